@@ -1,0 +1,1 @@
+"""What every layer needs: errors, settings, local paths, locks, git and the socket."""

@@ -1,0 +1,61 @@
+"""Which vault a call is about, and what this machine knows of it."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from mdmem.base.errors import MdmemError
+from mdmem.base.home import Home, read_json, write_json
+from mdmem.base.settings import ENROLMENT, Settings, load_settings
+
+
+class Place:
+    """A vault's folder together with its local state."""
+
+    def __init__(self, home: Home, root: Path) -> None:
+        self.home = home
+        self.root = root.expanduser().resolve()
+        self.state = home.folder_of(self.root)
+
+    @property
+    def enrolment(self) -> dict[str, Any]:
+        """What `init` recorded here: the sync mode and the confirmed remote. Else empty."""
+        return read_json(self.state / ENROLMENT)
+
+    def enrol(self, mode: str, remote: str | None) -> None:
+        write_json(self.state / ENROLMENT, {"root": str(self.root), "mode": mode, "remote": remote})
+
+    @property
+    def is_builtin_default(self) -> bool:
+        """Whether this is `~/mdmem`, which the first write creates."""
+        return self.root == Path(Settings().vault_default).expanduser().resolve()
+
+    def require_folder(self) -> None:
+        if not self.root.is_dir() and (self.enrolment or not self.is_builtin_default):
+            raise MdmemError(
+                "no_vault",
+                f"there is no folder at {self.root}",
+                "check the path and that its disk is mounted, or create it with `mdmem init`",
+            )
+
+    def git_dir(self, mode: str) -> Path:
+        if mode == "history":
+            return self.state / "history.git"
+        dot_git = self.root / ".git"
+        if dot_git.is_file():
+            return self.root / dot_git.read_text("utf-8").removeprefix("gitdir:").strip()
+        return dot_git
+
+
+def find_place(
+    path: str | os.PathLike[str] | None = None, cwd: str | os.PathLike[str] | None = None
+) -> Place:
+    """`path`, else `MDMEM_VAULT`, else the initialised vault around `cwd`, else the default."""
+    home = Home()
+    here = Path(cwd or ".").expanduser().resolve()
+    if named := path or os.environ.get("MDMEM_VAULT"):
+        return Place(home, here / Path(named).expanduser())
+    for folder in (here, *here.parents):
+        if (home.folder_of(folder) / ENROLMENT).exists():
+            return Place(home, folder)
+    return Place(home, Path(load_settings(home).vault_default))

@@ -1,0 +1,225 @@
+"""Every setting, and the order in which their sources win."""
+
+import math
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from mdmem.base.errors import MdmemError
+from mdmem.base.home import Home, read_json, write_state
+
+FORMAT = 1
+VAULT_CONFIG = ".mdmem/config.toml"
+ENROLMENT = "enrolment.json"
+SEARCH_MODES = ("hybrid", "keyword", "semantic")
+SYNC_MODES = ("git", "history", "off")
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+MB = 1024 * 1024
+
+
+def _setting(default: object, about: str, **rules: object) -> Any:
+    """`shared` lets the vault's own file set it; `least` and `choices` bound its value."""
+    return field(default=default, metadata={"about": about, **rules})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The value of each `section.key`, as the attribute `section_key`."""
+
+    vault_default: str = _setting("~/mdmem", "The vault used when no other is chosen")
+    notes_root: str = _setting("", "The subfolder that new notes go into", shared=True)
+    search_mode: str = _setting("hybrid", "How to search", shared=True, choices=SEARCH_MODES)
+    search_limit: int = _setting(10, "How many hits a search returns", shared=True, least=1)
+    search_model: str = _setting(DEFAULT_MODEL, "A fastembed model, a local folder, or none")
+    sync_mode: str = _setting("git", "What this machine does with git", choices=SYNC_MODES)
+    sync_interval: float = _setting(60.0, "Seconds between syncs", shared=True, least=1)
+    sync_settle: float = _setting(2.0, "Seconds of quiet before edits are synced", least=0)
+    sync_timeout: float = _setting(30.0, "Seconds that a remote may stay silent", least=1)
+    sync_local: tuple[str, ...] = _setting((), "Paths that are never committed", shared=True)
+    agents_hide: tuple[str, ...] = _setting((), "Paths that agents never see", shared=True)
+    daemon_idle: float = _setting(1800.0, "Idle seconds before an on-demand daemon exits", least=1)
+    daemon_rescan: float = _setting(60.0, "Seconds between full checks of the disk", least=1)
+    limits_note: int = _setting(10 * MB, "Bytes in a note that is indexed", least=1)
+    limits_frontmatter: int = _setting(256 * 1024, "Bytes in a note's frontmatter", least=1)
+    limits_sync: int = _setting(50 * MB, "Bytes in a file that is synced", least=1)
+    limits_query: int = _setting(8 * 1024, "Bytes in a query", least=1)
+
+    format: int = FORMAT
+    sources: Mapping[str, str] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+    damage: str = ""
+    """Why the vault's file cannot be read. What it hides is then unknown."""
+
+    def value(self, key: str) -> Any:
+        return getattr(self, known(key).replace(".", "_"))
+
+
+RULES: dict[str, Mapping[str, Any]] = {
+    entry.name.replace("_", ".", 1): entry.metadata for entry in fields(Settings) if entry.metadata
+}
+_DEFAULTS = Settings()
+
+
+def known(key: str) -> str:
+    if key not in RULES:
+        from difflib import get_close_matches
+
+        near = get_close_matches(key, RULES, n=1)
+        hint = f"did you mean {near[0]}?" if near else "`mdmem config` lists them"
+        raise MdmemError("settings", f"there is no setting {key}", hint)
+    return key
+
+
+def variable_of(key: str) -> str:
+    return "MDMEM_" + key.replace(".", "_").upper()
+
+
+def overrides_in(environ: Mapping[str, str] = os.environ) -> dict[str, str]:
+    """The settings that an environment names."""
+    return {key: environ[variable_of(key)] for key in RULES if environ.get(variable_of(key))}
+
+
+def coerce(key: str, value: object, source: str) -> Any:
+    """`value`, from a file or typed as text, as the type that `key` has."""
+    default, rules = _DEFAULTS.value(key), RULES[key]
+
+    def refusal(wanted: str) -> MdmemError:
+        return MdmemError("settings", f"{key} is {value!r} in {source}", f"it must be {wanted}")
+
+    if isinstance(default, tuple):
+        items = value.split(",") if isinstance(value, str) else value
+        if not isinstance(items, list | tuple) or not all(isinstance(i, str) for i in items):
+            raise refusal("a list of patterns")
+        return tuple(line.strip() for item in items for line in item.splitlines() if line.strip())
+    if isinstance(default, bool):
+        if str(value).lower() not in ("true", "false", "1", "0"):
+            raise refusal("true or false")
+        return str(value).lower() in ("true", "1")
+    if isinstance(default, int | float):
+        try:
+            number = type(default)(str(value))
+        except ValueError:
+            raise refusal("a whole number" if isinstance(default, int) else "a number") from None
+        if not math.isfinite(number) or number < rules["least"]:
+            raise refusal(f"at least {rules['least']}")
+        return number
+    if not isinstance(value, str):
+        raise refusal("text")
+    if "choices" in rules and value not in rules["choices"]:
+        raise refusal("one of " + ", ".join(rules["choices"]))
+    if key == "notes.root":
+        path = PureWindowsPath(value)
+        parts = [part for part in path.parts if part != "."]
+        if path.anchor or any(part.startswith(".") for part in parts):
+            raise refusal("a visible folder inside the vault")
+        return "/".join(parts)
+    return value
+
+
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def _read(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return b""
+
+
+def _parse(data: bytes, name: str) -> dict[str, Any]:
+    try:
+        return dict(_flatten(tomllib.loads(data.decode("utf-8-sig"))))
+    except (ValueError, RecursionError) as error:
+        raise MdmemError("settings", f"{name} is not valid TOML: {error}", "correct it") from None
+
+
+def _shared_layer(data: bytes) -> tuple[dict[str, Any], int, list[str]]:
+    """What the vault's file may set, its format, and what was ignored in it."""
+    table = _parse(data, VAULT_CONFIG)
+    version = table.pop("format", FORMAT)
+    if not str(version).isdecimal():
+        raise MdmemError("settings", f"format is {version!r} in {VAULT_CONFIG}", "use a number")
+    values: dict[str, Any] = {}
+    ignored = []
+    for key, value in table.items():
+        if key not in RULES or not RULES[key].get("shared"):
+            ignored.append(f"{VAULT_CONFIG} may not set {key}, so that line is ignored")
+            continue
+        values[key] = coerce(key, value, VAULT_CONFIG)
+        if isinstance(values[key], tuple) and any(p.startswith("!") for p in values[key]):
+            ignored.append(f"{VAULT_CONFIG} can only add to {key}, so its ! patterns are ignored")
+            values[key] = tuple(p for p in values[key] if not p.startswith("!"))
+    return values, int(version), ignored
+
+
+def load_settings(
+    home: Home, root: Path | None = None, overrides: Mapping[str, str] | None = None
+) -> Settings:
+    """Defaults, the vault's file, `init`'s choice, the user's file, then the environment."""
+    layers: list[tuple[str, Mapping[str, Any]]] = []
+    warnings: list[str] = []
+    version, damage = FORMAT, ""
+    if root is not None:
+        folder = home.folder_of(root)
+        enrolment = read_json(folder / ENROLMENT)
+        # A typo pushed from one machine must not stop the others from pulling its correction.
+        data, last_good = _read(root / VAULT_CONFIG), folder / "last-good-config.toml"
+        try:
+            shared, version, warnings = _shared_layer(data)
+            if enrolment and data and data != _read(last_good):
+                write_state(last_good, data)
+        except MdmemError as error:
+            damage = str(error)
+            shared, version, _ = _shared_layer(_read(last_good))
+            warnings.append(damage)
+        layers.append(("vault", shared))
+        if "mode" in enrolment:
+            layers.append(("init", {"sync.mode": enrolment["mode"]}))
+
+    name = str(home.config_file)
+    own = _parse(_read(home.config_file), name)
+    warnings += [f"{name} sets {key}, which is not a setting" for key in own if key not in RULES]
+    layers.append(("user", {k: coerce(k, v, name) for k, v in own.items() if k in RULES}))
+    given = overrides_in() if overrides is None else overrides
+    layers.append(("environment", {k: coerce(k, v, variable_of(k)) for k, v in given.items()}))
+
+    values: dict[str, Any] = {}
+    sources: dict[str, str] = {}
+    for source, layer in layers:
+        for key, value in layer.items():
+            attribute = key.replace(".", "_")
+            if isinstance(value, tuple) and attribute in values:
+                values[attribute] += value
+                sources[key] += f", {source}"
+            else:
+                values[attribute], sources[key] = value, source
+    return Settings(
+        **values, format=version, sources=sources, warnings=tuple(warnings), damage=damage
+    )
+
+
+def with_setting(data: bytes, key: str, value: object) -> bytes:
+    """A TOML file with `key` set, or removed for None. Its comments stay."""
+    import tomlkit
+
+    _parse(data, "the settings file")
+    document = tomlkit.parse(data.decode("utf-8-sig"))
+    section, _, name = known(key).partition(".")
+    if value is not None:
+        table = document.setdefault(section, tomlkit.table())
+        table[name] = list(value) if isinstance(value, tuple) else value
+    elif name in document.get(section, {}):
+        del document[section][name]
+    return tomlkit.dumps(document).encode()
+
+
+def save_user_setting(home: Home, key: str, value: object) -> None:
+    write_state(home.config_file.resolve(), with_setting(_read(home.config_file), key, value))

@@ -1,0 +1,56 @@
+"""The local socket between a vault's daemon and its clients. It carries JSON, never pickle."""
+
+import json
+import os
+import sys
+from multiprocessing.connection import Client
+from pathlib import Path
+from typing import Any, Protocol
+
+from mdmem.base.errors import MdmemError
+from mdmem.base.home import private_folder, short_hash
+from mdmem.base.place import Place
+
+# macOS allows 104 bytes in a socket's path, and Linux 108.
+LONGEST_SOCKET_PATH = 100
+
+
+class Channel(Protocol):
+    """What a Unix socket's connection and a named pipe's have in common."""
+
+    def send_bytes(self, buf: bytes, /) -> None: ...
+    def recv_bytes(self) -> bytes: ...
+    def poll(self, timeout: float, /) -> bool: ...
+    def close(self) -> None: ...
+
+
+def address_of(place: Place) -> str:
+    name = short_hash(os.fsencode(place.state), 16)
+    if sys.platform == "win32":
+        return rf"\\.\pipe\mdmem-{name}-{short_hash(place.home.device.encode())}"
+    folder = place.home.state / "run"
+    if len(os.fsencode(folder / name)) > LONGEST_SOCKET_PATH:
+        # Not TMPDIR, which differs between a shell, a service and an agent's sandbox.
+        folder = Path(f"/tmp/mdmem-{os.getuid()}")
+    status = private_folder(folder).lstat()
+    if status.st_uid != os.getuid() or status.st_mode & 0o077:
+        raise MdmemError("daemon", f"other users can reach {folder}", "remove that folder")
+    return str(folder / name)
+
+
+def connect(place: Place) -> Channel | None:
+    """A channel to the vault's daemon, or None when none is listening."""
+    try:
+        return Client(address_of(place))
+    except (OSError, MdmemError):
+        return None
+
+
+def send(channel: Channel, message: object) -> None:
+    channel.send_bytes(json.dumps(message).encode())
+
+
+def receive(channel: Channel, timeout: float) -> Any:
+    if not channel.poll(timeout):
+        raise TimeoutError
+    return json.loads(channel.recv_bytes())

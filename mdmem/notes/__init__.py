@@ -1,0 +1,1 @@
+"""One note: reading it, splicing edits into it, naming it and writing it."""

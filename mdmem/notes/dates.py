@@ -1,0 +1,94 @@
+"""Dates as notes and people write them."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from mdmem.base.errors import invalid
+
+_ISO_LIKE = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)(.*)")
+_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)(?:\d{4}|\d{6})?(?!\d)")
+_WRITTEN_OUT = ("%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")
+_EPOCH_SECONDS = range(10**8, 10**10)
+_EPOCH_MILLISECONDS = range(10**11, 10**13)
+
+
+def read_date(value: object) -> datetime | None:
+    """ISO 8601, a month written out, or an epoch number. A time with no zone is taken as UTC."""
+    text = str(value).strip().strip("[]")
+    try:
+        if text.isdecimal() and int(text) in _EPOCH_SECONDS:
+            return datetime.fromtimestamp(int(text), UTC)
+        if text.isdecimal() and int(text) in _EPOCH_MILLISECONDS:
+            return datetime.fromtimestamp(int(text) / 1000, UTC)
+        if match := _ISO_LIKE.fullmatch(text):
+            year, month, day, rest = match.groups()
+            moment = _with_time(f"{year}-{month:0>2}-{day:0>2}", rest)
+        elif re.fullmatch(r"\d{8}(T.*)?", text):
+            moment = datetime.fromisoformat(text)
+        else:
+            return _written_out(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
+
+
+def _with_time(day: str, rest: str) -> datetime:
+    try:
+        return datetime.fromisoformat(day + re.sub(r" (?=[+-]\d)", "", rest))
+    except ValueError:
+        return datetime.fromisoformat(day)
+
+
+def _written_out(text: str) -> datetime | None:
+    match = re.search(r"([A-Za-z]{3,9}\.? \d\d?\w{0,2}|\d\d?\w{0,2} [A-Za-z]{3,9}),? \d{4}", text)
+    if match:
+        bare = re.sub(r"(?<=\d)(st|nd|rd|th)|[,.]", "", match[0])
+        for layout in _WRITTEN_OUT:
+            try:
+                return datetime.strptime(bare, layout).replace(tzinfo=UTC)
+            except ValueError:
+                continue
+    return None
+
+
+def date_problem(value: object) -> str | None:
+    """Why `value`, which is written like a date, cannot be read as one."""
+    text = str(value)
+    if _ISO_LIKE.fullmatch(text) and not read_date(text):
+        return f"{text} is not a date"
+    if re.match(r"\d\d?([-/.])\d\d?\1\d{2,4}(?!\d)", text):
+        return f"{text} could be day or month first; write it as YYYY-MM-DD"
+    return None
+
+
+def date_in_name(name: str) -> datetime | None:
+    match = _IN_NAME.search(name)
+    return read_date(f"{match[1]}-{match[3]}-{match[4]}") if match else None
+
+
+def timestamp(moment: datetime | float | None = None) -> str:
+    """`moment`, or now, in the one form that mdmem writes. Such stamps sort as text."""
+    if not isinstance(moment, datetime):
+        moment = datetime.now(UTC) if moment is None else _EPOCH + timedelta(seconds=moment)
+    return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def read_period(text: str) -> tuple[datetime, datetime]:
+    """The first and last second of a year, a month, a day or an instant that someone typed."""
+    text = text.strip()
+    last = timedelta(seconds=1)
+    try:
+        if match := re.fullmatch(r"(\d{4})(?:-(\d\d))?", text):
+            year, month = int(match[1]), int(match[2] or 1)
+            after = divmod(year * 12 + month - 1 + (1 if match[2] else 12), 12)
+            end = datetime(after[0], after[1] + 1, 1, tzinfo=UTC)
+            return datetime(year, month, 1, tzinfo=UTC), end - last
+        if moment := read_date(text):
+            whole_day = ":" not in text and not text.isdecimal()
+            return moment, moment + timedelta(days=1) - last if whole_day else moment
+    except (ValueError, OverflowError):
+        pass
+    raise invalid(f"{text!r} is not a date", "write it as 2026-03-14, 2026-03 or 2026")

@@ -1,0 +1,188 @@
+"""A parsed note. Loose input is tamed here, once."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any
+
+from mdmem.base.patterns import fold
+from mdmem.base.settings import Settings
+from mdmem.notes.dates import date_in_name, date_problem, read_date
+from mdmem.notes.header import Header, read_header
+from mdmem.notes.markdown import Link, Structure, parse_structure, wikilinks
+from mdmem.notes.yaml_values import as_text
+
+CREATED_KEYS = ("created", "date", "createdat", "created_at", "created-at", "date created")
+UPDATED_KEYS = ("updated", "updatedat", "updated_at", "updated-at", "modified", "date modified")
+TAG_KEYS = ("tags", "tag")
+ALIAS_KEYS = ("aliases", "alias")
+LONGEST_TITLE = 300
+
+
+@dataclass(frozen=True)
+class Document:
+    """A note's bytes and what they mean. `text == header.source + body`."""
+
+    path: str
+    raw: bytes
+    text: str
+    header: Header
+
+    @cached_property
+    def body(self) -> str:
+        return self.text[len(self.header.source) :]
+
+    @property
+    def body_line(self) -> int:
+        return self.header.source.count("\n") + 1
+
+    @property
+    def hash(self) -> str:
+        return hashlib.sha256(self.raw).hexdigest()
+
+    @cached_property
+    def is_text(self) -> bool:
+        """Whether the bytes are UTF-8, so that an edit could keep all the others."""
+        return "\0" not in self.text and (
+            "\ufffd" not in self.text or self.text.encode() == self.raw
+        )
+
+    @cached_property
+    def newline(self) -> str:
+        return "\r\n" if self.text.count("\r\n") * 2 > self.text.count("\n") else "\n"
+
+    @cached_property
+    def structure(self) -> Structure:
+        return parse_structure(self.body)
+
+    @cached_property
+    def _keys(self) -> dict[str, str]:
+        # Sorted so that `tags` wins over `Tags` when a note has both.
+        return {key.lower(): key for key in sorted(self.header.values)}
+
+    def key(self, *names: str) -> str | None:
+        """The first of these lowercase keys that the header has, as it is spelled there."""
+        return next((self._keys[name] for name in names if name in self._keys), None)
+
+    def get(self, *names: str) -> Any:
+        key = self.key(*names)
+        return None if key is None else self.header.values[key]
+
+    @property
+    def id(self) -> str | None:
+        return next(iter(_scalars(self.get("id"))), None)
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).stem
+
+    @cached_property
+    def title(self) -> str:
+        headings = (heading.text for heading in self.structure.headings if heading.text)
+        title = ", ".join(_scalars(self.get("title"))) or next(headings, self.name)
+        return " ".join(title.split())[:LONGEST_TITLE]
+
+    @cached_property
+    def types(self) -> tuple[str, ...]:
+        return _unique([_unlink(item) for item in _scalars(self.get("type"))]) or ("note",)
+
+    @cached_property
+    def tags(self) -> tuple[str, ...]:
+        inline = [value for key, value in self.structure.properties if key == "tags"]
+        return _unique([*read_tags([self.get(*TAG_KEYS), inline]), *self.structure.tags])
+
+    @cached_property
+    def aliases(self) -> tuple[str, ...]:
+        value = self.get(*ALIAS_KEYS)
+        inline = [value for key, value in self.structure.properties if key == "alias"]
+        listed = _scalars(value) if isinstance(value, list) else _split(as_text(value))
+        return _unique([_unlink(item) for item in listed + _split(",".join(inline))])
+
+    @cached_property
+    def created(self) -> datetime | None:
+        return self._date(CREATED_KEYS) or date_in_name(self.name)
+
+    @property
+    def updated(self) -> datetime | None:
+        return self._date(UPDATED_KEYS)
+
+    def _date(self, names: tuple[str, ...]) -> datetime | None:
+        dates = (read_date(self.get(name)) for name in names if name in self._keys)
+        return next(filter(None, dates), None)
+
+    def flag(self, name: str) -> bool:
+        """Whether a key is set to anything but a plain no, so that a typo still hides a note."""
+        values = (value for key, value in self.header.values.items() if key.lower() == name)
+        return any(as_text(v).lower() not in ("", "false", "no", "off", "0") for v in values)
+
+    @property
+    def private(self) -> bool:
+        # In a file that is not UTF-8, the header may say so without being readable.
+        unread = not self.is_text and "private" in self.text.replace("\0", "")[:4096].lower()
+        return unread or self.flag("private")
+
+    @cached_property
+    def links(self) -> list[Link]:
+        """Links with offsets into `text`. One in the header has its key as its kind."""
+        found = []
+        offset = len(self.header.opening)
+        for key, source in self.header.entries():
+            found += [
+                Link(key, link.target, link.start + offset, link.end + offset)
+                for link in wikilinks(source)
+                if key
+            ]
+            offset += len(source)
+        offset = len(self.header.source)
+        return found + [
+            link._replace(start=link.start + offset, end=link.end + offset)
+            for link in self.structure.links
+        ]
+
+    @property
+    def problem(self) -> str | None:
+        """The first thing that could not be read."""
+        if not self.is_text:
+            return "it is not UTF-8 text; save it as UTF-8 to search and edit all of it"
+        if self.header.problem:
+            return f"frontmatter, line {self.header.problem.line}: {self.header.problem.reason}"
+        for name in CREATED_KEYS + UPDATED_KEYS:
+            if (key := self.key(name)) and (reason := date_problem(self.header.values[key])):
+                return f"frontmatter, line {self.header.line_of(key)}: {reason}"
+        return None
+
+
+def parse_note(path: str, raw: bytes, header_limit: int = Settings.limits_frontmatter) -> Document:
+    text = raw.decode("utf-8", errors="replace")
+    return Document(path, raw, text, read_header(text, header_limit))
+
+
+def read_tags(value: object) -> tuple[str, ...]:
+    """Tags from a list, or from text split on commas and before each `#`."""
+    pieces = (piece for item in _scalars(value) for piece in re.split(r"[,，]|(?<!\S)#", item))
+    return _unique([piece.strip(" \t[]").lstrip("#") for piece in pieces])
+
+
+def _scalars(value: object) -> list[str]:
+    if isinstance(value, list):
+        return [text for item in value for text in _scalars(item)]
+    text = "" if isinstance(value, dict) else as_text(value).strip()
+    return [text] if text else []
+
+
+def _split(text: str) -> list[str]:
+    return [piece.strip() for piece in re.split(r",(?![^\[]*\]\])", text)]
+
+
+def _unlink(text: str) -> str:
+    return text[2:-2] if text.startswith("[[") and text.endswith("]]") else text
+
+
+def _unique(items: list[str]) -> tuple[str, ...]:
+    first: dict[str, str] = {}
+    for item in filter(None, items):
+        first.setdefault(fold(item), item)
+    return tuple(first.values())

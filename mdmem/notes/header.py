@@ -1,0 +1,180 @@
+"""Finding and reading a note's frontmatter: YAML, TOML, JSON or Logseq's `key:: value`."""
+
+import re
+import tomllib
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from frontmatter.default_handlers import JSONHandler
+
+from mdmem.base.settings import Settings
+from mdmem.notes.yaml_values import UnreadableYaml, load_yaml, plain_value
+
+BOM = "\ufeff"
+Kind = Literal["none", "yaml", "toml", "json", "logseq"]
+
+_OPENING = re.compile(r"\ufeff?(?:[ \t]*\r?\n)*(-{3,}|\+{3,}|\{)[ \t]*\r?\n")
+_CLOSING = {
+    "-": re.compile(r"^(?:-{3,}|\.{3})[ \t]*(?:\r?\n|\Z)", re.M),
+    "+": re.compile(r"^\+{3,}[ \t]*(?:\r?\n|\Z)", re.M),
+    "{": re.compile(r"^\}[ \t]*(?:\r?\n|\Z)", re.M),
+}
+_KINDS: dict[str, Kind] = {"-": "yaml", "+": "toml", "{": "json"}
+_PROPERTIES = re.compile(r"\ufeff?((?:[\w.?-]+::(?:[ \t].*)?(?:\r?\n|\Z))+)")
+_YAML_KEY = re.compile(
+    r"""("(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'|(?:[^\s#"'\[{-]|-\S)[^\n]*?)[ \t]*:(?=\s|\Z)"""
+)
+_FLAT_KEY = {
+    "logseq": re.compile(r"([\w.?-]+)::"),
+    "toml": re.compile(r"([\w-]+)[ \t]*="),
+    "json": re.compile(r'[ \t]*"([^"\n]+)"[ \t]*:'),
+}
+_LOOKS_LIKE_KEYS = re.compile(r"^[\w-]+[ \t]*(?::\s|=)", re.M)
+
+
+class Problem(NamedTuple):
+    line: int
+    reason: str
+
+
+class Entry(NamedTuple):
+    """A top-level key with all its lines, or one comment or blank line (no key)."""
+
+    key: str | None
+    text: str
+
+
+@dataclass(frozen=True)
+class Header:
+    """`opening + text + closing` are the first characters of the note, exactly."""
+
+    kind: Kind
+    opening: str
+    text: str = ""
+    closing: str = ""
+    values: dict[str, Any] = field(default_factory=dict)
+    problem: Problem | None = None
+
+    @property
+    def source(self) -> str:
+        return self.opening + self.text + self.closing
+
+    @property
+    def first_line(self) -> int:
+        return self.opening.count("\n") + 1
+
+    def entries(self) -> list[Entry]:
+        return split_entries(self.text, self.kind)
+
+    def line_of(self, key: str) -> int:
+        line = self.first_line
+        for entry in self.entries():
+            if entry.key == key:
+                return line
+            line += entry.text.count("\n")
+        return self.first_line
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their endings. Unlike `splitlines`, only a line feed ends one, as in git."""
+    *lines, last = text.split("\n")
+    return [line + "\n" for line in lines] + ([last] if last else [])
+
+
+def split_entries(text: str, kind: Kind = "yaml") -> list[Entry]:
+    pattern = _FLAT_KEY.get(kind, _YAML_KEY)
+    groups: list[tuple[str | None, list[str]]] = []
+    loose: list[str] = []
+    for line in split_lines(text):
+        if not line.strip() or line.startswith("#"):
+            loose.append(line)
+        elif (match := pattern.match(line)) or not groups:
+            groups += [(None, [each]) for each in loose]
+            groups.append((match[1].strip("\"'") if match else None, [line]))
+            loose = []
+        else:
+            groups[-1][1].extend([*loose, line])
+            loose = []
+    groups += [(None, [each]) for each in loose]
+    return [Entry(key, "".join(lines)) for key, lines in groups]
+
+
+def read_header(text: str, limit: int = Settings.limits_frontmatter) -> Header:
+    """The frontmatter of `text`. What cannot be read is reported, and the rest is used."""
+    bom = BOM if text.startswith(BOM) else ""
+    if properties := _PROPERTIES.match(text):
+        pairs = (line.split("::", 1) for line in split_lines(properties[1]))
+        found = {key: plain_value(value.strip()) for key, value in pairs}
+        return Header("logseq", bom, properties[1], "", found)
+    opening = _OPENING.match(text)
+    closing = opening and _CLOSING[opening[1][0]].search(text, opening.end())
+    if not opening or not closing:
+        return Header("none", bom)
+    kind, inside = _KINDS[opening[1][0]], text[opening.end() : closing.start()]
+    values: Any
+    problem = None
+    first_line = opening[0].count("\n") + 1
+    if len(inside.encode()) > limit:
+        reason = f"it is over the limit of {limit:,} bytes (limits.frontmatter)"
+        # Unread, it must still hide the note if it asks to.
+        values = {"private": True} if re.search(r"(?im)^\W*private\W*[:=]", inside) else {}
+        problem = Problem(first_line, reason)
+    else:
+        try:
+            values = load_values(kind, inside)
+        except (ValueError, RecursionError) as error:
+            values, problem = _salvage(kind, inside), _locate(error, first_line)
+    if problem and not (kind != "json" and _LOOKS_LIKE_KEYS.search(inside)):
+        values = None
+    if not isinstance(values, dict):
+        # Two rules around a paragraph, a list or a heading are part of the text.
+        return Header("none", bom)
+    return Header(kind, opening[0], inside, closing[0], values, problem)
+
+
+def load_values(kind: Kind, text: str) -> Any:
+    if not text.strip():
+        return {}
+    if kind == "toml":
+        return _plain(tomllib.loads(text, parse_float=plain_value))
+    if kind == "json":
+        return JSONHandler().load("{" + text + "}", parse_float=plain_value, parse_constant=str)
+    return load_yaml(text)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return value.isoformat().replace("+00:00", "Z") if hasattr(value, "isoformat") else value
+
+
+def _locate(error: Exception, first_line: int) -> Problem:
+    if isinstance(error, UnreadableYaml):
+        reason = str(error).replace(
+            "mapping values are not allowed in this context",
+            "a value with a colon needs quotes around it",
+        )
+        return Problem(first_line + error.line, reason)
+    match = re.fullmatch(r"(.*) \(at line (\d+), column \d+\)", str(error))
+    if match:
+        return Problem(first_line + int(match[2]) - 1, match[1])
+    return Problem(first_line, str(error))
+
+
+def _salvage(kind: Kind, text: str) -> dict[str, Any]:
+    """Each key read by itself. A broken one-line value is taken as the text that was typed."""
+    values: dict[str, Any] = {}
+    for key, source in split_entries(text, kind):
+        if key is None:
+            continue
+        try:
+            loaded = load_values(kind, source)
+            if isinstance(loaded, dict):
+                values |= loaded
+        except (ValueError, RecursionError):
+            first = source.partition("\n")[0]
+            typed = first.partition("=" if kind == "toml" else ":")[2].strip()
+            values[key] = plain_value(typed) if typed else source.partition("\n")[2].strip()
+    return values

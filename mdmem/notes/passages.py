@@ -1,0 +1,71 @@
+"""Cutting a note into the passages that are ranked, embedded and quoted."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from semantic_text_splitter import MarkdownSplitter
+
+from mdmem.notes.document import ALIAS_KEYS, CREATED_KEYS, TAG_KEYS, UPDATED_KEYS, Document
+from mdmem.notes.markdown import Heading
+
+_SPLITTER = MarkdownSplitter((300, 600))
+# The splitter's time grows with the square of an unbroken stretch: a 5 MB line takes minutes.
+WINDOW = 16_000
+# These keys are indexed as fields, or say nothing that anyone would search for.
+_NOT_PROSE = frozenset(
+    ("id", "title", "type", "agent", "private", "proposed", "pinned", "importance")
+    + (TAG_KEYS + ALIAS_KEYS + CREATED_KEYS + UPDATED_KEYS)
+)
+
+
+class Passage(NamedTuple):
+    line: int
+    headings: tuple[str, ...]
+    text: str
+
+
+def split_passages(note: Document) -> list[Passage]:
+    """At least one, so that a note with only a title is found too."""
+    passages = list(_of_header(note))
+    body = note.body
+    upcoming = note.structure.headings[::-1]
+    trail: list[Heading] = []
+    line, counted = note.body_line, 0
+    for start, text in _chunks(body):
+        while upcoming and upcoming[-1].start <= start:
+            heading = upcoming.pop()
+            trail = [*(above for above in trail if above.level < heading.level), heading]
+        line += body.count("\n", counted, start)
+        counted = start
+        passages.append(Passage(line, tuple(h.text for h in trail), text.replace("\r\n", "\n")))
+    return passages or [Passage(1, (), "")]
+
+
+def _of_header(note: Document) -> Iterator[Passage]:
+    header = note.header
+    text = "".join(
+        source.replace("\r\n", "\n")
+        if key and key.lower() not in _NOT_PROSE and _has_words(header.values.get(key, source))
+        else "\n" * source.count("\n")
+        for key, source in header.entries()
+    )
+    for start, chunk in _chunks(text):
+        yield Passage(header.first_line + text.count("\n", 0, start), (), chunk)
+
+
+def _has_words(value: object) -> bool:
+    return bool(value) and not isinstance(value, bool)
+
+
+def _chunks(text: str) -> Iterator[tuple[int, str]]:
+    start = 0
+    while start < len(text):
+        end = start + WINDOW
+        if end < len(text):
+            breaks = (
+                text.rfind(mark, start + WINDOW // 2, end) for mark in ("\n#", "\n\n", "\n", " ")
+            )
+            end = next((at + 1 for at in breaks if at > 0), end)
+        for offset, chunk in _SPLITTER.chunk_indices(text[start:end]):
+            yield start + offset, chunk
+        start = end
