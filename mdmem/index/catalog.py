@@ -1,0 +1,217 @@
+"""The SQLite catalog: files, notes, passages, and the vectors of passages."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from mdmem.base.patterns import fold
+from mdmem.index.scan import Seen
+from mdmem.notes.dates import timestamp
+
+if TYPE_CHECKING:
+    from mdmem.index.record import Record
+
+CATALOG, VECTORS = "catalog.sqlite", "vectors.sqlite"
+BYTES_PER_TOKEN = 4
+
+# Each version of a note gets new ids, above all earlier ones. So passages are ordered by note,
+# and whatever holds ids in memory can catch up by reading only those above its last.
+_SCHEMA = """
+CREATE TABLE state (key TEXT PRIMARY KEY, value);
+CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT, hash TEXT, racy INT, problem TEXT)
+    WITHOUT ROWID;
+CREATE TABLE notes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE, uid TEXT, title TEXT, type TEXT,
+    tags TEXT, created TEXT, updated TEXT, modified TEXT, private INT, language TEXT, tokens INT);
+CREATE TABLE facets (note INT, kind TEXT, value TEXT, PRIMARY KEY (note, kind, value))
+    WITHOUT ROWID;
+CREATE INDEX facets_by_value ON facets (kind, value);
+CREATE TABLE passages (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, note INT, hash INT, line INT, headings TEXT,
+    context TEXT, text TEXT);
+CREATE INDEX passages_by_note ON passages (note, hash);
+CREATE TABLE commit_dates (path TEXT PRIMARY KEY, first TEXT) WITHOUT ROWID;
+-- A file that is older than its first commit was there before git was.
+CREATE VIEW dated AS SELECT id, path, uid, title, type, tags, tokens, language,
+    coalesce(created, min(first, modified), modified) AS created,
+    coalesce(updated, modified) AS updated
+    FROM notes LEFT JOIN commit_dates USING (path);
+CREATE TABLE v.vectors (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, model TEXT, hash INT, vector BLOB, UNIQUE (model, hash));
+"""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A note as a listing shows it. `tokens` estimates the cost of reading all of it."""
+
+    path: str
+    id: str | None
+    title: str
+    type: str
+    tags: tuple[str, ...]
+    created: str
+    updated: str
+    tokens: int
+
+
+@dataclass(frozen=True)
+class Problem:
+    path: str
+    reason: str
+
+
+class FileState(NamedTuple):
+    stamp: str
+    hash: str | None
+    racy: bool
+    """It was read so soon after a save that another save could leave the same stamp."""
+
+
+class StoredPassage(NamedTuple):
+    line: int
+    headings: tuple[str, ...]
+    context: str
+    text: str
+
+
+class Catalog:
+    """One connection, which its owner keeps to one thread at a time."""
+
+    def __init__(self, folder: Path, *, create: bool = False) -> None:
+        mode = "?mode=rwc" if create else "?mode=rw"
+        self.db = sqlite3.connect(
+            (folder / CATALOG).as_uri() + mode,
+            uri=True,
+            timeout=60,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        try:
+            self.db.execute("ATTACH ? AS v", [(folder / VECTORS).as_uri() + mode])
+            if create:
+                self.db.executescript("PRAGMA journal_mode=WAL; BEGIN;" + _SCHEMA + "COMMIT;")
+            self.db.executescript("PRAGMA synchronous=NORMAL; PRAGMA v.synchronous=NORMAL")
+            self.rows("SELECT id FROM vectors LIMIT 1")
+        except sqlite3.Error:
+            self.db.close()
+            raise
+
+    def close(self) -> None:
+        self.db.close()
+
+    def rows(self, sql: str, *arguments: object) -> list[Any]:
+        return self.db.execute(sql, arguments).fetchall()
+
+    def column(self, sql: str, *arguments: object) -> list[Any]:
+        return [row[0] for row in self.db.execute(sql, arguments)]
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.db.execute("BEGIN IMMEDIATE")
+        with self.db:
+            yield
+
+    def recall(self, key: str) -> Any:
+        return next(iter(self.column("SELECT value FROM state WHERE key = ?", key)), None)
+
+    def remember(self, key: str, value: object) -> None:
+        self.rows("REPLACE INTO state VALUES (?, ?)", key, value)
+
+    @property
+    def version(self) -> int:
+        """It grows whenever a note is added, changed or removed."""
+        return int(self.recall("version") or 0)
+
+    def count(self, table: str) -> int:
+        return int(self.column(f"SELECT count(*) FROM {table}")[0])
+
+    def files(self, under: str = "") -> dict[str, FileState]:
+        sql = "SELECT path, stamp, hash, racy FROM files"
+        # "0" is the character after "/".
+        within = " WHERE path = ?1 OR path >= ?1 || '/' AND path < ?1 || '0'"
+        rows = self.rows(sql + within, under) if under else self.rows(sql)
+        return {path: FileState(stamp, digest, racy) for path, stamp, digest, racy in rows}
+
+    def forget(self, path: str) -> int | None:
+        """Drop a file, and return the id that its note had."""
+        self.rows("DELETE FROM files WHERE path = ?", path)
+        for note in self.column("SELECT id FROM notes WHERE path = ?", path):
+            self.rows("DELETE FROM notes WHERE id = ?", note)
+            self.rows("DELETE FROM facets WHERE note = ?", note)
+            self.rows("DELETE FROM passages WHERE note = ?", note)
+            return int(note)
+        return None
+
+    def add_file(self, path: str, state: FileState, problem: str | None) -> None:
+        self.rows("INSERT INTO files VALUES (?, ?, ?, ?, ?)", path, *state, problem)
+
+    def add_note(self, seen: Seen, record: "Record") -> tuple[int, list[int]]:
+        """Returns the ids of the note and of its passages."""
+        note = record.note
+        dates = (date and timestamp(date) for date in (note.created, note.updated))
+        row = (
+            *(note.path, note.id, note.title, note.types[0], json.dumps(note.tags), *dates),
+            *(timestamp(seen.modified), note.private, record.language),
+            -(-len(note.raw) // BYTES_PER_TOKEN),
+        )
+        key = self._insert("notes", row)
+        facets = ((key, *facet) for facet in record.facets)
+        self.db.executemany("INSERT INTO facets VALUES (?, ?, ?)", facets)
+        return key, [
+            self._insert(
+                "passages", (key, p.hash, p.line, "\n".join(p.headings), p.context, p.text)
+            )
+            for p in record.passages
+        ]
+
+    def _insert(self, table: str, row: tuple[object, ...]) -> int:
+        cursor = self.db.execute(f"INSERT INTO {table} VALUES (NULL{', ?' * len(row)})", row)
+        assert cursor.lastrowid is not None
+        return cursor.lastrowid
+
+    def entries(self, notes: Iterable[int] | None = None) -> dict[int, Entry]:
+        sql = "SELECT id, path, uid, title, type, tags, created, updated, tokens FROM dated"
+        if notes is None:
+            rows = self.rows(sql)
+        else:
+            rows = self.rows(f"{sql} WHERE id IN {EACH}", json.dumps(list(notes)))
+        return {
+            key: Entry(path, uid, title, kind, tuple(json.loads(tags)), created, updated, tokens)
+            for key, path, uid, title, kind, tags, created, updated, tokens in rows
+        }
+
+    def key_of(self, path: str) -> int | None:
+        return next(iter(self.column("SELECT id FROM notes WHERE path = ?", path)), None)
+
+    def having(self, kind: str, value: str) -> set[int]:
+        sql = "SELECT note FROM facets WHERE kind = ? AND value = ?"
+        return set(self.column(sql, kind, fold(value)))
+
+    def passage(self, note: int, passage: int | None) -> StoredPassage | None:
+        """That passage, or else the note's first."""
+        sql = "SELECT line, headings, context, text FROM passages WHERE "
+        if passage is None:
+            rows = self.rows(sql + "id = (SELECT min(id) FROM passages WHERE note = ?)", note)
+        else:
+            rows = self.rows(sql + "id = ?", passage)
+        for line, headings, context, text in rows:
+            return StoredPassage(line, tuple(filter(None, headings.split("\n"))), context, text)
+        return None
+
+    def problems(self) -> list[Problem]:
+        found = self.rows("SELECT path, problem FROM files WHERE problem IS NOT NULL")
+        found += self.rows(
+            """SELECT path, 'its id, ' || uid || ', is also the id of ' || first FROM notes JOIN
+            (SELECT uid, min(path) AS first FROM notes WHERE uid IS NOT NULL
+             GROUP BY uid HAVING count(*) > 1) USING (uid) WHERE path != first"""
+        )
+        return [Problem(*row) for row in sorted(found)]
+
+
+EACH = "(SELECT value FROM json_each(?))"
+"""A list of any length in a query: pass it as JSON."""

@@ -1,0 +1,65 @@
+"""Embedding the passages that have no vector yet, newest first."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from mdmem.base.locks import locked
+from mdmem.index.catalog import Catalog
+from mdmem.index.embedder import Embedder
+
+if TYPE_CHECKING:
+    from mdmem.index.index import Index
+
+STEP = 128
+# Vectors of old versions make an undo or a restored folder free, so a good many are kept.
+SPARE_VECTORS = 20_000
+_PENDING = (
+    "FROM passages p WHERE NOT EXISTS (SELECT 1 FROM vectors WHERE model = ? AND hash = p.hash)"
+)
+
+
+def count_pending(catalog: Catalog, model: str) -> int:
+    return int(catalog.column(f"SELECT count(*) {_PENDING}", model)[0])
+
+
+def embed_step(index: "Index", embedder: Embedder) -> int:
+    """Embed some passages with a loaded model, and return how many. Searches go on meanwhile."""
+    from mdmem.index.record import embedded_text
+
+    sql = f"SELECT hash, context, text {_PENDING} ORDER BY id DESC LIMIT {STEP}"
+    with locked(index.folder / "embedding.lock"):
+        rows = index.use(lambda store: store.catalog.rows(sql, embedder.name))
+        texts = {key: embedded_text(context, text) for key, context, text in rows}
+        if texts:
+            vectors = embedder.passages(list(texts.values()))
+            new = [(embedder.name, k, v.tobytes()) for k, v in zip(texts, vectors, strict=True)]
+            index.use(lambda store: _save(store.catalog, new))
+    return len(rows)
+
+
+def _save(catalog: Catalog, rows: list[tuple[str, int, bytes]]) -> None:
+    with catalog.transaction():
+        sql = "INSERT OR IGNORE INTO vectors (model, hash, vector) VALUES (?, ?, ?)"
+        catalog.db.executemany(sql, rows)
+
+
+def embed_pending(index: "Index", embedder: Embedder, progress: Callable[[int, int], None]) -> int:
+    """Embed all that is pending, fetching the model if it is needed. Returns how many."""
+
+    def pending() -> int:
+        return index.use(lambda store: count_pending(store.catalog, embedder.name))
+
+    total = pending()
+    if total:
+        embedder.load(download=True)
+        progress(0, total)
+        while embed_step(index, embedder):
+            progress(max(total - pending(), 0), total)
+        index.use(lambda store: _drop_spare(store.catalog, embedder.name))
+    return total
+
+
+def _drop_spare(catalog: Catalog, model: str) -> None:
+    if catalog.count("vectors") > 2 * catalog.count("passages") + SPARE_VECTORS:
+        sql = "DELETE FROM vectors WHERE model != ? OR hash NOT IN (SELECT hash FROM passages)"
+        catalog.rows(sql, model)

@@ -1,0 +1,141 @@
+"""A vault's index, shared by the threads of one process and kept in step with other processes."""
+
+import sqlite3
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from typing import TypeVar
+
+from mdmem.base.errors import MdmemError
+from mdmem.base.git import Git
+from mdmem.base.locks import locked
+from mdmem.base.place import Place
+from mdmem.base.settings import Settings
+from mdmem.index import catch_up
+from mdmem.index.commit_dates import update_commit_dates
+from mdmem.index.store import Store, current_generation, new_generation
+from mdmem.index.text import DamagedIndex
+
+# Raise it with any change to the tables, the terms or the passages.
+SCHEMA_VERSION = 1
+EVERYTHING = ""
+MOST_HINTS = 200
+_ENVIRONMENT_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_READONLY)
+
+T = TypeVar("T")
+Progress = Callable[[int, int], None]
+
+
+class Index:
+    def __init__(self, place: Place, settings: Settings) -> None:
+        self.place = place
+        self.settings = settings
+        self.folder = place.state / f"index-{SCHEMA_VERSION}"
+        self.watched = False
+        """Whether a watcher supplies hints, so that a query need not check the whole disk."""
+        self._store: Store | None = None
+        self._mutex = threading.RLock()
+        self._hints = {EVERYTHING}
+        self._hints_mutex = threading.Lock()
+
+    def close(self) -> None:
+        with self._mutex:
+            if self._store:
+                self._store.catalog.close()
+            self._store = None
+
+    def hint(self, paths: Iterable[str]) -> None:
+        """Say that something may have changed at or below these paths."""
+        with self._hints_mutex:
+            self._hints.update(paths)
+
+    def read(self, work: Callable[[Store], T], progress: Progress | None = None) -> T:
+        """Run `work` on an index that matches the disk."""
+        with self._mutex:
+            if not self.watched:
+                self.hint([EVERYTHING])
+            self.catch_up(progress=progress)
+            return self.use(work)
+
+    def catch_up(self, paths: Iterable[str] = (), progress: Progress | None = None) -> None:
+        self.hint(paths)
+        self.use(lambda store: self._catch_up(store, progress))
+
+    def use(self, work: Callable[[Store], T]) -> T:
+        """Run `work` on the index as it is. If that proves damaged, rebuild it and run it again."""
+        with self._mutex:
+            try:
+                return work(self._opened())
+            except (DamagedIndex, sqlite3.DatabaseError) as error:
+                _raise_unless_damage(error)
+            try:
+                store = self.rebuild()
+                self._catch_up(store, None)
+                return work(store)
+            except (DamagedIndex, sqlite3.DatabaseError) as error:
+                _raise_unless_damage(error)
+                message = f"the index in {self.folder} cannot be rebuilt: {error}"
+                raise MdmemError("storage", message, "check that disk") from error
+
+    def rebuild(self) -> Store:
+        """Start an empty index. The next catch-up fills it."""
+        with self._mutex, self._lock():
+            return self._adopt(new_generation(self.folder))
+
+    def _lock(self) -> AbstractContextManager[None]:
+        return locked(self.folder / "index.lock")
+
+    def _adopt(self, store: Store) -> Store:
+        self.close()
+        self._store = store
+        self.hint([EVERYTHING])
+        return store
+
+    def _opened(self) -> Store:
+        store, folder = self._store, current_generation(self.folder)
+        if not store or store.folder != folder or store.marker.exists():
+            with self._lock():
+                folder = current_generation(self.folder)
+                if not store or store.folder != folder:
+                    store = self._adopt(Store(folder) if folder else new_generation(self.folder))
+                store.verify()
+        store.follow()
+        return store
+
+    def _catch_up(self, store: Store, progress: Progress | None) -> None:
+        settings, root = self.settings, self.place.root
+        limits = f"{settings.limits_note} {settings.limits_frontmatter}"
+        if store.catalog.recall("limits") != limits:
+            sql = "UPDATE files SET stamp = '' WHERE problem LIKE '%over the limit%'"
+            store.catalog.rows(sql)
+            store.catalog.remember("limits", limits)
+            self.hint([EVERYTHING])
+        with self._hints_mutex:
+            hints, self._hints = self._hints, set()
+        if EVERYTHING in hints or len(hints) > MOST_HINTS:
+            hints = {EVERYTHING}
+        try:
+            changes, done = catch_up.compare(root, store, hints), 0
+            for batch in catch_up.in_batches(changes):
+                if progress:
+                    progress(done, len(changes))
+                with self._lock():
+                    if current_generation(self.folder) != store.folder or store.marker.exists():
+                        raise DamagedIndex("another process replaced it, or died writing it")
+                    catch_up.apply(root, store, batch, settings)
+                done += len(batch)
+            if progress and changes:
+                progress(done, len(changes))
+        except BaseException:
+            self.hint(hints)
+            raise
+        store.follow()
+        update_commit_dates(store.catalog, Git(root, self.place.git_dir(settings.sync_mode)))
+
+
+def _raise_unless_damage(error: Exception) -> None:
+    if isinstance(error, sqlite3.ProgrammingError | sqlite3.IntegrityError):
+        raise error
+    if getattr(error, "sqlite_errorcode", 0) & 0xFF in _ENVIRONMENT_FAULTS:
+        hint = "free some disk space, or try again in a moment"
+        raise MdmemError("storage", f"the index cannot be written: {error}", hint) from error

@@ -1,0 +1,127 @@
+"""Which notes are on disk: all but dot-folders and what a `.gitignore` in the vault ignores."""
+
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from mdmem.notes.names import displayable, is_note
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+_Ignores = tuple[tuple[str, "GitIgnoreSpec"], ...]
+
+
+class Seen(NamedTuple):
+    """A note file, or something that looks like one and cannot be read."""
+
+    path: str
+    stamp: str
+    modified: float = 0.0
+    size: int = 0
+    problem: str | None = None
+
+
+def stamp_of(status: os.stat_result) -> str:
+    """It includes the change time, which an editor or a copy cannot set back."""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+
+def scan(root: Path, under: str = "") -> Iterator[Seen]:
+    """The notes at or below `under`, a file or a folder that need not exist."""
+    ignores: _Ignores = ()
+    prefix = ""
+    parts = under.split("/") if under else []
+    for depth, part in enumerate(parts, 1):
+        ignores = _with_ignores(root, prefix, ignores)
+        try:
+            status = os.lstat(root / prefix / part)
+        except (OSError, ValueError):
+            return
+        if not stat.S_ISDIR(status.st_mode):
+            if depth == len(parts) and is_note(part) and not _ignored(ignores, under):
+                yield from _note(root, under, status)
+            return
+        prefix += part + "/"
+        if part.startswith(".") or _ignored(ignores, prefix):
+            return
+    yield from _walk(root, prefix, ignores)
+
+
+def is_ignored(root: Path, path: str) -> bool:
+    """Whether a `.gitignore` would keep a note at `path` out of the index."""
+    ignores: _Ignores = ()
+    prefix = ""
+    for folder in path.split("/")[:-1]:
+        ignores = _with_ignores(root, prefix, ignores)
+        prefix += folder + "/"
+        if _ignored(ignores, prefix):
+            return True
+    return _ignored(_with_ignores(root, prefix, ignores), path)
+
+
+def _walk(root: Path, top: str, inherited: _Ignores) -> Iterator[Seen]:
+    folders = [(top, inherited)]
+    while folders:
+        prefix, ignores = folders.pop()
+        try:
+            entries = list(os.scandir(root / prefix))
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            yield Seen(displayable(prefix) or ".", "unreadable", problem=error.strerror)
+            continue
+        if any(entry.name == ".gitignore" for entry in entries):
+            ignores = _with_ignores(root, prefix, ignores)
+        for entry in entries:
+            path = prefix + entry.name
+            if entry.is_dir(follow_symlinks=False):
+                if not entry.name.startswith(".") and not _ignored(ignores, path + "/"):
+                    folders.append((path + "/", ignores))
+            elif entry.name.endswith(".md.icloud"):
+                yield Seen(displayable(path), "evicted", problem="iCloud has evicted this note")
+            elif is_note(path) and not _ignored(ignores, path):
+                try:
+                    # On Windows a directory entry's own status has no inode.
+                    status = os.lstat(entry.path)
+                except OSError:
+                    continue
+                yield from _note(root, path, status)
+
+
+def _note(root: Path, path: str, status: os.stat_result) -> Iterator[Seen]:
+    name = path.rpartition("/")[2]
+    if name.startswith(("._", ".#")):  # Left beside a note by macOS and by Emacs.
+        return
+    if not path.isascii() and displayable(path) != path:
+        yield Seen(displayable(path), "name", problem="its name is not UTF-8; rename it")
+    elif stat.S_ISREG(status.st_mode):
+        yield Seen(path, stamp_of(status), status.st_mtime, status.st_size)
+    elif not Path(os.path.realpath(root / path)).is_relative_to(root):
+        yield Seen(path, "link", problem="it is a symbolic link that leads out of the vault")
+
+
+def _with_ignores(root: Path, prefix: str, ignores: _Ignores) -> _Ignores:
+    try:
+        lines = (root / prefix / ".gitignore").read_text("utf-8-sig", "replace").splitlines()
+    except OSError:
+        return ignores
+    from pathspec import GitIgnoreSpec
+
+    patterns: list[Any] = []
+    for line in lines:
+        try:
+            patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns
+        except ValueError:
+            continue  # Git, too, lets a malformed pattern match nothing.
+    return (*ignores, (prefix, GitIgnoreSpec(patterns)))
+
+
+def _ignored(ignores: _Ignores, path: str) -> bool:
+    for prefix, spec in reversed(ignores):
+        verdict = spec.check_file(path[len(prefix) :]).include
+        if verdict is not None:
+            return verdict
+    return False

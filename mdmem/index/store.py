@@ -1,0 +1,94 @@
+"""The index's files on disk, and replacing them when they are damaged.
+
+They live in a generation folder that `current` names. A rebuild makes a new generation, so a
+process that still has the old one open notices and follows.
+"""
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mdmem.base.home import private_folder, write_state
+from mdmem.index.catalog import CATALOG, VECTORS, Catalog
+from mdmem.index.text import TABLES, DamagedIndex, TextIndex, TextWriter
+
+T = TypeVar("T")
+_PARTS = (CATALOG, VECTORS, *(f"{table}/meta.json" for table in TABLES))
+
+
+def current_generation(home: Path) -> Path | None:
+    with suppress(OSError, ValueError):
+        folder = home / (home / "current").read_text("ascii")
+        if all(os.path.getsize(folder / part) for part in _PARTS):
+            return folder
+    return None
+
+
+class Store:
+    """One open generation."""
+
+    def __init__(self, folder: Path, *, create: bool = False) -> None:
+        self.folder = folder
+        self.text = TextIndex(folder, create=create)
+        self.catalog = Catalog(folder, create=create)
+        self.version = -1
+        self.derived: dict[object, Any] = {}
+        self.matrices: dict[str, Any] = {}
+
+    @property
+    def marker(self) -> Path:
+        """It exists while Tantivy and SQLite may disagree: during a write, or after a crash."""
+        return self.folder / "writing"
+
+    def follow(self) -> None:
+        """See what other processes have written."""
+        if (version := self.catalog.version) != self.version:
+            self.text.reload()
+            self.derived.clear()
+            self.version = version
+
+    def cached(self, key: object, compute: Callable[[], T]) -> T:
+        """`compute()`, remembered until a note changes."""
+        if key not in self.derived:
+            self.derived[key] = compute()
+        value: T = self.derived[key]
+        return value
+
+    @contextmanager
+    def writing(self) -> Iterator[TextWriter]:
+        self.marker.touch()
+        with self.catalog.transaction(), self.text.writing() as writer:
+            yield writer
+            self.catalog.remember("version", self.catalog.version + 1)
+        self.marker.unlink()
+        self.follow()
+
+    def verify(self) -> None:
+        """Under the index lock, check that the parts agree."""
+        self.follow()
+        if self.marker.exists() or self.text.notes.searcher.num_docs != self.catalog.count("notes"):
+            raise DamagedIndex("the catalog and the keyword index disagree")
+
+
+def new_generation(home: Path) -> Store:
+    """Under the index lock, start afresh. Vectors that can still be read are carried over."""
+    older = [entry for entry in private_folder(home).iterdir() if entry.is_dir()]
+    store = Store(private_folder(home / os.urandom(6).hex()), create=True)
+    for folder in older:
+        with suppress(sqlite3.DatabaseError):
+            store.catalog.rows("ATTACH ? AS old", (folder / VECTORS).as_uri() + "?mode=rw")
+            try:
+                store.catalog.rows(
+                    "INSERT OR IGNORE INTO v.vectors (model, hash, vector)"
+                    " SELECT model, hash, vector FROM old.vectors"
+                )
+            finally:
+                store.catalog.rows("DETACH old")
+    write_state(home / "current", store.folder.name.encode())
+    for folder in older:
+        shutil.rmtree(folder, ignore_errors=True)
+    return store

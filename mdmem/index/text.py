@@ -1,0 +1,130 @@
+"""The keyword index. Notes and passages have a Tantivy index each, for their own statistics."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import tantivy
+
+from mdmem.base.errors import MdmemError
+
+if TYPE_CHECKING:
+    from mdmem.index.record import Record
+
+WRITER_HEAP_BYTES = 32_000_000
+TABLES = ("notes", "passages")
+
+
+class DamagedIndex(Exception):
+    """Derived files cannot be read, so they are to be built again."""
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_unsigned_field("note", indexed=True, fast=True)
+    builder.add_unsigned_field("passage", fast=True)
+    builder.add_text_field("language", tokenizer_name="raw", index_option="basic")
+    # `analysis` has already made the terms.
+    builder.add_text_field("name", tokenizer_name="whitespace")
+    builder.add_text_field("text", tokenizer_name="whitespace")
+    return builder.build()
+
+
+SCHEMA = _schema()
+
+
+@contextmanager
+def _tantivy_errors() -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        # Tantivy reports every failure as a ValueError, or as a panic, which is no Exception.
+        if not isinstance(error, ValueError) and type(error).__name__ != "PanicException":
+            raise
+        if "StorageFull" in str(error) or "No space left" in str(error):
+            raise MdmemError("storage", "the disk is full", "free some space") from error
+        raise DamagedIndex(str(error)) from error
+
+
+class Table:
+    def __init__(self, folder: Path, *, create: bool) -> None:
+        with _tantivy_errors():
+            if create:
+                folder.mkdir()
+            self.index = (
+                tantivy.Index(SCHEMA, str(folder)) if create else tantivy.Index.open(str(folder))
+            )
+            self.index.config_reader("manual")
+            self.searcher = self.index.searcher()
+
+    def reload(self) -> None:
+        with _tantivy_errors():
+            self.index.reload()
+            self.searcher = self.index.searcher()
+
+    def frequency(self, term: str) -> int:
+        with _tantivy_errors():
+            return self.searcher.doc_freq("text", term)
+
+    def best(self, query: tantivy.Query, limit: int) -> list[tuple[float, int, int]]:
+        """The score, note and passage of the best matches."""
+        with _tantivy_errors():
+            limit = min(limit, self.searcher.num_docs)
+            hits = self.searcher.search(query, limit, count=False).hits if limit else []
+            addresses = [address for _, address in hits]
+            notes = self.searcher.fast_field_values("note", addresses)
+            passages = self.searcher.fast_field_values("passage", addresses)
+        rows = zip(hits, notes, passages, strict=True)
+        return [(score, int(note or 0), int(passage or 0)) for (score, _), note, passage in rows]
+
+
+class TextIndex:
+    def __init__(self, folder: Path, *, create: bool = False) -> None:
+        self.notes, self.passages = (Table(folder / name, create=create) for name in TABLES)
+
+    def reload(self) -> None:
+        self.notes.reload()
+        self.passages.reload()
+
+    @contextmanager
+    def writing(self) -> Iterator["TextWriter"]:
+        """Commits at the end. The caller holds the index lock, as Tantivy allows one writer."""
+        with _tantivy_errors():
+            writers = [t.index.writer(WRITER_HEAP_BYTES, 1) for t in (self.notes, self.passages)]
+        try:
+            yield TextWriter(*writers)
+            with _tantivy_errors():
+                for writer in writers:
+                    writer.commit()
+        finally:
+            with _tantivy_errors():
+                for writer in writers:
+                    writer.wait_merging_threads()
+
+
+class TextWriter:
+    def __init__(self, notes: tantivy.IndexWriter, passages: tantivy.IndexWriter) -> None:
+        self.notes, self.passages = notes, passages
+
+    def remove(self, note: int) -> None:
+        query = tantivy.Query.term_query(SCHEMA, "note", note)
+        with _tantivy_errors():
+            self.notes.delete_documents_by_query(query)
+            self.passages.delete_documents_by_query(query)
+
+    def add(self, record: "Record", note: int, passages: list[int]) -> None:
+        def document(passage: int, terms: str) -> tantivy.Document:
+            made = tantivy.Document()
+            made.add_unsigned("note", note)
+            made.add_unsigned("passage", passage)
+            made.add_text("language", record.language)
+            made.add_text("text", terms)
+            return made
+
+        whole = document(0, record.terms)
+        whole.add_text("name", record.name_terms)
+        with _tantivy_errors():
+            self.notes.add_document(whole)
+            for key, passage in zip(passages, record.passages, strict=True):
+                self.passages.add_document(document(key, passage.terms))

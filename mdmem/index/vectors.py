@@ -1,0 +1,121 @@
+"""Passages' vectors in memory, and an exact scan over them."""
+
+from collections.abc import Collection
+
+import numkong
+import numpy as np
+from numpy.typing import NDArray
+
+from mdmem.index.catalog import Catalog
+from mdmem.index.text import DamagedIndex
+
+_Ids = NDArray[np.int64]
+
+
+def _ids(values: Collection[int]) -> _Ids:
+    return np.fromiter(values, np.int64, len(values))
+
+
+class Similarities:
+    """The cosine between a query and each passage that a search may return."""
+
+    def __init__(self, passages: _Ids, notes: _Ids, cosines: NDArray[np.float32]) -> None:
+        self.passages, self.notes, self.cosines = passages, notes, cosines
+
+    def __len__(self) -> int:
+        return len(self.cosines)
+
+    def _rows(self, at: NDArray[np.intp]) -> list[tuple[float, int, int]]:
+        columns = (self.cosines[at].tolist(), self.notes[at].tolist(), self.passages[at].tolist())
+        return list(zip(*columns, strict=True))
+
+    def best(self, limit: int) -> list[tuple[float, int, int]]:
+        """The cosine, note and passage of the closest passages, in no order."""
+        if limit >= len(self):
+            return self._rows(np.arange(len(self)))
+        return self._rows(np.argpartition(self.cosines, -limit)[-limit:])
+
+    def best_in(self, notes: Collection[int]) -> list[tuple[float, int, int]]:
+        """The closest passage of each of these notes."""
+        wanted = _ids(notes)
+        starts = np.searchsorted(self.notes, wanted).tolist()
+        ends = np.searchsorted(self.notes, wanted, "right").tolist()
+        spans = zip(starts, ends, strict=True)
+        return self._rows(_ids([a + int(self.cosines[a:b].argmax()) for a, b in spans if a < b]))
+
+    def of(self, passages: Collection[int]) -> list[tuple[float, int, int]]:
+        wanted = _ids(passages)
+        at = np.minimum(np.searchsorted(self.passages, wanted), len(self) - 1)
+        return self._rows(at[self.passages[at] == wanted])
+
+
+class Matrix:
+    """One model's vectors. It follows the catalog by reading only the rows that are new."""
+
+    def __init__(self, model: str) -> None:
+        self.model = model
+        self.version = -1
+        self.last_vector = self.last_passage = 0
+        self.blocks: list[NDArray[np.int8]] = []
+        self.vector_hashes = _ids([])
+        self.table = np.empty((0, 3), np.int64)  # Passage, note and hash, in that order of ids.
+        self.rows = _ids([])  # Each passage's row among the vectors, or -1.
+
+    @property
+    def pending(self) -> int:
+        return int((self.rows < 0).sum())
+
+    @property
+    def coverage(self) -> float:
+        return 1 - self.pending / max(len(self.rows), 1)
+
+    def follow(self, catalog: Catalog) -> None:
+        changed = self._load_vectors(catalog)
+        if (version := catalog.version) != self.version:
+            sql = "SELECT id, note, hash FROM passages WHERE id > ? ORDER BY id"
+            new = np.array(catalog.rows(sql, self.last_passage), np.int64).reshape(-1, 3)
+            self.last_passage = int(new[-1, 0]) if len(new) else self.last_passage
+            alive = np.isin(self.table[:, 1], _ids(catalog.column("SELECT id FROM notes")))
+            self.table = np.concatenate([self.table[alive], new])
+            self.rows = np.concatenate([self.rows[alive], np.full(len(new), -1)])
+            self.version, changed = version, True
+        if changed and len(self.vector_hashes) and self.pending:
+            missing = np.flatnonzero(self.rows < 0)
+            wanted, order = self.table[missing, 2], np.argsort(self.vector_hashes)
+            at = np.searchsorted(self.vector_hashes, wanted, sorter=order)
+            found = order[np.minimum(at, len(order) - 1)]
+            self.rows[missing] = np.where(self.vector_hashes[found] == wanted, found, -1)
+
+    def _load_vectors(self, catalog: Catalog) -> bool:
+        sql = "SELECT id, hash, vector FROM vectors WHERE id > ? AND +model = ? ORDER BY id LIMIT ?"
+        before = self.last_vector
+        while rows := catalog.rows(sql, self.last_vector, self.model, BLOCK_ROWS):
+            width = self.blocks[0].shape[1] if self.blocks else len(rows[0][2])
+            if any(len(row[2]) != width for row in rows):
+                raise DamagedIndex("a vector has the wrong length")
+            block = np.frombuffer(b"".join(row[2] for row in rows), np.int8).reshape(-1, width)
+            if self.blocks and len(self.blocks[-1]) < BLOCK_ROWS:
+                block = np.concatenate([self.blocks.pop(), block])
+            self.blocks.append(block)
+            self.vector_hashes = np.concatenate([self.vector_hashes, _ids([r[1] for r in rows])])
+            self.last_vector = rows[-1][0]
+        return self.last_vector != before
+
+    def similarities(
+        self, query: NDArray[np.int8], only: Collection[int] | None, without: Collection[int]
+    ) -> Similarities:
+        keep = self.rows >= 0
+        if only is not None:
+            keep &= np.isin(self.table[:, 1], _ids(only))
+        if without:
+            keep &= ~np.isin(self.table[:, 1], _ids(without))
+        distances = [
+            np.asarray(numkong.cdist(query, block, metric="angular", out_dtype="float32")).ravel()
+            for block in self.blocks
+        ]
+        cosines = 1 - np.concatenate([*distances, np.empty(0, np.float32)])[self.rows[keep]]
+        return Similarities(self.table[keep, 0], self.table[keep, 1], cosines)
+
+
+# Kept in blocks, so that adding a vector never copies them all.
+BLOCK_ROWS = 8192

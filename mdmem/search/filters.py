@@ -1,0 +1,80 @@
+"""Narrowing a search or a listing. Filters apply before ranking, never after a cut."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, TypedDict
+
+from mdmem.base.errors import invalid
+from mdmem.base.patterns import fold
+from mdmem.index.store import Store
+from mdmem.notes.dates import read_period, timestamp
+
+
+class Filters(TypedDict, total=False):
+    type: str | Sequence[str] | None
+    """Any of these types."""
+    tags: str | Sequence[str] | None
+    """All of these tags; `a` also matches `a/b`."""
+    under: str | None
+    """A folder, or else the start of a path."""
+    since: str | None
+    until: str | None
+    """Bounds on the note's creation date, both inclusive."""
+    where: Mapping[str, object] | None
+    """Frontmatter values, as typed. A list matches if it holds the value."""
+
+
+class Selection(NamedTuple):
+    """The notes that a query may return: `only` these (None for all), `without` those."""
+
+    only: frozenset[int] | None
+    without: frozenset[int]
+
+    def admits(self, note: int) -> bool:
+        return note not in self.without and (self.only is None or note in self.only)
+
+
+def select(store: Store, filters: Filters, without: frozenset[int]) -> Selection:
+    if unknown := filters.keys() - Filters.__annotations__.keys():
+        raise TypeError(f"unknown filter: {', '.join(sorted(unknown))}")
+    matches = list(_matches(store, filters))
+    return Selection(frozenset(set.intersection(*matches)) if matches else None, without)
+
+
+def as_list(value: str | Sequence[str] | None) -> list[str]:
+    items = [value] if isinstance(value, str) else value or []
+    return [piece.strip() for item in items for piece in item.split(",") if piece.strip()]
+
+
+def _matches(store: Store, filters: Filters) -> Iterator[set[int]]:
+    catalog = store.catalog
+    if types := as_list(filters.get("type")):
+        yield {note for name in types for note in catalog.having("type", name)}
+    for tag in as_list(filters.get("tags")):
+        yield catalog.having("tag", tag.lstrip("#").rstrip("/"))
+    if under := filters.get("under"):
+        yield _under(store, under)
+    since, until = filters.get("since"), filters.get("until")
+    if since or until:
+        first = timestamp(read_period(since)[0]) if since else ""
+        last = timestamp(read_period(until)[1]) if until else "9999"
+        yield set(catalog.column("SELECT id FROM dated WHERE created BETWEEN ? AND ?", first, last))
+    for key, wanted in (filters.get("where") or {}).items():
+        yield set.intersection(*(catalog.having(*facet) for facet in _facets(key, wanted)))
+
+
+def _facets(key: str, wanted: object) -> list[tuple[str, str]]:
+    values = wanted if isinstance(wanted, list | tuple) else [wanted]
+    if not values or not all(isinstance(value, str | int | float) for value in values):
+        raise invalid(f"the filter on {key} has no usable value", "give text or a number")
+    return [("=" + fold(key), str(value)) for value in values]
+
+
+def _under(store: Store, under: str) -> set[int]:
+    prefix = fold(under.replace("\\", "/").removeprefix("./").removeprefix("/"))
+    paths = store.cached(
+        "folded paths",
+        lambda: {key: fold(path) for key, path in store.catalog.rows("SELECT id, path FROM notes")},
+    )
+    folder = "" if prefix in ("", ".") else prefix.rstrip("/") + "/"
+    inside = {key for key, path in paths.items() if path.startswith(folder)}
+    return inside or {key for key, path in paths.items() if path.startswith(prefix)}

@@ -1,0 +1,92 @@
+"""Reading a query. Only a balanced "exact phrase" is syntax, so none is ever an error."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from string import ascii_lowercase
+
+from mdmem.index.analysis import WORD, analyse, composed
+from mdmem.index.languages import ENGLISH, is_stop_word
+
+_QUOTED = re.compile(r'(?<![\w=(])["“”„]([^"“”„]+)["“”](?!\w)')
+# Versions, paths, ticket numbers, hashes and identifiers: text that is meant letter for letter.
+_LITERAL = re.compile(r"\w[./\\:_@]+\w|\w[+#]$|[A-Za-z]-?\d|\d-\d|[a-z][A-Z][a-z]", re.ASCII)
+_CHUNK = re.compile(r"[!-~]+")
+MOST_TERMS = 128
+PART_WEIGHT = 0.5
+CORRECTION_WEIGHT = 0.6
+SHORTEST_CORRECTED, LONGEST_CORRECTED = 5, 24
+MOST_CORRECTIONS = 4
+
+
+@dataclass(frozen=True)
+class Wording:
+    """A query as the notes of one language would index it."""
+
+    language: str
+    terms: dict[str, float]
+    phrases: list[list[str]]
+    """Quoted: a note must have each."""
+    literals: list[list[str]]
+    """A note that has one comes before those that only have its parts."""
+
+
+def word_query(text: str, language: str, corrections: dict[str, str]) -> Wording:
+    text = composed(text)
+    words = WORD.findall(text)
+    telling = [
+        word
+        for word in words
+        if (word.isupper() and len(word) > 1)
+        or not (is_stop_word(word.lower(), language) or is_stop_word(word.lower(), ENGLISH))
+    ]
+    terms: dict[str, float] = {}
+
+    def weigh(found: list[str], weight: float) -> None:
+        for term in found:
+            if term in terms or len(terms) < MOST_TERMS:
+                terms[term] = max(terms.get(term, 0), weight)
+
+    for word in telling or words:
+        main, extra = (part.split() for part in analyse(word, language))
+        weigh(main, 1)
+        weigh(extra, PART_WEIGHT)
+        if word in corrections:
+            weigh(analyse(corrections[word], language).main.split(), CORRECTION_WEIGHT)
+
+    def sequences(pieces: list[str]) -> list[list[str]]:
+        found = (analyse(piece, language).main.split() for piece in dict.fromkeys(pieces))
+        return [sequence[:MOST_TERMS] for sequence in found if sequence][:8]
+
+    chunks = (chunk.strip("\"'`()[]{}<>,.;:!?") for chunk in _CHUNK.findall(text))
+    literals = sequences([chunk for chunk in chunks if _LITERAL.search(chunk)])
+    return Wording(language, terms, sequences(_QUOTED.findall(text)), literals)
+
+
+def correct_typos(text: str, frequency: Callable[[str], int]) -> dict[str, str]:
+    """For each word that no note has, the commonest word one slip away that some note has."""
+    corrections = {}
+    unknown = [
+        word
+        for word in dict.fromkeys(WORD.findall(composed(text)))
+        if word.isalpha()
+        and SHORTEST_CORRECTED <= len(word) <= LONGEST_CORRECTED
+        and word < "\u0590"
+        and not is_stop_word(word.lower(), ENGLISH)
+        and not frequency(word)
+    ]
+    for word in unknown[:MOST_CORRECTIONS]:
+        count, best = max((frequency(near), near) for near in _one_slip_from(word.lower()))
+        if count:
+            corrections[word] = best
+    return corrections
+
+
+def _one_slip_from(word: str) -> set[str]:
+    letters = set(word) | set(ascii_lowercase if word.isascii() else "")
+    near = set()
+    for at in range(len(word) + 1):
+        before, after = word[:at], word[at:]
+        near |= {before + after[1:], before + after[1:2] + after[:1] + after[2:]}
+        near |= {before + letter + rest for letter in letters for rest in (after, after[1:])}
+    return near - {word}

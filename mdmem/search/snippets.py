@@ -1,0 +1,32 @@
+"""The part of a passage that shows best why it was found."""
+
+from mdmem.index.analysis import WORD, analyse
+from mdmem.index.catalog import StoredPassage
+from mdmem.search.query import Wording
+
+LENGTH = 240
+LEAD_IN = 60
+
+
+def snippet_of(passage: StoredPassage, wording: Wording) -> tuple[int, str]:
+    """The snippet's line in the file, and its text on one line."""
+
+    def matched(text: str) -> float:
+        terms = set(analyse(text, wording.language).both.split())
+        return sum(weight for term, weight in wording.terms.items() if term in terms)
+
+    lines = passage.text.split("\n")
+
+    def merit(at: int) -> tuple[float, bool]:
+        return matched(lines[at]), bool(WORD.search(lines[at])) and not lines[at].startswith("#")
+
+    best = max(range(len(lines)), key=merit)
+    line = lines[best]
+    start = 0
+    if len(line) > LENGTH and not matched(line[: LENGTH - LEAD_IN]):
+        first = next((w.start() for w in WORD.finditer(line) if matched(w[0])), 0)
+        start = max(line.find(" ", first - LEAD_IN, first) + 1, first - LEAD_IN, 0)
+    text = " ".join(" ".join([line[start:], *lines[best + 1 :]]).split())
+    if len(text) > LENGTH:
+        text = text[: max(text.rfind(" ", 0, LENGTH), LENGTH - 20)] + "…"
+    return passage.line + best, ("…" if start else "") + text
