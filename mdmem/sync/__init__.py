@@ -1,0 +1,1 @@
+"""Git stores and transports; this package merges, and writes the working tree."""

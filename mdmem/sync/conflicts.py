@@ -1,0 +1,176 @@
+"""What merges kept twice. Commit trailers carry the list, so every machine shows the same one."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+
+from mdmem.base.errors import MdmemError, invalid
+from mdmem.base.patterns import fold
+from mdmem.notes.write import read_if_there
+from mdmem.sync import messages
+from mdmem.sync.checkout import Checkout
+from mdmem.sync.content import read_blob
+from mdmem.sync.file_merge import merge_file
+from mdmem.sync.history import log
+from mdmem.sync.messages import DELETE_EDIT, OVERWRITTEN, TWO_FILES, Mark, read_mark
+from mdmem.sync.operation import Write
+from mdmem.sync.policy import is_safe
+from mdmem.sync.repo import Blob, Repo
+from mdmem.sync.tree_merge import Clash, Version, common_base, merge_trees
+
+# An editor that overwrote something goes on saving, and that must not hide what it did.
+AUTOSAVE_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Conflict:
+    path: str
+    kind: str
+    rev: str
+    time: str
+    copy: str | None = None
+    """For `two-files`, where the other version is."""
+
+
+@dataclass(frozen=True)
+class Side:
+    """One version, and who saved it. `text` is None for a deletion or a binary file."""
+
+    path: str
+    deleted: bool
+    device: str | None
+    author: str
+    time: str
+    text: str | None
+
+
+def open_conflicts(checkout: Checkout) -> list[Conflict]:
+    """Newest first. Only the commits made since the last call are read."""
+    repo = checkout.repo
+    head = repo.head() if checkout.keeps_history else None
+    known = checkout.recall("conflicts")
+    if head is None:
+        return []
+    conflicts = [Conflict(**entry) for entry in known.get("open", [])]
+    if known.get("head") == head:
+        return conflicts
+    since = known.get("head") and repo.resolve(known["head"])
+    if not since or since not in repo.merge_bases(head, since):
+        since, conflicts = None, []
+    pattern = f"--grep=^({messages.CONFLICT}|{messages.RESOLVED}): "
+    resolved, fresh = set(), []
+    for commit in log(repo, "-E", pattern, head, *([f"^{since}"] if since else []), diffs=False):
+        for key, value in commit.trailers:
+            mark = read_mark(value)
+            if mark and key == messages.RESOLVED:
+                resolved.add((mark.word, mark.path))
+            elif mark and key == messages.CONFLICT and is_safe(mark.path):
+                copy = (
+                    mark.detail if mark.word == TWO_FILES and is_safe(mark.detail or "") else None
+                )
+                fresh.append(Conflict(mark.path, mark.word, commit.id, commit.time, copy))
+    conflicts = [c for c in fresh + conflicts if (c.rev, c.path) not in resolved]
+    edited = _edited_since(repo, head, conflicts)
+    conflicts = [conflict for conflict in conflicts if conflict not in edited]
+    checkout.remember(
+        "conflicts", {"head": head, "open": [asdict(c) for c in conflicts]}, durable=False
+    )
+    return conflicts
+
+
+def _edited_since(repo: Repo, head: str, conflicts: list[Conflict]) -> set[Conflict]:
+    """Only an edit made after seeing the conflict counts, not one that merely arrived later."""
+    edited = set()
+    for rev in {conflict.rev for conflict in conflicts}:
+        changed = {change.path: change for change in repo.diff(rev, head)}
+        for conflict in (c for c in conflicts if c.rev == rev):
+            paths = tuple(p for p in (conflict.path, conflict.copy) if p and p in changed)
+            if not paths:
+                continue
+            later = log(
+                repo, "--no-merges", "--ancestry-path", f"{rev}..{head}", paths=paths, diffs=False
+            )
+            if conflict.kind == OVERWRITTEN:
+                later = [c for c in later if _seconds(conflict.time, c.time) > AUTOSAVE_SECONDS]
+            if later or any(changed[path].new is None for path in paths):
+                edited.add(conflict)
+    return edited
+
+
+def _seconds(first: str, second: str) -> float:
+    return (datetime.fromisoformat(second) - datetime.fromisoformat(first)).total_seconds()
+
+
+def _replay(repo: Repo, conflict: Conflict) -> tuple[Clash, tuple[str, str]]:
+    """The clash as its merge met it, and the commit that each side comes from."""
+    (commit,) = log(repo, "-1", conflict.rev, diffs=False)
+    first, path = next(iter(commit.parents), commit.id), conflict.path
+    if conflict.kind == OVERWRITTEN:
+        marks = (read_mark(value) for _, value in commit.trailers)
+        stale = next(mark.detail for mark in marks if mark and mark.path == path)
+        lost, saved = (repo.blobs(rev, [path]).get(path) for rev in (first, commit.id))
+        if stale and stale.isalnum() and lost and saved:
+            sides = Version(path, lost), Version(path, saved)
+            base = Version(path, Blob(saved.mode, stale))
+            return Clash(Mark(OVERWRITTEN, path), base, sides), (first, commit.id)
+    else:
+        undone = repo.resolve(commit.trailer(messages.UNDOES) or "")
+        second = f"{undone}^" if undone else commit.parents[-1]
+        for clash in merge_trees(
+            repo, undone or common_base(repo, first, second), first, second
+        ).clashes:
+            if clash.mark[:2] == (conflict.kind, path):
+                return clash, (first, second)
+    hint = "see `mdmem history`, then edit the note or dismiss the entry"
+    raise MdmemError("not_found", f"the two sides of {path} cannot be found", hint)
+
+
+def _bytes(repo: Repo, version: Version) -> bytes:
+    return read_blob(repo, version.path, version.blob.oid)
+
+
+def sides_of(repo: Repo, conflict: Conflict) -> list[Side]:
+    clash, commits = _replay(repo, conflict)
+    sides = []
+    for version, rev in zip(clash.sides, commits, strict=True):
+        path = (version or clash.base or conflict).path
+        saves = log(repo, "-1", "--no-merges", rev, paths=(path,), diffs=False)
+        last = (saves or log(repo, "-1", rev, diffs=False))[0]
+        data = _bytes(repo, version) if version else b"\0"
+        text = None if b"\0" in data else data.decode(errors="replace")
+        sides.append(
+            Side(path, not version, last.trailer(messages.DEVICE), last.author, last.time, text)
+        )
+    return sides
+
+
+def resolution(checkout: Checkout, conflict: Conflict, side: int | None) -> list[Write]:
+    """The writes that settle a conflict for side 0 or 1. None merges overwritten text back."""
+    repo, path = checkout.repo, conflict.path
+    if side is None and conflict.kind != OVERWRITTEN:
+        hint = "take a side, edit the note, or dismiss the entry"
+        raise invalid(f"both versions of {path} are already kept", hint)
+    clash, _ = _replay(repo, conflict)
+    current = read_if_there(checkout.root / path)
+    chosen = clash.sides[side or 0]
+    if chosen is None or conflict.kind == DELETE_EDIT or current is None:
+        return [] if chosen else [Write(path, current, None)]
+    if conflict.copy:
+        copy = read_if_there(checkout.root / conflict.copy)
+        if chosen.blob != repo.blobs(conflict.rev, [conflict.copy]).get(conflict.copy):
+            return [Write(conflict.copy, copy, None)]
+        if fold(path).startswith(fold(chosen.path) + "/"):
+            return [Write(path, current, None)]
+        return [Write(path, current, _bytes(repo, chosen)), Write(conflict.copy, copy, None)]
+    base = clash.base and _bytes(repo, clash.base)
+    one, other = (_bytes(repo, version) for version in clash.sides if version)
+    if conflict.kind == OVERWRITTEN:
+        merged = merge_file(path, base if side is None else other, (one, other)[side or 0], current)
+    else:
+        # Edits that arrived since the merge are carried over to the chosen version.
+        both, alone = (merge_file(path, base, one, other, prefer) for prefer in (None, side))
+        merged = both and alone and merge_file(path, both.data, alone.data, current, prefer=0)
+    if not merged:
+        raise MdmemError(
+            "unsafe_edit", f"{path} cannot be merged", "edit it, using `conflicts show`"
+        )
+    return [Write(path, current, merged.data)]

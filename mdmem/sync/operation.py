@@ -1,0 +1,154 @@
+"""An mdmem operation: a guarded write that is a commit of its own."""
+
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from mdmem.base.errors import MdmemError
+from mdmem.base.home import write_state
+from mdmem.notes.write import Swap, blob_id
+from mdmem.sync import stale_buffers
+from mdmem.sync.apply import recover
+from mdmem.sync.checkout import Checkout
+from mdmem.sync.content import store_blob
+from mdmem.sync.health import push_warning
+from mdmem.sync.integrate import kept_out, rescue_strays
+from mdmem.sync.local_changes import commit_saves
+from mdmem.sync.policy import LOCAL_ONLY
+from mdmem.sync.repo import FILE, Blob, Change, as_edits
+
+KEEP_UNVERSIONED_SECONDS = 30 * 86400
+
+
+class Write(NamedTuple):
+    """A file as it was read, and as it is to be. None is no file."""
+
+    path: str
+    before: bytes | None
+    after: bytes | None
+
+
+class Operation:
+    def __init__(self, checkout: Checkout) -> None:
+        self.checkout = checkout
+        self.pause = checkout.pause()
+        self.warnings: list[str] = []
+        try:
+            recover(checkout)
+        except MdmemError as error:
+            self.pause = error
+
+    def write(
+        self, op: str, title: str, writes: Sequence[Write], *trailers: tuple[str, object]
+    ) -> None:
+        """Commit any version that git has not seen, make the writes, and commit those.
+
+        The note is saved even when git cannot be used. A warning then says so.
+        """
+        checkout = self.checkout
+        head = None
+        blobs: dict[str, Blob] = {}
+        skipped: dict[str, str] = {}
+        if not self.pause:
+            try:
+                head, blobs, skipped = self._commit_unseen(writes)
+            except MdmemError as error:
+                self.pause = error
+        self._keep_unversioned([w for w in writes if self.pause or w.path in skipped])
+        removed = {before: path for path, before, after in writes if after is None}
+        writes = [write for write in writes if write.before != write.after]
+        swaps = [
+            Swap(path, after, None, head, moved_from=removed.get(after))
+            if before is None
+            else Swap(path, after, blob_id(before), head)
+            for path, before, after in writes
+        ]
+        checkout.touched |= {write.path for write in writes}
+        batch = checkout.shelf.write(swaps, {})
+        try:
+            if not self.pause:
+                changes = self._changes(
+                    blobs, [(p, new) for p, _, new in writes if p not in skipped]
+                )
+                if changes or trailers:
+                    message = checkout.message(op, title, *trailers)
+                    commit = checkout.repo.commit([head], as_edits(changes), message)
+                    checkout.repo.move_head(commit, head)
+                    checkout.repo.set_index(as_edits(changes))
+                    stale_buffers.note_replaced(checkout, changes)
+            # With git paused, strays wait on the shelf. With none at all, they become copies.
+            if not checkout.keeps_history or (not self.pause and any(batch.strays())):
+                rescue_strays(checkout)
+        except MdmemError as error:
+            self.pause = error
+        self.warn(skipped)
+
+    def _commit_unseen(
+        self, writes: Sequence[Write]
+    ) -> tuple[str | None, dict[str, Blob], dict[str, str]]:
+        checkout, repo = self.checkout, self.checkout.repo
+        head, paths = repo.head(), [write.path for write in writes]
+        skipped = kept_out(checkout, paths, head)
+        withheld = checkout.recall("withheld")
+        skipped |= {path: withheld[path]["reason"] for path in paths if path in withheld}
+        limit = checkout.settings.limits_sync
+        large = (write.path for write in writes if len(write.after or b"") > limit)
+        skipped |= dict.fromkeys(large, f"it is over the limit of {limit:,} bytes (limits.sync)")
+        blobs = repo.blobs(head, paths)
+        # A missing or empty file holds nothing that a commit could save.
+        found = [(path, before) for path, before, _ in writes if before and path not in skipped]
+        if unseen := self._changes(blobs, list(found)):
+            head = commit_saves(checkout, head, unseen)
+            repo.set_index(as_edits(unseen))
+            blobs = repo.blobs(head, paths)
+        return head, blobs, skipped
+
+    def _changes(
+        self, blobs: dict[str, Blob], files: list[tuple[str, bytes | None]]
+    ) -> list[Change]:
+        changes = []
+        for path, data in files:
+            old, new = blobs.get(path), None
+            if data is not None:
+                mode = old.mode if old and old.is_file else FILE
+                unchanged = old and old.oid == blob_id(data)
+                new = old if unchanged else store_blob(self.checkout.repo, path, data, mode)
+            if old != new:
+                changes.append(Change(path, path, old, new))
+        return changes
+
+    def _keep_unversioned(self, writes: list[Write]) -> None:
+        """Git cannot give these versions back, so local state keeps them for a while."""
+        folder = self.checkout.place.state / "unversioned"
+        kept = folder / f"{time.strftime('%Y-%m-%dT%H%M%S')}-{time.time_ns() % 10**9:09}"
+        moved = {write.after for write in writes}
+        for path, before, after in writes:
+            if before and before not in moved and not (after or b"").startswith(before):
+                write_state(kept / path, before)
+                if after is None:
+                    self.warnings.append(f"git does not hold {path}; a copy is in {kept}")
+        for old in folder.glob("*") if writes else ():
+            if time.time() - old.stat().st_mtime > KEEP_UNVERSIONED_SECONDS:
+                shutil.rmtree(old, ignore_errors=True)
+
+    def warn(self, skipped: dict[str, str]) -> None:
+        if self.pause and self.pause.code != "sync_off":
+            self.warnings.append(f"saved here, but not committed: {self.pause}")
+        elif not self.pause and (warning := push_warning(self.checkout)):
+            self.warnings.append(warning)
+        self.warnings += [
+            f"{path} is saved here, but not committed: {reason}"
+            for path, reason in skipped.items()
+            if reason != LOCAL_ONLY
+        ]
+
+
+@contextmanager
+def operation(checkout: Checkout) -> Iterator[Operation]:
+    """Hold the write lock, so that what is read inside is still there when it is written."""
+    if refusal := checkout.read_only():
+        raise refusal
+    with checkout.write_lock():
+        yield Operation(checkout)
