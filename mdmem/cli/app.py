@@ -1,0 +1,141 @@
+"""What every command shares: the vault, common options, and text that starts with a dash."""
+
+import re
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from mdmem.base.errors import MdmemError, invalid, over_limit
+from mdmem.base.place import Place, find_place
+from mdmem.base.settings import Settings, load_settings
+from mdmem.daemon.client import Client
+
+if TYPE_CHECKING:
+    from mdmem.vault import Vault
+
+F = TypeVar("F", bound=Callable[..., Any])
+_DASHED_TEXT = re.compile(r"-[^=]*\s")
+_SHIELD = "\0"
+
+
+class App:
+    def __init__(self, vault: str | None, cwd: str | None) -> None:
+        self.named, self.cwd = vault, cwd
+
+    @cached_property
+    def place(self) -> Place:
+        return find_place(self.named, self.cwd)
+
+    @cached_property
+    def client(self) -> Client:
+        return Client(self.place)
+
+    @property
+    def settings(self) -> Settings:
+        return load_settings(self.place.home, self.place.root)
+
+    def call(self, method: str, /, **arguments: Any) -> dict[str, Any]:
+        return self.client.call(method, **arguments)
+
+    def vault(self) -> "Vault":
+        """For work that belongs in this process: it uses the caller's credentials or terminal."""
+        from mdmem.vault import Vault
+
+        return Vault(self.place)
+
+    def text(self, argument: str | None) -> str | None:
+        """`argument`, or standard input for `-`."""
+        if argument != "-":
+            return argument
+        limit = self.settings.limits_note
+        data = sys.stdin.buffer.read(limit + 1)
+        if len(data) > limit:
+            raise over_limit("the input", "limits.note", limit)
+        try:
+            return data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise invalid("the input is not UTF-8 text", "convert it to UTF-8 first") from None
+
+
+class Command(click.Command):
+    """Takes `- a list item` or `-r failed` as text: no option has a space in its name."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        shielded = [_SHIELD + arg if _DASHED_TEXT.match(arg) else arg for arg in args]
+        rest = super().parse_args(ctx, shielded)
+        ctx.params = {name: _unshielded(value) for name, value in ctx.params.items()}
+        return rest
+
+
+def _unshielded(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_unshielded, value))
+    return value.removeprefix(_SHIELD) if isinstance(value, str) else value
+
+
+def command(name: str, *, reports: bool = True) -> Callable[[Callable[..., None]], click.Command]:
+    """A command that takes the `App` first, and `as_json` if it reports."""
+
+    def make(function: Callable[..., None]) -> click.Command:
+        made = click.command(name, cls=Command)(click.pass_obj(function))
+        if reports:
+            made.params.append(
+                click.Option(["--json", "as_json"], is_flag=True, help="Print JSON.")
+            )
+        return made
+
+    return make
+
+
+def pairs(values: tuple[str, ...], option: str) -> list[tuple[str, str]]:
+    split = [value.partition("=") for value in values]
+    for (key, equals, _), value in zip(split, values, strict=True):
+        if not equals or not key.strip():
+            raise click.BadParameter(f"{value!r} is not KEY=VALUE", param_hint=option)
+    return [(key.strip(), text) for key, _, text in split]
+
+
+def filter_options(function: F) -> F:
+    options = [
+        click.option(
+            "--type",
+            multiple=True,
+            metavar="TYPE",
+            help="Only this type; repeat for any of several.",
+        ),
+        click.option(
+            "--tag",
+            "tags",
+            multiple=True,
+            metavar="TAG",
+            help="Only this tag; repeat for all of several.",
+        ),
+        click.option("--under", metavar="PREFIX", help="Only this folder, or paths that start so."),
+        click.option("--since", metavar="DATE", help="Only notes created on or after this."),
+        click.option("--until", metavar="DATE", help="Only notes created on or before this."),
+        click.option(
+            "--where", multiple=True, metavar="KEY=VALUE", help="Only this frontmatter value."
+        ),
+    ]
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
+def filters_from(options: dict[str, Any]) -> dict[str, Any]:
+    where: dict[str, list[str]] = {}
+    for key, value in pairs(options["where"], "--where"):
+        where.setdefault(key, []).append(value)
+    return {**options, "where": where}
+
+
+def complete_ref(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    chosen = ctx.find_root().params
+    try:
+        notes = App(chosen.get("vault"), chosen.get("cwd")).call("notes")["notes"]
+    except (MdmemError, OSError):
+        return []
+    return [note["path"] for note in notes if note["path"].startswith(typed)]

@@ -1,0 +1,150 @@
+"""Commands that read and write single notes."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from mdmem.base.errors import MdmemError
+from mdmem.cli.app import App, command, complete_ref, pairs
+from mdmem.cli.output import dim, path, print_json, report, safe, strong
+
+ref_argument = click.argument("ref", shell_complete=complete_ref)
+
+
+@command("add")
+@click.argument("title")
+@click.argument("text", default="")
+@click.option("--type", default="note", metavar="TYPE", help="Such as fact, decision or pattern.")
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="A tag; repeat for more.")
+@click.option("--path", metavar="PATH", help="The file or folder to write, instead of global/.")
+def add(app: App, as_json: bool, text: str, **options: Any) -> None:
+    """Write a new note. TEXT may be - for standard input.
+
+    \b
+    Example:
+      mdmem add "Staging port" "Staging listens on 8443." --tag infra
+    """
+
+    def render(note: Any) -> Iterator[str]:
+        yield f"{'Added' if note['changed'] else 'Already saved as'} {path(note['path'])}"
+        yield from (f"{dim('Similar:')} {path(other['path'])}" for other in note["similar"])
+
+    report(app.call("add", text=app.text(text), **options), as_json, render)
+
+
+@command("show")
+@ref_argument
+@click.option("--section", metavar="HEADING", help="Only this section.")
+@click.option("--lines", metavar="A:B", help="Only these lines of the file.")
+@click.option("--at", metavar="REV", help="As it was in this commit, or on this date.")
+def show(app: App, as_json: bool, **options: Any) -> None:
+    """Print a note. REF is its path, id, title, alias or [[wikilink]].
+
+    \b
+    Example:
+      mdmem show "Staging port"
+    """
+    note = app.call("read", **options)
+    if as_json:
+        print_json(note)
+        return
+    if not (options["section"] or options["lines"]):
+        facts = [
+            note["type"],
+            (note["created"] or "")[:10],
+            " ".join(f"#{t}" for t in note["tags"]),
+        ]
+        about = dim("  ".join(filter(None, facts)))
+        click.echo(f"{strong(note['title'])}\n{path(note['path'])}  {about}\n")
+    click.echo(safe(note["body"]).rstrip("\n"))
+
+
+@command("edit")
+@ref_argument
+@click.option("--append", metavar="TEXT|-", help="Add this at the end.")
+@click.option("--replace", nargs=2, metavar="OLD NEW", help="Replace the one place that reads OLD.")
+@click.option("--body", metavar="TEXT|-", help="Replace everything after the frontmatter.")
+@click.option(
+    "--set", "settings", multiple=True, metavar="KEY=VALUE", help="Set a frontmatter key."
+)
+@click.option("--unset", multiple=True, metavar="KEY", help="Remove a frontmatter key.")
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Add a tag.")
+@click.option("--if-hash", metavar="HASH", help="Only if the note still has this hash.")
+def edit(
+    app: App,
+    as_json: bool,
+    ref: str,
+    if_hash: str | None,
+    settings: tuple[str, ...],
+    unset: tuple[str, ...],
+    **change: Any,
+) -> None:
+    """Change a note, and nothing else in it. With no option, open it in $EDITOR.
+
+    \b
+    Example:
+      mdmem edit "Staging port" --append "Behind the VPN." --set status=current
+    """
+    if settings or unset:
+        from mdmem.notes.splice import typed_value
+
+        values = {key: typed_value(key, text) for key, text in pairs(settings, "--set")}
+        change["set"] = dict.fromkeys(unset) | values
+    change |= {name: app.text(change[name]) for name in ("append", "body")}
+    if any(value not in (None, ()) for value in change.values()):
+        note = app.call("edit", ref=ref, if_hash=if_hash, **change)
+    else:
+        note = _in_editor(app, ref, if_hash)
+    verb = "Edited" if note["changed"] else "No change to"
+    report(note, as_json, lambda _: [f"{verb} {path(note['path'])}"])
+
+
+def _in_editor(app: App, ref: str, if_hash: str | None) -> dict[str, Any]:
+    import os
+
+    if not sys.stdin.isatty() and not (os.environ.get("VISUAL") or os.environ.get("EDITOR")):
+        raise click.UsageError(
+            "there is no terminal and no $EDITOR; give an option such as --append"
+        )
+    # An empty edit commits the note as it stands: once before the editor, and once after.
+    before = app.call("edit", ref=ref, if_hash=if_hash)
+    try:
+        click.edit(filename=str(app.place.root / before["path"]))
+    except click.ClickException as error:
+        raise MdmemError("editor", error.message, "check $EDITOR") from None
+    after = app.call("edit", ref=before["path"])
+    return after | {"changed": after["hash"] != before["hash"]}
+
+
+@command("mv")
+@ref_argument
+@click.argument("target", metavar="PATH")
+def move(app: App, as_json: bool, ref: str, target: str) -> None:
+    """Rename a note, or move it into a folder.
+
+    \b
+    Example:
+      mdmem mv "Staging port" infra/
+    """
+    report(
+        app.call("move", ref=ref, path=target), as_json, lambda n: [f"Moved to {path(n['path'])}"]
+    )
+
+
+@command("rm")
+@click.argument("refs", nargs=-1, required=True, metavar="REF...", shell_complete=complete_ref)
+def remove(app: App, as_json: bool, refs: tuple[str, ...]) -> None:
+    """Remove notes. `mdmem restore` brings one back.
+
+    \b
+    Example:
+      mdmem rm global/staging-port.md
+    """
+    report(
+        app.call("remove", refs=refs), as_json, lambda r: (f"Removed {path(p)}" for p in r["paths"])
+    )
+
+
+COMMANDS = [add, show, edit, move, remove]

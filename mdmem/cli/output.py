@@ -1,0 +1,72 @@
+"""Results go to standard output; warnings and progress go to standard error."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from datetime import datetime
+from typing import Any
+
+import click
+
+# Notes arrive from other machines and from agents, and must not be able to drive a terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def safe(text: object) -> str:
+    return _CONTROL.sub("\ufffd", str(text))
+
+
+def path(text: str) -> str:
+    return click.style(safe(text), fg="cyan")
+
+
+def strong(text: object) -> str:
+    return click.style(safe(text), bold=True)
+
+
+def dim(text: object) -> str:
+    return click.style(safe(text), dim=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def local_time(stamp: str) -> str:
+    return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M}"
+
+
+def warn(text: str) -> None:
+    click.echo(f"{click.style('warning:', fg='yellow', bold=True)} {safe(text)}", err=True)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace"))
+
+
+def report(result: dict[str, Any], as_json: bool, render: Callable[[Any], Iterable[str]]) -> None:
+    if as_json:
+        print_json(result)
+        return
+    if lines := list(render(result)):
+        click.echo("\n".join(lines))
+    for warning in result.get("warnings", ()):
+        warn(warning)
+
+
+class ProgressBars(ExitStack):
+    """A bar for each stage of indexing, on a terminal."""
+
+    stage = ""
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        if not sys.stderr.isatty():
+            return
+        if stage != self.stage:
+            self.close()
+            label = {"notes": "Reading notes", "vectors": "Embedding    "}[stage]
+            bar: Any = click.progressbar(length=total, label=label, file=sys.stderr, show_pos=True)
+            self.stage, self.bar = stage, self.enter_context(bar)
+        self.bar.update(done - self.bar.pos)

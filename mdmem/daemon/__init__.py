@@ -1,0 +1,1 @@
+"""The background process of a vault, and the way front ends reach it."""

@@ -1,0 +1,36 @@
+"""Vault calls as JSON. The daemon and a caller without one both go through here."""
+
+from dataclasses import is_dataclass
+from typing import Any
+
+from mdmem.base.errors import invalid
+from mdmem.search.hits import Hits
+from mdmem.vault import Vault
+
+# Each method that may be called, and the key that its result goes under if that is a list.
+_METHODS = {
+    **dict.fromkeys(("add", "read", "edit", "move", "remove", "restore", "undo"), ""),
+    **dict.fromkeys(("status", "conflict", "resolve"), ""),
+    "search": "hits",
+    "notes": "notes",
+    "tags": "tags",
+    "history": "history",
+    "trash": "trash",
+    "conflicts": "conflicts",
+}
+
+
+def to_json(value: Any) -> Any:
+    if is_dataclass(value):
+        return {key: to_json(item) for key, item in vars(value).items()}
+    return [to_json(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def perform(vault: Vault, method: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    if method not in _METHODS:
+        raise invalid(f"there is no call {method!r}")
+    result = getattr(vault, method)(**arguments)
+    if not isinstance(result, list):
+        return dict(to_json(result))
+    extra = vars(result) if isinstance(result, Hits) else {}
+    return {**extra, _METHODS[method]: to_json(result)}

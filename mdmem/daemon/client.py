@@ -1,0 +1,104 @@
+"""How a front end calls a vault: through its daemon when it can, else in its own process."""
+
+import os
+import re
+import threading
+from typing import TYPE_CHECKING, Any
+
+from mdmem.base import wire
+from mdmem.base.errors import MdmemError
+from mdmem.base.place import Place
+from mdmem.base.settings import overrides_in
+from mdmem.base.version import __version__
+from mdmem.daemon import control
+
+if TYPE_CHECKING:
+    from mdmem.index.index import Index
+
+ANSWER_SECONDS = 900.0
+WRITES = frozenset(("add", "edit", "move", "remove", "restore", "undo", "resolve"))
+# Some agent clients start their servers with these removed, so every caller offers its own.
+_CONNECTION = re.compile(
+    r"SSH_AUTH_SOCK|(https?|all|no)_proxy|SSL_CERT_(FILE|DIR)|GIT_SSL_CA(INFO|PATH)|CURL_CA_BUNDLE",
+    re.I,
+)
+
+
+def _release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]
+
+
+class Client:
+    def __init__(self, place: Place) -> None:
+        self.place = place
+        self._index: Index | None = None
+        self._mutex = threading.Lock()
+
+    def call(self, method: str, /, *, agent: str | None = None, **arguments: Any) -> dict[str, Any]:
+        """The result of `Vault.method` as JSON. Asking for the status starts no daemon."""
+        had_folder = self.place.root.is_dir()
+        if channel := self._channel(start=had_folder and method != "status"):
+            request = {"method": method, "arguments": arguments, "agent": agent}
+            try:
+                return self._ask(channel, request)
+            except control.GONE:
+                if method in WRITES:
+                    hint = "look at the note before repeating the change"
+                    raise MdmemError("daemon", "the daemon ended during the write", hint) from None
+        result = self._in_process(method, arguments, agent)
+        if not had_folder and method in WRITES:
+            self.nudge()
+        return result
+
+    def status(self, agent: str | None = None) -> dict[str, Any]:
+        from mdmem.daemon import service
+
+        daemon = control.describe(self.place) | {"installed": service.is_installed(self.place)}
+        return self.call("status", agent=agent) | {"daemon": daemon}
+
+    def nudge(self) -> bool:
+        """Have a daemon running, and aware that the vault's setup may have changed."""
+        try:
+            channel = self._channel(start=self.place.root.is_dir())
+            return bool(channel and self._ask(channel, {"method": None}) == {})
+        except control.GONE:
+            return False
+
+    def _channel(self, *, start: bool) -> wire.Channel | None:
+        if not control.is_enabled():
+            return None
+        greeted = control.greet(self.place)
+        if greeted and _release(greeted[1]["version"]) < _release(__version__):
+            control.stop(greeted, upgrade=True)
+            greeted, start = None, True
+        if not greeted and start:
+            greeted = control.start(self.place, on_demand=True)
+        if greeted and greeted[1]["version"] != __version__:
+            greeted[0].close()
+            return None
+        return greeted[0] if greeted else None
+
+    def _ask(self, channel: wire.Channel, request: dict[str, Any]) -> dict[str, Any]:
+        env = {name: value for name, value in os.environ.items() if _CONNECTION.fullmatch(name)}
+        try:
+            wire.send(channel, {**request, "settings": overrides_in(), "env": env})
+            reply = wire.receive(channel, ANSWER_SECONDS)
+        finally:
+            channel.close()
+        if "error" in reply:
+            raise MdmemError(**reply["error"])
+        return dict(reply["result"])
+
+    def _in_process(
+        self, method: str, arguments: dict[str, Any], agent: str | None
+    ) -> dict[str, Any]:
+        from mdmem.base.settings import load_settings
+        from mdmem.daemon.calls import perform
+        from mdmem.index.index import Index
+        from mdmem.vault import Vault
+
+        settings = load_settings(self.place.home, self.place.root)
+        with self._mutex:
+            self._index = self._index or Index(self.place, settings)
+            self._index.settings = settings
+        return perform(Vault(self.place, agent=agent, index=self._index), method, arguments)

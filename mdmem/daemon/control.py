@@ -1,0 +1,129 @@
+"""Starting, finding and stopping a vault's daemon."""
+
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from mdmem.base import wire
+from mdmem.base.errors import MdmemError
+from mdmem.base.home import private_folder
+from mdmem.base.place import Place
+
+GREETING_SECONDS = 5.0
+START_SECONDS = 20.0
+STOP_SECONDS = 180.0
+LARGEST_LOG_BYTES = 1_000_000
+GONE = (OSError, EOFError, ValueError)
+
+Greeted = tuple[wire.Channel, dict[str, Any]]
+
+
+def is_enabled() -> bool:
+    return os.environ.get("MDMEM_DAEMON", "").lower() not in ("0", "false", "no", "off")
+
+
+def log_of(place: Place) -> Path:
+    return place.state / "daemon.log"
+
+
+def greet(place: Place) -> Greeted | None:
+    """A channel to the daemon and its greeting. Once greeted, a request is sure to be served."""
+    if channel := wire.connect(place):
+        try:
+            return channel, wire.receive(channel, GREETING_SECONDS)
+        except GONE:
+            channel.close()
+    return None
+
+
+def describe(place: Place) -> dict[str, Any]:
+    if greeted := greet(place):
+        greeted[0].close()
+        return {"running": True, **greeted[1]}
+    return {"running": False}
+
+
+def watch_command(place: Place) -> list[str]:
+    # -P keeps a folder named mdmem, such as the default vault, from being imported.
+    return [sys.executable, "-P", "-m", "mdmem", "--vault", str(place.root), "watch"]
+
+
+def start(place: Place, *, on_demand: bool) -> Greeted | None:
+    """Start the daemon unless it runs. However many callers ask at once, one starts it."""
+    from mdmem.base.locks import locked
+
+    with suppress(MdmemError, OSError), locked(place.state / "start.lock", START_SECONDS):
+        if greeted := greet(place):
+            return greeted
+        process = _spawn(place, on_demand=on_demand)
+        deadline = time.monotonic() + START_SECONDS
+        while process.poll() is None and time.monotonic() < deadline:
+            if greeted := greet(place):
+                return greeted
+            time.sleep(0.01)
+    return greet(place)
+
+
+def _spawn(place: Place, *, on_demand: bool) -> Any:
+    import subprocess
+    import threading
+
+    log = log_of(place)
+    private_folder(log.parent)
+    if log.exists() and log.stat().st_size > LARGEST_LOG_BYTES:
+        log.replace(log.with_suffix(".log.old"))
+    detached: dict[str, Any] = {"start_new_session": True}
+    if sys.platform == "win32":
+        detached = {
+            "creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+        }
+    with open(log, "ab") as stream:
+        process = subprocess.Popen(
+            [*watch_command(place), *(["--on-demand"] if on_demand else [])],
+            stdin=subprocess.DEVNULL,
+            stdout=stream,
+            stderr=stream,
+            cwd=place.root.anchor,
+            env=os.environ | pinned_folders(),
+            **detached,
+        )
+    # A caller that outlives the daemon, such as an MCP server, must not collect zombies.
+    threading.Thread(target=process.wait, daemon=True).start()
+    return process
+
+
+def pinned_folders() -> dict[str, str]:
+    """The variables that place local state, in a form that holds from any folder."""
+    names = (
+        "MDMEM_HOME",
+        "MDMEM_MODEL_CACHE",
+        "XDG_CONFIG_HOME",
+        "XDG_STATE_HOME",
+        "XDG_CACHE_HOME",
+    )
+    return {
+        n: os.path.abspath(os.path.expanduser(os.environ[n])) for n in names if os.environ.get(n)
+    }
+
+
+def stop(greeted: Greeted, *, upgrade: bool = False) -> None:
+    """Returns when the daemon has gone. It closes the channel only by exiting."""
+    channel, greeting = greeted
+    try:
+        wire.send(channel, {"stop": True, "upgrade": upgrade})
+        wire.receive(channel, STOP_SECONDS)
+    except TimeoutError:
+        message = f"the daemon (process {greeting['pid']}) has not stopped"
+        raise MdmemError("daemon", message, "end that process; no note is lost") from None
+    except GONE:
+        import psutil
+
+        with suppress(psutil.Error):
+            process, deadline = psutil.Process(greeting["pid"]), time.monotonic() + 5
+            while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                time.sleep(0.005)
+    finally:
+        channel.close()

@@ -1,0 +1,208 @@
+"""The daemon: one for each vault, with the watcher, the warm model, the sync timer and a socket."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from multiprocessing.connection import Listener
+from typing import Any, NoReturn
+
+from mdmem.base import wire
+from mdmem.base.errors import MdmemError, storage_errors
+from mdmem.base.locks import locked
+from mdmem.base.place import Place
+from mdmem.base.settings import load_settings
+from mdmem.base.version import __version__
+from mdmem.daemon import control
+from mdmem.daemon.calls import perform
+from mdmem.daemon.client import WRITES
+from mdmem.daemon.syncer import Syncer
+from mdmem.daemon.watcher import Watcher
+from mdmem.index.embedder import NO_MODEL, embedder_for
+from mdmem.index.embedding import embed_pending
+from mdmem.index.index import Index
+from mdmem.memory.context import Context
+from mdmem.vault import Vault
+
+log = logging.getLogger("mdmem")
+
+TICK_SECONDS = 1.0
+REQUEST_SECONDS = 30.0
+TAKEOVER_SECONDS = 10.0
+FIRST_MODEL_RETRY_SECONDS, LONGEST_MODEL_RETRY_SECONDS = 30.0, 3600.0
+# A service manager restarts a daemon that ends this way, and not one that the user stopped.
+EXIT_RESTART = 75
+
+
+def serve(place: Place, *, on_demand: bool) -> NoReturn:
+    """Run until stopped. A daemon that is meant to stay takes over from an on-demand one."""
+    place.require_folder()
+    if greeted := control.greet(place):
+        if on_demand or not greeted[1]["on_demand"]:
+            message = f"a daemon (process {greeted[1]['pid']}) already watches {place.root}"
+            raise MdmemError("daemon", message, "`mdmem daemon stop` ends it")
+        control.stop(greeted)
+    with locked(place.state / "daemon.lock", TAKEOVER_SECONDS):
+        code = Daemon(place, on_demand=on_demand).run()
+        # A thread may be deep in the model, and the lock and channels must go with the process.
+        logging.shutdown()
+        os._exit(code)
+
+
+class Daemon:
+    def __init__(self, place: Place, *, on_demand: bool) -> None:
+        self.place, self.on_demand = place, on_demand
+        self.index = Index(place, load_settings(place.home, place.root))
+        self.stopping = threading.Event()
+        self.embed_due = threading.Event()
+        self.syncer = Syncer(self._context, self.stopping)
+        self.watcher = Watcher(self.index, self.stopping, self._edited, self.embed_due.set)
+        self.last_active = time.monotonic()
+        self.exit_code = 0
+        self.model_fault: str | None = None
+        self.serving = 0
+        self.served = threading.Condition()
+        self.until_exit = ExitStack()
+
+    def _context(self) -> Context:
+        return Context(self.place, self.index.settings, self.index, None)
+
+    def _reload_settings(self) -> None:
+        with suppress(
+            MdmemError, OSError
+        ):  # Every command reports the fault; the last good ones hold.
+            settings = load_settings(self.place.home, self.place.root)
+            if settings != self.index.settings:
+                self.index.settings = settings
+                self.syncer.resume()
+                self.embed_due.set()
+
+    def _edited(self) -> None:
+        self.last_active = time.monotonic()
+        self.syncer.edited()
+
+    def _thread(self, work: Callable[[], None]) -> threading.Thread:
+        def keep_running() -> None:
+            while not self.stopping.is_set():
+                try:
+                    work()
+                except Exception:  # A bug in one job must not end the others, or go unrecorded.
+                    log.exception("a background job failed")
+                    self.stopping.wait(5 * TICK_SECONDS)
+
+        thread = threading.Thread(target=keep_running, daemon=True)
+        thread.start()
+        return thread
+
+    def run(self) -> int:
+        address = wire.address_of(self.place)
+        is_file = sys.platform != "win32"
+        if is_file:
+            with suppress(FileNotFoundError):
+                os.unlink(address)
+        listener = Listener(address, backlog=256)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: threading.Thread(target=self.stopping.set).start())
+        log.info("watching %s (mdmem %s, process %d)", self.place.root, __version__, os.getpid())
+        self._thread(lambda: self._accept(listener))
+        self._thread(self._embed)
+        jobs = [self._thread(self.watcher.run), self._thread(self.syncer.run)]
+        while not self.stopping.wait(TICK_SECONDS):
+            if not self.place.state.is_dir() or (is_file and not os.path.exists(address)):
+                log.warning("local state was removed")
+                return EXIT_RESTART
+            self._reload_settings()
+            idle = time.monotonic() - self.last_active
+            if self.on_demand and not self.serving and idle > self.index.settings.daemon_idle:
+                self.syncer.schedule.resume()
+                self.syncer.edited()
+                self.stopping.set()
+        with self.served:
+            if is_file:
+                os.unlink(address)
+            self.served.wait_for(lambda: not self.serving, REQUEST_SECONDS)
+        self.syncer.wake.set()
+        for job in jobs:
+            job.join()
+        # An edit may have come too late for the watcher, so there is always a last sync.
+        self.syncer.sync()
+        log.info("stopped")
+        return self.exit_code
+
+    def _embed(self) -> None:
+        retry, tried = FIRST_MODEL_RETRY_SECONDS, (0.0, "")
+        while not self.stopping.is_set():
+            self.embed_due.wait(retry if self.model_fault else None)
+            self.embed_due.clear()
+            model = self.index.settings.search_model
+            if model == NO_MODEL or (model == tried[1] and time.monotonic() < tried[0]):
+                continue
+            embedder = embedder_for(model, self.place.home.model_cache)
+            try:
+                with storage_errors():
+                    embedder.load(download=True)
+                    embed_pending(self.index, embedder, self._still_embedding)
+                self.model_fault, retry = None, FIRST_MODEL_RETRY_SECONDS
+            except MdmemError as error:
+                log.warning("not embedding: %s", error)
+                retry = min(retry * 2, LONGEST_MODEL_RETRY_SECONDS)
+                self.model_fault, tried = str(error), (time.monotonic() + retry, model)
+
+    def _still_embedding(self, done: int, total: int) -> None:
+        self.last_active = time.monotonic()
+
+    def _accept(self, listener: Listener) -> None:
+        channel = listener.accept()
+        with self.served:
+            if self.stopping.is_set():
+                channel.close()
+                return
+            self.serving += 1
+        threading.Thread(target=self._attend, args=[channel], daemon=True).start()
+
+    def _attend(self, channel: wire.Channel) -> None:
+        greeting = {"version": __version__, "pid": os.getpid(), "on_demand": self.on_demand}
+        try:
+            with ExitStack() as closing, suppress(*control.GONE):
+                closing.callback(channel.close)
+                wire.send(channel, greeting | {"model_fault": self.model_fault})
+                request = wire.receive(channel, REQUEST_SECONDS)
+                if request.get("stop"):
+                    self.until_exit.push(closing.pop_all())
+                    self.exit_code = EXIT_RESTART if request.get("upgrade") else 0
+                    self.stopping.set()
+                else:
+                    wire.send(channel, self._answer(request))
+        finally:
+            with self.served:
+                self.serving -= 1
+                self.served.notify_all()
+
+    def _answer(self, request: dict[str, Any]) -> dict[str, Any]:
+        method = request["method"]
+        self.syncer.offer(request["env"])
+        if method != "status":
+            self.last_active = time.monotonic()
+        if method is None:
+            self._reload_settings()
+            self.syncer.resume()
+            return {"result": {}}
+        try:
+            vault = Vault(
+                self.place, agent=request["agent"], overrides=request["settings"], index=self.index
+            )
+            return {"result": perform(vault, method, request["arguments"])}
+        except MdmemError as error:
+            return {"error": error.to_json()}
+        except Exception as error:
+            log.exception("%s failed", method)
+            hint = f"this is a bug in mdmem; the traceback is in {control.log_of(self.place)}"
+            return {"error": MdmemError("internal", repr(error), hint).to_json()}
+        finally:
+            if method in WRITES:
+                self.syncer.edited()
+                self.embed_due.set()

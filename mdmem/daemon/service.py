@@ -1,0 +1,134 @@
+"""Keeping the daemon running: a systemd user unit, a launchd agent or a Windows logon task."""
+
+import os
+import sys
+from pathlib import Path
+from string import Template
+from typing import NamedTuple
+
+from mdmem.base.errors import MdmemError
+from mdmem.base.home import templates_folder, write_state
+from mdmem.base.place import Place
+from mdmem.daemon import control
+
+MANAGER_SECONDS = 60
+
+
+class Service(NamedTuple):
+    file: Path
+    content: bytes
+    start: list[list[str]]
+    stop: list[list[str]]
+
+
+def _file(place: Place, platform: str) -> Path:
+    name = f"mdmem-{place.state.name}"
+    if platform == "darwin":
+        return Path.home() / "Library" / "LaunchAgents" / f"{name}.plist"
+    if platform == "win32":
+        return place.state / f"{name}.xml"
+    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    return config / "systemd" / "user" / f"{name}.service"
+
+
+def _filled(name: str, **values: str) -> str:
+    return Template((templates_folder() / "services" / name).read_text("utf-8")).substitute(values)
+
+
+def plan(place: Place, platform: str = sys.platform) -> Service:
+    # A service starts with a bare environment, in which git or its helpers may not be found.
+    env = {**control.pinned_folders(), "PATH": os.environ.get("PATH", os.defpath)}
+    make = {"darwin": _launchd, "win32": _logon_task}.get(platform, _systemd)
+    return make(place, _file(place, platform), env)
+
+
+def _systemd(place: Place, file: Path, env: dict[str, str]) -> Service:
+    def quoted(word: str) -> str:
+        escapes = {ord("\\"): "\\\\", ord('"'): '\\"', ord("\n"): "\\n", ord("%"): "%%"}
+        return f'"{word.translate(escapes)}"'
+
+    command = " ".join(quoted(word).replace("$", "$$") for word in control.watch_command(place))
+    environment = " ".join(quoted(f"{name}={value}") for name, value in env.items())
+    unit = _filled("systemd.service", command=command, environment=environment)
+    systemctl = ["systemctl", "--user"]
+    start = [[*systemctl, "daemon-reload"], [*systemctl, "enable", "--now", file.name]]
+    return Service(file, os.fsencode(unit), start, [[*systemctl, "disable", "--now", file.name]])
+
+
+def _launchd(place: Place, file: Path, env: dict[str, str]) -> Service:
+    import plistlib
+
+    agent = {
+        "Label": file.stem,
+        "ProgramArguments": control.watch_command(place),
+        "EnvironmentVariables": env,
+        "RunAtLoad": True,
+        "KeepAlive": {"SuccessfulExit": False},
+        "StandardErrorPath": str(control.log_of(place)),
+    }
+    start, stop = (["launchctl", verb, "-w", str(file)] for verb in ("load", "unload"))
+    return Service(file, plistlib.dumps(agent), [start], [stop])
+
+
+def _logon_task(place: Place, file: Path, env: dict[str, str]) -> Service:
+    import getpass
+    import subprocess
+    from html import escape
+
+    program, _, _, _, *arguments = control.watch_command(place)
+    windowless = Path(program).with_name("pythonw.exe")
+    # A task has no environment of its own, so the program sets it.
+    code = f"import os; os.environ.update({env!r}); from mdmem.cli.main import main; main()"
+    task = _filled(
+        "task.xml",
+        user=escape(getpass.getuser()),
+        program=escape(str(windowless if windowless.exists() else program)),
+        arguments=escape(subprocess.list2cmdline(["-P", "-c", code, *arguments])),
+    )
+    named = ["/TN", file.stem]
+    start = [["schtasks", "/Create", "/F", *named, "/XML", str(file)], ["schtasks", "/Run", *named]]
+    return Service(file, task.encode("utf-16"), start, [["schtasks", "/Delete", "/F", *named]])
+
+
+def is_installed(place: Place) -> bool:
+    return _file(place, sys.platform).exists()
+
+
+def _manage(command: list[str]) -> str | None:
+    """Why the service manager failed, if it did."""
+    import subprocess
+
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=MANAGER_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"{command[0]} could not be run ({getattr(error, 'strerror', error)})"
+    said = " ".join(done.stderr.decode(errors="replace").split())
+    return f"{command[0]} failed ({said})" if done.returncode else None
+
+
+def install(place: Place) -> Path:
+    uninstall(place)
+    service = plan(place)
+    if greeted := control.greet(place):
+        control.stop(greeted)
+    write_state(service.file, service.content)
+    for command in service.start:
+        if fault := _manage(command):
+            service.file.unlink()
+            raise MdmemError("service", fault, "run `mdmem daemon start` when you log in instead")
+    return service.file
+
+
+def uninstall(place: Place) -> Path | None:
+    """The file that was removed. A manager that no longer knows the service is no obstacle."""
+    if not is_installed(place):
+        return None
+    service = plan(place)
+    for command in service.stop:
+        _manage(command)
+    service.file.unlink()
+    if greeted := control.greet(place):
+        control.stop(greeted)
+    return service.file

@@ -1,0 +1,149 @@
+"""When the daemon syncs: once edits settle, on a timer, and with backoff after a failure."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from mdmem.base.errors import MdmemError, storage_errors
+from mdmem.memory import upkeep
+from mdmem.memory.context import Context
+from mdmem.sync.local_changes import EMPTY_GRACE_SECONDS, STILL_SAVING
+
+log = logging.getLogger("mdmem")
+
+FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 5.0, 900.0
+# Someone who types without a pause is still synced this often.
+LONGEST_SETTLE_SECONDS = 30.0
+TICK_SECONDS = 5.0
+SLEEP_GAP_SECONDS = 30.0
+_LOCAL_CAUSES = ("paused", "git_locked", "outrun")
+_NOTHING_TO_DO = ("not_initialised", "sync_off", "read_only")
+
+
+def network_state() -> object:
+    import psutil
+
+    return {(name, each.address) for name, some in psutil.net_if_addrs().items() for each in some}
+
+
+class Schedule:
+    """Times are in seconds on a steady clock."""
+
+    def __init__(self) -> None:
+        self.next_sync = 0.0
+        self.failures = 0
+        self.first_edit: float | None = None
+        self.last_edit = 0.0
+
+    def edited(self, now: float) -> None:
+        self.first_edit = now if self.first_edit is None else self.first_edit
+        self.last_edit = now
+
+    def due(self, settle: float) -> float:
+        if self.first_edit is None:
+            return self.next_sync
+        settled = min(
+            self.last_edit + settle, self.first_edit + max(LONGEST_SETTLE_SECONDS, settle)
+        )
+        return min(self.next_sync, settled)
+
+    def backing_off(self, now: float) -> bool:
+        """Edits are then committed, but the remote is left alone."""
+        return self.failures > 0 and now < self.next_sync
+
+    def succeeded(self, now: float, interval: float) -> None:
+        self.failures, self.next_sync = 0, now + interval
+
+    def failed(self, now: float) -> None:
+        wait = min(FIRST_RETRY_SECONDS * 2 ** min(self.failures, 20), LONGEST_RETRY_SECONDS)
+        self.failures, self.next_sync = self.failures + 1, now + wait
+
+    def resume(self) -> None:
+        self.failures, self.next_sync = 0, 0.0
+
+
+class Syncer:
+    def __init__(self, context: Callable[[], Context], stopping: threading.Event) -> None:
+        self.context, self.stopping = context, stopping
+        self.schedule = Schedule()
+        self.wake = threading.Event()
+        self.working_env: dict[str, str] = {}
+        self.offered_env: dict[str, str] = {}
+        self.network: object = None
+        self.last_fault = ""
+
+    def edited(self) -> None:
+        self.schedule.edited(time.monotonic())
+        self.wake.set()
+
+    def resume(self) -> None:
+        self.schedule.resume()
+        self.wake.set()
+
+    def offer(self, env: dict[str, str]) -> None:
+        """A caller's ssh agent, proxy and certificates, which are kept if they work."""
+        if env and env != self.offered_env:
+            self.offered_env = env
+            if self.schedule.failures:
+                self.resume()
+
+    def run(self) -> None:
+        while not self.stopping.is_set():
+            wait = self.schedule.due(self.context().settings.sync_settle) - time.monotonic()
+            if wait <= 0:
+                self.sync()
+                continue
+            before = time.time()
+            self.wake.wait(min(wait, TICK_SECONDS))
+            self.wake.clear()
+            # The steady clock stops while a laptop sleeps, and the wall clock does not.
+            slept = time.time() - before > TICK_SECONDS + SLEEP_GAP_SECONDS
+            if slept or (self.schedule.failures and network_state() != self.network):
+                self.schedule.resume()
+
+    def sync(self) -> None:
+        schedule, context = self.schedule, self.context()
+        offline = schedule.backing_off(time.monotonic())
+        schedule.first_edit = None
+        try:
+            self._cycle(context, offline=offline)
+        except MdmemError as error:
+            if error.code in _NOTHING_TO_DO:
+                schedule.succeeded(time.monotonic(), context.settings.sync_interval)
+            elif error.code in _LOCAL_CAUSES:
+                schedule.succeeded(
+                    time.monotonic(), min(context.settings.sync_interval, TICK_SECONDS)
+                )
+            elif not offline:
+                schedule.failed(time.monotonic())
+                self.network = network_state()
+            if str(error) != self.last_fault:
+                log.warning("not syncing: %s", error)
+            self.last_fault = str(error)
+        else:
+            if not offline:
+                self.last_fault = ""
+                schedule.succeeded(time.monotonic(), context.settings.sync_interval)
+
+    def _cycle(self, context: Context, *, offline: bool) -> None:
+        def attempt(env: dict[str, str]) -> None:
+            with storage_errors():
+                report = upkeep.sync(context, allow_deletes=False, offline=offline, env=env)
+            if report.remote:
+                self.working_env = env
+            if report.committed or report.pulled or report.pushed:
+                counts = len(report.committed), len(report.pulled), report.pushed
+                log.info("committed %d files, pulled %d files, pushed %d commits", *counts)
+            if any(STILL_SAVING in skipped.reason for skipped in report.skipped):
+                self.schedule.edited(time.monotonic() + EMPTY_GRACE_SECONDS)
+
+        working = self.working_env
+        offered = working | self.offered_env
+        try:
+            attempt(offered)
+        except MdmemError as error:
+            if offered == working or error.code not in ("credentials", "certificate", "offline"):
+                raise
+            attempt(working)
+            self.offered_env = {}

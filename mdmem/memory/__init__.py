@@ -1,0 +1,1 @@
+"""What callers do with notes, and which notes each caller may see."""

@@ -1,0 +1,133 @@
+"""Scratch machines: each has its own home folder, local state and clone of the vault."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+from unittest import mock
+
+import mdmem
+
+CHECKOUT = Path(__file__).parent.parent
+MDMEM = [sys.executable, "-P", "-m", "mdmem"]
+
+
+def git(folder, *args, check=True):
+    who = ["-c", "user.name=Someone", "-c", "user.email=someone@example.com"]
+    done = subprocess.run(["git", "-C", str(folder), *who, *args], capture_output=True)
+    assert not check or done.returncode == 0, done.stderr.decode()
+    return os.fsdecode(done.stdout).strip()
+
+
+def eventually(condition, seconds=60):
+    """The first true value of `condition()`. The time only bounds a failure."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+    return value
+
+
+class Machine:
+    """Add to `env` to change what its commands, and a vault opened later, see."""
+
+    def __init__(self, folder, vault="notes"):
+        self.home = folder / "home"
+        self.home.mkdir(parents=True)
+        self.root = folder / vault
+        self.env = {
+            "HOME": str(self.home),
+            "USERPROFILE": str(self.home),
+            "MDMEM_HOME": str(folder / "state"),
+            "MDMEM_VAULT": str(self.root),
+        }
+        self._vaults = {}
+
+    @contextmanager
+    def active(self):
+        with mock.patch.dict(os.environ, self.env):
+            yield
+
+    def as_agent(self, agent="test-agent"):
+        if agent not in self._vaults:
+            with self.active():
+                self._vaults[agent] = mdmem.open_vault(self.root, agent=agent)
+        return self._vaults[agent]
+
+    @property
+    def vault(self):
+        return self.as_agent(None)
+
+    def init(self, remote=None, **options):
+        with self.active():
+            self.vault.init(remote=remote and str(remote), **options)
+        return self
+
+    def sync(self, **options):
+        with self.active():
+            return self.vault.sync(**options)
+
+    def write(self, path, content):
+        file = self.root / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return file
+
+    def read(self, path):
+        return (self.root / path).read_bytes().decode()
+
+    def files(self):
+        """Every file outside `.git`, with its bytes."""
+        found = (file for file in self.root.rglob("*") if file.is_file())
+        named = {file.relative_to(self.root).as_posix(): file for file in found}
+        return {name: file.read_bytes() for name, file in named.items() if name[:5] != ".git/"}
+
+    def git(self, *args, check=True):
+        with self.active():
+            return git(self.root, *args, check=check)
+
+    def run(self, *args, stdin=None, status=0, cwd=None, **env):
+        """Run the real command in a new process."""
+        done = subprocess.run(
+            [*MDMEM, *map(str, args)],
+            env=os.environ | self.env | env,
+            cwd=cwd or self.home,
+            input=stdin.encode() if isinstance(stdin, str) else stdin or b"",
+            capture_output=True,
+            timeout=240,
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert "Traceback" not in done.stderr, done.stderr
+        assert status is None or done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def json(self, *args, **options):
+        return json.loads(self.run(*args, "--json", **options).stdout)
+
+    def found(self, query, **options):
+        return [hit.path for hit in self.vault.search(query, **options)]
+
+    @asynccontextmanager
+    async def mcp(self, **options):
+        """A real MCP client, connected to `mdmem mcp`."""
+        from mcp import Client, StdioServerParameters
+
+        command, *args = MDMEM
+        env = dict(os.environ | self.env)
+        server = StdioServerParameters(command=command, args=[*args, "mcp"], env=env, cwd=self.home)
+        async with Client(server, **options) as client:
+            yield client
+
+    def close(self):
+        for vault in self._vaults.values():
+            vault.close()
+        if self.env.get("MDMEM_DAEMON") == "1":
+            self.run("daemon", "stop")
+
+
+def sync_all(*machines):
+    for machine in (*machines, *machines[:-1]):
+        machine.sync()
