@@ -1,0 +1,60 @@
+"""Score search on public retrieval sets, with default settings, beside plain BM25."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+import sets
+from harness import print_table, require, say, scratch
+
+import mdmem
+
+BASELINE = "plain BM25"
+
+
+def score_corpus(corpus: sets.Corpus, modes: list[str], work: Path) -> dict[str, list]:
+    say(f"{corpus.name}: {len(corpus.notes)} notes, {len(corpus.queries)} queries")
+    scores = {BASELINE: sets.score(sets.bm25_search(corpus), corpus.queries)}
+    with mdmem.open_vault(sets.write_vault(corpus, work / "vaults")) as vault:
+        report = vault.index(vectors=modes != ["keyword"])
+        require(not report.warnings, "; ".join(report.warnings))
+        require(report.notes == len(corpus.notes), f"{report.notes} notes were indexed")
+        for mode in modes:
+            scores[mode] = sets.score(sets.vault_search(vault, mode), corpus.queries)
+    return scores
+
+
+def rows_of(name: str, results: list[dict[str, list]]) -> Iterator[list]:
+    groups, metrics = {name: results}, ["nDCG@10"]
+    if name == "locomo":
+        groups["locomo, tuning"] = results[: sets.TUNING_CONVERSATIONS]
+        groups["locomo, held out"] = results[sets.TUNING_CONVERSATIONS :]
+        metrics = ["hit@1", "recall@5", "MRR@10"]
+    for label, group in groups.items():
+        pooled = [[each for result in group for each in result[system]] for system in results[0]]
+        for metric in metrics:
+            yield [label, len(pooled[0]), metric, *(f"{sets.means(s)[metric]:.3f}" for s in pooled)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of sets, or one that has retrieval/")
+    parser.add_argument("--sets", nargs="+", help="folder names (all), or scifact-train")
+    modes = ["keyword", "hybrid", "semantic"]
+    parser.add_argument("--mode", nargs="+", choices=modes, default=modes[:2])
+    parser.add_argument("--work", type=Path, help="keep the vaults and indexes in this folder")
+    args = parser.parse_args()
+    data = args.data / "retrieval" if (args.data / "retrieval").is_dir() else args.data
+    try:
+        loaded = {name: sets.load(data, name) for name in args.sets or sets.default_sets(data)}
+    except FileNotFoundError as error:
+        parser.error(f"there is no {error.filename}")
+    rows = []
+    with scratch(args.work) as work:
+        for name, corpora in loaded.items():
+            rows += rows_of(name, [score_corpus(corpus, args.mode, work) for corpus in corpora])
+    print_table(["Set", "Queries", "Metric", BASELINE, *(f"mdmem {m}" for m in args.mode)], rows)
+
+
+if __name__ == "__main__":
+    main()
