@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
+from functools import cache
+from operator import add
 from typing import NamedTuple
 
 from mdmem.index.languages import stem
@@ -13,7 +16,9 @@ _HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f"
 _UNSPACED = (
     f"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u309f\u30a1-\u30fa\u30fc\uac00-\ud7af{_HAN}"
 )
-WORD = re.compile(rf"[\w{_MARKS}{_UNSPACED}]+(?:(?<=[A-Za-z])(?:\+\+|#)(?![\w+#]))?")
+_LANGUAGE_SIGN = r"(?:(?<=[A-Za-z])(?:\+\+|#)(?![\w+#]))?"  # As in C++ and C#.
+WORD = re.compile(rf"[\w{_MARKS}{_UNSPACED}]+{_LANGUAGE_SIGN}")
+_ASCII_WORD = re.compile(rf"[0-9A-Za-z_]+{_LANGUAGE_SIGN}", re.ASCII)
 _UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
 _HAN_CHARACTER = re.compile(f"[{_HAN}]")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u064b-\u065f\u0670\u0640]")
@@ -22,6 +27,7 @@ _HASH = re.compile(r"(?=.*[0-9])[0-9a-f]{8,64}")
 SHORT_HASH = 7
 LONGEST_TERM = 80
 CACHED_WORDS = 60_000
+LONGEST_CACHED_RUN = 12
 
 
 class Terms(NamedTuple):
@@ -48,24 +54,34 @@ def plain_term(word: str, language: str) -> str:
 
 
 def analyse_word(word: str, language: str) -> Terms:
+    if word.isascii() and word.isalpha() and word[1:].islower():
+        return Terms(stem(word[:LONGEST_TERM].lower(), language), "")
     main: list[str] = []
     extra: list[str] = []
-    for place, piece in enumerate(_UNSPACED_RUN.split(word)):
-        if place % 2:
-            main += [piece[at : at + 2] for at in range(max(len(piece) - 1, 1))]
-            extra += _HAN_CHARACTER.findall(piece) if len(piece) > 1 else []
-            continue
-        parts = [part for part in piece.split("_") if part]
-        main += [plain_term(part, language) for part in parts]
-        if len(parts) > 1:
-            extra.append(plain_term("".join(parts), language))
-        for part in parts:
-            if _HASH.fullmatch(part.lower()):
-                extra.append(part[:SHORT_HASH].lower())
-            elif part.isascii() and len(part) <= LONGEST_TERM:
-                humps = _HUMP.findall(part)
-                extra += [plain_term(hump, language) for hump in humps] if len(humps) > 1 else []
+    for place, piece in enumerate([word] if word.isascii() else _UNSPACED_RUN.split(word)):
+        if place % 2 and len(piece) > 1:
+            main += map(add, piece, piece[1:])
+            extra += _HAN_CHARACTER.findall(piece)
+        elif place % 2:
+            main.append(piece)
+        elif piece:
+            parts = [part for part in piece.split("_") if part]
+            main += [plain_term(part, language) for part in parts]
+            extra += _other_spellings(parts, language)
     return Terms(" ".join(main), " ".join(extra))
+
+
+def _other_spellings(parts: list[str], language: str) -> Iterator[str]:
+    if len(parts) > 1:
+        yield plain_term("".join(parts), language)
+    for part in parts:
+        if _HASH.fullmatch(part.lower()):
+            yield part[:SHORT_HASH].lower()
+        elif part.isascii() and len(part) <= LONGEST_TERM:
+            humps = _HUMP.findall(part)
+            # Generated ids and base64 have humps too, but theirs are not words.
+            if 1 < len(humps) <= len(part) // 3 + 1:
+                yield from (plain_term(hump, language) for hump in humps)
 
 
 class _Vocabulary(dict[str, Terms]):
@@ -76,12 +92,14 @@ class _Vocabulary(dict[str, Terms]):
         if len(self) > CACHED_WORDS:
             self.clear()
         terms = analyse_word(word, self.language)
-        if len(word) <= LONGEST_TERM and word < "\u0e00":
+        if len(word) <= (LONGEST_TERM if word.isascii() else LONGEST_CACHED_RUN):
             self[word] = terms
         return terms
 
 
-_VOCABULARIES: dict[str, _Vocabulary] = {}
+@cache
+def _vocabulary(language: str) -> _Vocabulary:
+    return _Vocabulary(language)
 
 
 def composed(text: str) -> str:
@@ -89,6 +107,8 @@ def composed(text: str) -> str:
 
 
 def analyse(text: str, language: str) -> Terms:
-    vocabulary = _VOCABULARIES.setdefault(language, _Vocabulary(language))
-    words = [vocabulary[word] for word in WORD.findall(composed(text))]
-    return Terms(" ".join([w[0] for w in words]), " ".join([w[1] for w in words if w[1]]))
+    found = _ASCII_WORD.findall(text) if text.isascii() else WORD.findall(composed(text))
+    if not found:
+        return Terms("", "")
+    main, extra = zip(*map(_vocabulary(language).__getitem__, found), strict=True)
+    return Terms(" ".join(main), " ".join(filter(None, extra)))

@@ -9,14 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mdmem.base.patterns import fold
-from mdmem.index.scan import Seen
-from mdmem.notes.dates import timestamp
+from mdmem.index.scan import FileState
 
 if TYPE_CHECKING:
     from mdmem.index.record import Record
 
 CATALOG, VECTORS = "catalog.sqlite", "vectors.sqlite"
-BYTES_PER_TOKEN = 4
 
 # Each version of a note gets new ids, above all earlier ones. So passages are ordered by note,
 # and whatever holds ids in memory can catch up by reading only those above its last.
@@ -65,13 +63,6 @@ class Problem:
     reason: str
 
 
-class FileState(NamedTuple):
-    stamp: str
-    hash: str | None
-    racy: bool
-    """It was read so soon after a save that another save could leave the same stamp."""
-
-
 class StoredPassage(NamedTuple):
     line: int
     headings: tuple[str, ...]
@@ -95,7 +86,9 @@ class Catalog:
             self.db.execute("ATTACH ? AS v", [(folder / VECTORS).as_uri() + mode])
             if create:
                 self.db.executescript("PRAGMA journal_mode=WAL; BEGIN;" + _SCHEMA + "COMMIT;")
-            self.db.executescript("PRAGMA synchronous=NORMAL; PRAGMA v.synchronous=NORMAL")
+            self.db.executescript(
+                "PRAGMA synchronous=NORMAL; PRAGMA v.synchronous=NORMAL; PRAGMA cache_size=-16000"
+            )
             self.rows("SELECT id FROM vectors LIMIT 1")
         except sqlite3.Error:
             self.db.close()
@@ -137,6 +130,10 @@ class Catalog:
         rows = self.rows(sql + within, under) if under else self.rows(sql)
         return {path: FileState(stamp, digest, racy) for path, stamp, digest, racy in rows}
 
+    def files_at(self, paths: list[str]) -> dict[str, FileState]:
+        sql = f"SELECT path, stamp, hash, racy FROM files WHERE path IN {EACH}"
+        return {path: FileState(*state) for path, *state in self.rows(sql, json.dumps(paths))}
+
     def forget(self, path: str) -> int | None:
         """Drop a file, and return the id that its note had."""
         self.rows("DELETE FROM files WHERE path = ?", path)
@@ -150,29 +147,17 @@ class Catalog:
     def add_file(self, path: str, state: FileState, problem: str | None) -> None:
         self.rows("INSERT INTO files VALUES (?, ?, ?, ?, ?)", path, *state, problem)
 
-    def add_note(self, seen: Seen, record: "Record") -> tuple[int, list[int]]:
+    def add_note(self, record: "Record") -> tuple[int, range]:
         """Returns the ids of the note and of its passages."""
-        note = record.note
-        dates = (date and timestamp(date) for date in (note.created, note.updated))
-        row = (
-            *(note.path, note.id, note.title, note.types[0], json.dumps(note.tags), *dates),
-            *(timestamp(seen.modified), note.private, record.language),
-            -(-len(note.raw) // BYTES_PER_TOKEN),
-        )
-        key = self._insert("notes", row)
-        facets = ((key, *facet) for facet in record.facets)
+        values = ", ?" * len(record.row)
+        key = self.db.execute(f"INSERT INTO notes VALUES (NULL{values})", record.row).lastrowid
+        assert key is not None
+        facets = [(key, *facet) for facet in record.facets]
         self.db.executemany("INSERT INTO facets VALUES (?, ?, ?)", facets)
-        return key, [
-            self._insert(
-                "passages", (key, p.hash, p.line, "\n".join(p.headings), p.context, p.text)
-            )
-            for p in record.passages
-        ]
-
-    def _insert(self, table: str, row: tuple[object, ...]) -> int:
-        cursor = self.db.execute(f"INSERT INTO {table} VALUES (NULL{', ?' * len(row)})", row)
-        assert cursor.lastrowid is not None
-        return cursor.lastrowid
+        passages = [(key, *passage) for passage in record.passages]
+        self.db.executemany("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)", passages)
+        (last,) = self.column("SELECT last_insert_rowid()")
+        return key, range(last - len(passages) + 1, last + 1)
 
     def entries(self, notes: Iterable[int] | None = None) -> dict[int, Entry]:
         sql = "SELECT id, path, uid, title, type, tags, created, updated, tokens FROM dated"

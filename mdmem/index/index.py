@@ -4,6 +4,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
+from itertools import count
 from typing import TypeVar
 
 from mdmem.base.errors import MdmemError
@@ -115,17 +116,18 @@ class Index:
         if EVERYTHING in hints or len(hints) > MOST_HINTS:
             hints = {EVERYTHING}
         try:
-            changes, done = catch_up.compare(root, store, hints), 0
-            for batch in catch_up.in_batches(changes):
+            changes, done = catch_up.compare(root, store, hints), count(1)
+            total = sum(1 for change in changes if change.seen)
+
+            def tick() -> None:
                 if progress:
-                    progress(done, len(changes))
+                    progress(next(done), total)
+
+            for batch in catch_up.in_batches(changes):
                 with self._lock():
                     if current_generation(self.folder) != store.folder or store.marker.exists():
                         raise DamagedIndex("another process replaced it, or died writing it")
-                    catch_up.apply(root, store, batch, settings)
-                done += len(batch)
-            if progress and changes:
-                progress(done, len(changes))
+                    catch_up.apply(root, store, batch, settings, tick)
         except BaseException:
             self.hint(hints)
             raise

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cache, lru_cache
+from itertools import chain
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
@@ -59,7 +60,10 @@ def detect_language(text: str) -> str:
     """The language whose stop words the start of `text` uses most. English when in doubt."""
     words = text[: SAMPLE_WORDS * 12].lower().split()[:SAMPLE_WORDS]
     short = [word for word in words if 1 < len(word) < 6 and word.isalpha() and word < "\u0250"]
-    counts = Counter(language for word in short for language in _stop_word_of(word))
+    foreign = [word for word in short if word not in _ENGLISH_STOP_WORDS]
+    if 2 * len(foreign) < len(short):
+        return ENGLISH
+    counts = Counter(chain.from_iterable(map(_stop_word_of, short)))
     best = max((ENGLISH, *_OTHERS), key=lambda language: counts[language])
     enough = counts[best] >= max(2, LEAST_STOP_WORD_SHARE * len(words))
     return best if enough else ENGLISH

@@ -1,63 +1,66 @@
 """What the index keeps of one note."""
 
 import hashlib
+import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from mdmem.base.patterns import fold
 from mdmem.index.analysis import analyse
 from mdmem.index.languages import detect_language
+from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document
 from mdmem.notes.names import without_suffix
 from mdmem.notes.passages import split_passages
 from mdmem.notes.yaml_values import as_text
 
 LONGEST_FACET = 500
+BYTES_PER_TOKEN = 4
 
 
-class PassageRecord(NamedTuple):
-    line: int
-    headings: tuple[str, ...]
-    context: str
-    """The title and headings, which go before the text when it is embedded."""
-    text: str
-    hash: int
-    terms: str
+class Record(NamedTuple):
+    """Plain values, which pass cheaply between processes. Rows follow the catalog's columns."""
 
-
-@dataclass(frozen=True)
-class Record:
-    note: Document
+    row: tuple[object, ...]
+    facets: list[tuple[str, str]]
+    passages: list[tuple[int, int, str, str, str]]
     language: str
     name_terms: str
     terms: str
-    passages: list[PassageRecord]
-    facets: set[tuple[str, str]]
+    passage_terms: list[str]
 
 
 def embedded_text(context: str, text: str) -> str:
+    """`context` is the title and the headings above the passage."""
     return f"{context}\n{text}"
 
 
-def make_record(note: Document) -> Record:
+def make_record(note: Document, modified: float) -> Record:
     language = detect_language(note.body)
     spelled = note.name if fold(note.name) != fold(note.title) else ""
-    names = analyse(" ".join((note.title, *note.aliases, spelled)), language)
-    labels = analyse(" ".join(note.tags), language)
-    passages, main, extra = [], [], []
+    names = analyse(" ".join((note.title, *note.aliases, spelled, *note.tags)), language).both
+    passages, passage_terms, main, extra = [], [], [], []
+    contexts: dict[str, str] = {}
     for line, headings, text in split_passages(note):
         context = " > ".join(dict.fromkeys((note.title, *headings)))
         digest = hashlib.blake2b(embedded_text(context, text).encode(), digest_size=8).digest()
+        passages.append(
+            (int.from_bytes(digest, signed=True), line, "\n".join(headings), context, text)
+        )
+        if context not in contexts:
+            contexts[context] = analyse(context, language).both
         terms = analyse(text, language)
+        passage_terms.append(f"{contexts[context]} {terms.both}")
         main.append(terms.main)
         extra.append(terms.extra)
-        indexed = f"{analyse(context, language).both} {terms.both}"
-        key = int.from_bytes(digest, signed=True)
-        passages.append(PassageRecord(line, headings, context, text, key, indexed))
-    every = " ".join((names.both, labels.both, *main, *extra))
+    dates = (date and timestamp(date) for date in (note.created, note.updated))
+    row = (
+        *(note.path, note.id, note.title, note.types[0], json.dumps(note.tags), *dates),
+        *(timestamp(modified), note.private, language, -(-len(note.raw) // BYTES_PER_TOKEN)),
+    )
     facets = {(kind, fold(value)) for kind, value in _facets(note) if len(value) <= LONGEST_FACET}
-    return Record(note, language, f"{names.both} {labels.both}", every, passages, facets)
+    every = " ".join((names, *main, *extra))
+    return Record(row, sorted(facets), passages, language, names, every, passage_terms)
 
 
 def _facets(note: Document) -> Iterator[tuple[str, str]]:

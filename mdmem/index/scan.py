@@ -2,6 +2,7 @@
 
 import os
 import stat
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,6 +12,8 @@ from mdmem.notes.names import displayable, is_note
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
+# FAT keeps times to two seconds, so a save within that span can leave a stamp unchanged.
+RACY_SECONDS = 2.5
 _Ignores = tuple[tuple[str, "GitIgnoreSpec"], ...]
 
 
@@ -22,6 +25,17 @@ class Seen(NamedTuple):
     modified: float = 0.0
     size: int = 0
     problem: str | None = None
+
+
+class FileState(NamedTuple):
+    stamp: str
+    hash: str | None
+    racy: bool
+    """It was read so soon after a save that another save could leave the same stamp."""
+
+
+def is_racy(modified: float) -> bool:
+    return abs(time.time() - modified) < RACY_SECONDS
 
 
 def stamp_of(status: os.stat_result) -> str:

@@ -113,7 +113,7 @@ class TextWriter:
             self.notes.delete_documents_by_query(query)
             self.passages.delete_documents_by_query(query)
 
-    def add(self, record: "Record", note: int, passages: list[int]) -> None:
+    def add(self, record: "Record", note: int, passages: range) -> None:
         def document(passage: int, terms: str) -> tantivy.Document:
             made = tantivy.Document()
             made.add_unsigned("note", note)
@@ -126,5 +126,5 @@ class TextWriter:
         whole.add_text("name", record.name_terms)
         with _tantivy_errors():
             self.notes.add_document(whole)
-            for key, passage in zip(passages, record.passages, strict=True):
-                self.passages.add_document(document(key, passage.terms))
+            for key, terms in zip(passages, record.passage_terms, strict=True):
+                self.passages.add_document(document(key, terms))

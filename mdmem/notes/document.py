@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from pathlib import PurePosixPath
 from typing import Any
 
 from mdmem.base.patterns import fold
@@ -13,10 +12,12 @@ from mdmem.base.settings import Settings
 from mdmem.notes.dates import date_in_name, date_problem, read_date
 from mdmem.notes.header import Header, read_header
 from mdmem.notes.markdown import Link, Structure, parse_structure, wikilinks
+from mdmem.notes.names import without_suffix
 from mdmem.notes.yaml_values import as_text
 
 CREATED_KEYS = ("created", "date", "createdat", "created_at", "created-at", "date created")
 UPDATED_KEYS = ("updated", "updatedat", "updated_at", "updated-at", "modified", "date modified")
+_DATE_KEYS = frozenset(CREATED_KEYS + UPDATED_KEYS)
 TAG_KEYS = ("tags", "tag")
 ALIAS_KEYS = ("aliases", "alias")
 LONGEST_TITLE = 300
@@ -65,7 +66,7 @@ class Document:
 
     def key(self, *names: str) -> str | None:
         """The first of these lowercase keys that the header has, as it is spelled there."""
-        return next((self._keys[name] for name in names if name in self._keys), None)
+        return next(filter(None, map(self._keys.get, names)), None)
 
     def get(self, *names: str) -> Any:
         key = self.key(*names)
@@ -77,7 +78,7 @@ class Document:
 
     @property
     def name(self) -> str:
-        return PurePosixPath(self.path).stem
+        return without_suffix(self.path.rpartition("/")[2])
 
     @cached_property
     def title(self) -> str:
@@ -149,8 +150,8 @@ class Document:
             return "it is not UTF-8 text; save it as UTF-8 to search and edit all of it"
         if self.header.problem:
             return f"frontmatter, line {self.header.problem.line}: {self.header.problem.reason}"
-        for name in CREATED_KEYS + UPDATED_KEYS:
-            if (key := self.key(name)) and (reason := date_problem(self.header.values[key])):
+        for name, key in self._keys.items():
+            if name in _DATE_KEYS and (reason := date_problem(self.header.values[key])):
                 return f"frontmatter, line {self.header.line_of(key)}: {reason}"
         return None
 

@@ -65,7 +65,7 @@ def search(
 
 
 def _is_stale(index: Index, store: Store, path: str) -> bool:
-    state = store.catalog.files(path).get(path)
+    state = store.catalog.files_at([path]).get(path)
     try:
         return not state or state.stamp != stamp_of(os.lstat(index.place.root / path))
     except OSError:

@@ -59,6 +59,10 @@ def as_edits(changes: Iterable[Change]) -> dict[str, Blob | None]:
     return edits
 
 
+def _login() -> str:
+    return os.environ.get("USER") or os.environ.get("USERNAME") or "mdmem"
+
+
 def _c_quoted(path: str) -> bytes:
     escaped = os.fsencode(path).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
     return b'"%s"' % escaped
@@ -168,7 +172,7 @@ class Repo:
 
     @property
     def _identity(self) -> str:
-        name = os.environ.get("GIT_AUTHOR_NAME") or self.config.get("user.name") or "mdmem"
+        name = os.environ.get("GIT_AUTHOR_NAME") or self.config.get("user.name") or _login()
         email = os.environ.get("GIT_AUTHOR_EMAIL") or self.config.get("user.email")
         unsafe = str.maketrans("", "", "<>\n")
         return f"{name.translate(unsafe)} <{(email or f'mdmem@{self.device}').translate(unsafe)}>"
