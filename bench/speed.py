@@ -1,0 +1,172 @@
+"""Time mdmem beside qmd from the shell, on a copy of one vault, in one run."""
+
+import argparse
+import json
+import os
+import random
+import re
+import shutil
+import sys
+import sysconfig
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+
+from harness import (
+    duration,
+    hardware,
+    home_in,
+    in_turn,
+    print_table,
+    require,
+    run,
+    say,
+    scratch,
+    timed,
+)
+
+MDMEM = Path(sysconfig.get_path("scripts"), "mdmem")
+
+
+def copy_vault(source: Path, target: Path) -> None:
+    shutil.copytree(source, target, ignore=shutil.ignore_patterns(".git"))
+    for path in (target, *target.rglob("*")):
+        path.chmod(path.stat().st_mode | 0o200)
+
+
+def draw_queries(vault: Path, notes: list[dict], count: int) -> list[dict]:
+    """Notes with distinct titles that are plain words, and rare enough to have a right answer."""
+    texts = {n["path"]: (vault / n["path"]).read_text("utf-8", "replace").lower() for n in notes}
+    plain = [n for n in notes if re.fullmatch(r"[A-Za-z]+( [A-Za-z]+){3,7}", n["title"])]
+    random.Random(0).shuffle(plain)
+    drawn = {}
+    for note in plain:
+        title = note["title"].lower()
+        holders = [path for path, text in texts.items() if title in text]
+        # One other note may have it, because vaults often list their titles in a contents page.
+        if note["path"] in holders and len(holders) <= 2:
+            drawn[title] = note
+        if len(drawn) == count:
+            return list(drawn.values())
+    sys.exit(
+        f"Only {len(drawn)} titles make good queries, and {count} are needed: lower --searches"
+    )
+
+
+class Bench:
+    """Each measured step takes the number of its round. Round 0 warms up, and is not counted."""
+
+    def __init__(self, work: Path, vault: Path, qmd: str) -> None:
+        self.work, self.vault, self.qmd_path = work, vault, qmd
+        self.rows: list[list[str]] = []
+        self.misses: list[str] = []
+
+    def mdmem(self, *args: object, daemon: bool = False) -> tuple[float, dict]:
+        command = (MDMEM, "--vault", self.vault, *args, "--json")
+        seconds, output = timed(run, *command, MDMEM_DAEMON=str(int(daemon)))
+        return seconds, json.loads(output)
+
+    def qmd(self, *args: object) -> tuple[float, str]:
+        return timed(run, self.qmd_path, *args)
+
+    def compare(self, label: str, rounds: int, *steps: Callable[[int], float]) -> None:
+        say(label)
+        times: dict[Callable, list[float]] = {step: [] for step in steps}
+        for number in range(rounds + 1):
+            for step in in_turn(steps, number):
+                times[step].append(step(number))
+        ours, theirs = (median(times[step][1:]) for step in steps)
+        self.rows.append([label, rounds, duration(ours), duration(theirs), f"{ours / theirs:.2f}"])
+
+    def first_index(self, rounds: int) -> None:
+        counts = {}
+
+        def ours(number: int) -> float:
+            os.environ.update(home_in(self.work / f"round-{number}"))
+            seconds, report = self.mdmem("index", "--no-vectors")
+            counts["mdmem"] = report["notes"]
+            return seconds
+
+        def theirs(number: int) -> float:
+            os.environ.update(home_in(self.work / f"round-{number}"))
+            seconds, output = self.qmd("collection", "add", self.vault, "--name", "v")
+            counts["qmd"] = int(re.search(r"(\d+) new", output)[1])
+            return seconds
+
+        self.compare("First keyword index", rounds, ours, theirs)
+        require(all(counts.values()), f"no notes were indexed: {counts}")
+        print(f"Notes indexed: {counts['mdmem']:,} by mdmem, {counts['qmd']:,} by qmd.")
+
+    def unchanged_index(self, rounds: int) -> None:
+        def ours(number: int) -> float:
+            seconds, report = self.mdmem("index")
+            require(not report["embedded"], "mdmem found changes")
+            return seconds
+
+        def theirs(number: int) -> float:
+            seconds, output = self.qmd("update")
+            require(" 0 new, 0 updated" in output, "qmd found changes")
+            return seconds
+
+        self.compare("Index with nothing changed", rounds, ours, theirs)
+
+    def search(self, label: str, notes: list[dict], mode: str, *, daemon: bool) -> None:
+        def ours(number: int) -> float:
+            title, path = notes[number]["title"], notes[number]["path"]
+            seconds, result = self.mdmem("search", title, "--mode", mode, daemon=daemon)
+            ran = result["mode"], result["warnings"]
+            require(ran == (mode, []), f"a {mode} search ran as {ran}")
+            if path not in [hit["path"] for hit in result["hits"]]:
+                self.misses.append(f"mdmem's {mode} search missed {path}")
+            return seconds
+
+        def theirs(number: int) -> float:
+            title, path = notes[number]["title"], notes[number]["path"]
+            seconds, output = self.qmd("search", title, "--json", "-n", 10)
+            if f"qmd://v/{path}" not in [hit["file"] for hit in json.loads(output)]:
+                self.misses.append(f"qmd missed {path}")
+            return seconds
+
+        self.compare(label, len(notes) - 1, ours, theirs)
+
+    def warm_search(self, notes: list[dict]) -> None:
+        try:
+            self.mdmem("daemon", "start", daemon=True)
+            before = self.mdmem("status", daemon=True)[1]["daemon"]
+            self.search("Hybrid search, daemon warm (qmd: keywords)", notes, "hybrid", daemon=True)
+            after = self.mdmem("status", daemon=True)[1]["daemon"]
+            require(before["running"] and before["pid"] == after.get("pid"), "the daemon ended")
+        finally:
+            self.mdmem("daemon", "stop", daemon=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("vault", type=Path, help="a folder of notes, which is only read")
+    parser.add_argument("--qmd", required=True, help="the qmd program; Node must be on PATH")
+    parser.add_argument("--runs", type=int, default=5, help="rounds of each kind of index (5)")
+    parser.add_argument("--searches", type=int, default=21, help="queries of each kind (21)")
+    args = parser.parse_args()
+    qmd = shutil.which(args.qmd)
+    if not qmd or not args.vault.is_dir() or min(args.runs, args.searches) < 1:
+        parser.error("give a folder, a program that runs, and counts of at least 1")
+    with scratch() as work:
+        copy_vault(args.vault, work / "vault")
+        bench = Bench(work, work / "vault", os.path.abspath(qmd))
+        print(f"{run(MDMEM, '--version').strip()}; {bench.qmd('--version')[1].strip()}.")
+        bench.first_index(args.runs)
+        each = args.searches + 1
+        notes = draw_queries(bench.vault, bench.mdmem("ls")[1]["notes"], 2 * each)
+        say("Embedding, which is not timed")
+        report = bench.mdmem("index")[1]
+        require(not report["pending"], "; ".join(report["warnings"]))
+        bench.unchanged_index(args.runs)
+        bench.warm_search(notes[:each])
+        bench.search("Keyword search, no daemon", notes[each:], "keyword", daemon=False)
+    print(f"Medians of wall time. {hardware()}.\n")
+    print_table(["From the shell", "Runs", "mdmem", "qmd", "mdmem / qmd"], bench.rows)
+    require(not bench.misses, "; ".join(bench.misses))
+
+
+if __name__ == "__main__":
+    main()
