@@ -90,6 +90,9 @@ class Git:
                     _kill(process)
                     raise GitError(args[0], "", timed_out=True) from None
                 heard = so_far
+            except BaseException:
+                _kill(process)  # In a session of its own, git never hears a Ctrl-C.
+                raise
         if process.returncode not in ok:
             raise GitError(args[0], (err + out[:2000]).decode(errors="replace"))
         return out

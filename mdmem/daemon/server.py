@@ -169,7 +169,10 @@ class Daemon:
         try:
             with ExitStack() as closing, suppress(*control.GONE):
                 closing.callback(channel.close)
-                wire.send(channel, greeting | {"model_fault": self.model_fault})
+                wire.send(
+                    channel,
+                    greeting | {"watching": self.index.watched, "model_fault": self.model_fault},
+                )
                 request = wire.receive(channel, REQUEST_SECONDS)
                 if request.get("stop"):
                     self.until_exit.push(closing.pop_all())

@@ -23,7 +23,7 @@ _UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
 _HAN_CHARACTER = re.compile(f"[{_HAN}]")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u064b-\u065f\u0670\u0640]")
 _HUMP = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
-_HASH = re.compile(r"(?=.*[0-9])[0-9a-f]{8,64}")
+_HASH = re.compile(r"(?=.*[0-9])[0-9a-f]{7,64}", re.I)
 SHORT_HASH = 7
 LONGEST_TERM = 80
 CACHED_WORDS = 60_000
@@ -40,6 +40,10 @@ class Terms(NamedTuple):
     @property
     def both(self) -> str:
         return f"{self.main} {self.extra}"
+
+
+def is_hash(word: str) -> bool:
+    return bool(_HASH.fullmatch(word))
 
 
 def plain_term(word: str, language: str) -> str:
@@ -75,7 +79,7 @@ def _other_spellings(parts: list[str], language: str) -> Iterator[str]:
     if len(parts) > 1:
         yield plain_term("".join(parts), language)
     for part in parts:
-        if _HASH.fullmatch(part.lower()):
+        if is_hash(part):
             yield part[:SHORT_HASH].lower()
         elif part.isascii() and len(part) <= LONGEST_TERM:
             humps = _HUMP.findall(part)

@@ -21,6 +21,7 @@ _DATE_KEYS = frozenset(CREATED_KEYS + UPDATED_KEYS)
 TAG_KEYS = ("tags", "tag")
 ALIAS_KEYS = ("aliases", "alias")
 LONGEST_TITLE = 300
+ENCRYPTED = b"\0GITCRYPT"
 
 
 @dataclass(frozen=True)
@@ -146,6 +147,8 @@ class Document:
     @property
     def problem(self) -> str | None:
         """The first thing that could not be read."""
+        if self.raw.startswith(ENCRYPTED):
+            return "it is encrypted; run `git-crypt unlock`"
         if not self.is_text:
             return "it is not UTF-8 text; save it as UTF-8 to search and edit all of it"
         if self.header.problem:

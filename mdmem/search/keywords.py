@@ -1,11 +1,15 @@
 """BM25 scores of notes and passages. Queries are built from terms, never parsed."""
 
+import json
+import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import partial
 
 from tantivy import Occur, Query
 
-from mdmem.index.analysis import plain_term
+from mdmem.index.analysis import SHORT_HASH, is_hash, plain_term
+from mdmem.index.catalog import EACH
 from mdmem.index.languages import ENGLISH
 from mdmem.index.store import Store
 from mdmem.index.text import SCHEMA
@@ -32,6 +36,12 @@ def _sequence(terms: list[str]) -> Query:
     if len(terms) == 1:
         return Query.term_query(SCHEMA, "text", terms[0], "freq")
     return Query.phrase_query(SCHEMA, "text", list(terms))
+
+
+def _literal(literal: str, wording: Wording) -> Query:
+    return _sequence(
+        [literal[:SHORT_HASH].lower()] if is_hash(literal) else wording.literals[literal]
+    )
 
 
 def _terms(wording: Wording, name: str) -> list[Query]:
@@ -104,7 +114,7 @@ class KeywordSearch:
 
     def scores(self, depth: int) -> KeywordScores:
         def in_text(wording: Wording) -> list[Query]:
-            sequences = [s for s in wording.phrases + wording.literals if len(s) > 1]
+            sequences = [s for s in (*wording.phrases, *wording.literals.values()) if len(s) > 1]
             return _terms(wording, "text") + [_sequence(terms) for terms in sequences]
 
         def in_note(wording: Wording) -> Query:
@@ -120,16 +130,27 @@ class KeywordSearch:
             self._build(lambda wording: _any(in_text(wording))), depth * PASSAGES_PER_NOTE
         )
         if self.wordings[0].literals:
-            scores.literals = self._literals(scores.notes)
+            scores.literals = self._literals(depth)
+            missed = scores.literals.keys() - scores.notes.keys()
+            for score, note, _ in text.notes.best(self._build(in_note, missed), len(missed)):
+                scores.notes[note] = score
         return scores
 
-    def _literals(self, notes: Collection[int]) -> dict[int, float]:
-        def shares(wording: Wording) -> Query:
-            each = 1 / len(wording.literals)
-            return _any([Query.const_score_query(_sequence(s), each) for s in wording.literals])
-
-        found = self.store.text.notes.best(self._build(shares, notes), len(notes))
-        return {note: share for share, note, _ in found}
+    def _literals(self, depth: int) -> dict[int, float]:
+        """Terms drop punctuation, so the passages that have a literal's terms are read."""
+        literals = self.wordings[0].literals
+        shares: dict[int, float] = {}
+        for literal in literals:
+            query = self._build(partial(_literal, literal))
+            passages = [key for _, _, key in self.store.text.passages.best(query, depth)]
+            # Only a hash may go on past its end: people quote the start of one.
+            end = "" if is_hash(literal) else r"(?!\.?[0-9a-z])"
+            typed = re.compile(rf"(?<![0-9a-z]){re.escape(literal)}{end}", re.I)
+            sql = f"SELECT note, context || ' ' || text FROM passages WHERE id IN {EACH}"
+            rows = self.store.catalog.rows(sql, json.dumps(passages))
+            for note in {note for note, text in rows if typed.search(text)}:
+                shares[note] = shares.get(note, 0) + 1 / len(literals)
+        return shares
 
     def best_passage(self, note: int) -> int | None:
         query = self._build(lambda wording: _any(_terms(wording, "text")), [note])

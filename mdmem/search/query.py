@@ -12,7 +12,7 @@ _QUOTED = re.compile(r'(?<![\w=(])["“”„]([^"“”„]+)["“”](?!\w)')
 # Versions, paths, ticket numbers, hashes and identifiers: text that is meant letter for letter.
 _LITERAL = re.compile(r"\w[./\\:_@]+\w|\w[+#]$|[A-Za-z]-?\d|\d-\d|[a-z][A-Z][a-z]", re.ASCII)
 _CHUNK = re.compile(r"[!-~]+")
-MOST_TERMS = 128
+MOST_TERMS, MOST_PHRASES = 128, 8
 PART_WEIGHT = 0.5
 CORRECTION_WEIGHT = 0.6
 SHORTEST_CORRECTED, LONGEST_CORRECTED = 5, 24
@@ -27,7 +27,7 @@ class Wording:
     terms: dict[str, float]
     phrases: list[list[str]]
     """Quoted: a note must have each."""
-    literals: list[list[str]]
+    literals: dict[str, list[str]]
     """A note that has one comes before those that only have its parts."""
 
 
@@ -54,13 +54,13 @@ def word_query(text: str, language: str, corrections: dict[str, str]) -> Wording
         if word in corrections:
             weigh(analyse(corrections[word], language).main.split(), CORRECTION_WEIGHT)
 
-    def sequences(pieces: list[str]) -> list[list[str]]:
-        found = (analyse(piece, language).main.split() for piece in dict.fromkeys(pieces))
-        return [sequence[:MOST_TERMS] for sequence in found if sequence][:8]
+    def sequences(pieces: list[str]) -> dict[str, list[str]]:
+        found = {piece: analyse(piece, language).main.split() for piece in pieces[:MOST_PHRASES]}
+        return {piece: sequence[:MOST_TERMS] for piece, sequence in found.items() if sequence}
 
     chunks = (chunk.strip("\"'`()[]{}<>,.;:!?") for chunk in _CHUNK.findall(text))
     literals = sequences([chunk for chunk in chunks if _LITERAL.search(chunk)])
-    return Wording(language, terms, sequences(_QUOTED.findall(text)), literals)
+    return Wording(language, terms, list(sequences(_QUOTED.findall(text)).values()), literals)
 
 
 def correct_typos(text: str, frequency: Callable[[str], int]) -> dict[str, str]:

@@ -107,7 +107,10 @@ def _obstacles(
     reasons = dict.fromkeys(policy.ignored(repo, untracked), "git ignores it here")
     reasons |= policy.uncommittable(repo, checkout.settings, differing)
     obstacles = {
-        path: f"this machine's own file is kept, as {why}" for path, why in reasons.items()
+        path: f"this machine's own file is kept, as {why}"
+        for path, why in reasons.items()
+        # `git-crypt unlock` needs every file checked out, so there this one becomes a copy.
+        if not why.startswith(policy.NO_FILTER)
     }
     if repo.is_on("core.ignorecase"):
         tree = sorted(repo.blobs(new))

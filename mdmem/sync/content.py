@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from mdmem.base.git import join_z, split_z
+from mdmem.base.git import GitError, join_z, split_z
 from mdmem.sync.repo import Blob, Repo
 
 _CONVERTING = ("filter", "text", "eol", "crlf", "ident", "working-tree-encoding")
@@ -23,25 +23,32 @@ def attributes(repo: Repo, paths: Collection[str]) -> dict[str, dict[str, str]]:
     return found
 
 
+def read_raw_blobs(repo: Repo, oids: Sequence[str]) -> Iterator[bytes]:
+    for start in range(0, len(oids), READ_AT_ONCE):
+        names = "".join(f"{oid}\n" for oid in oids[start : start + READ_AT_ONCE])
+        output, at = repo.git.run("cat-file", "--batch", stdin=names.encode()), 0
+        while at < len(output):
+            first = output.index(b"\n", at) + 1
+            description = output[at:first].split()
+            if len(description) < 3:
+                raise GitError(
+                    "cat-file", f"fatal: the object {description[0].decode()} is missing"
+                )
+            at = first + int(description[2]) + 1
+            yield output[first : at - 1]
+
+
 def read_blobs(repo: Repo, wanted: Sequence[tuple[str, str]]) -> Iterator[bytes]:
     """The bytes that each (path, blob id) has as a file."""
-    converted = attributes(repo, {path for path, _ in wanted})
-    everything = repo.is_on("core.autocrlf")
-    for start in range(0, len(wanted), READ_AT_ONCE):
-        chunk = wanted[start : start + READ_AT_ONCE]
-        plain = "".join(
-            f"{oid}\n" for path, oid in chunk if not everything and path not in converted
-        )
-        output, at = repo.git.run("cat-file", "--batch", stdin=plain.encode()) if plain else b"", 0
-        for path, oid in chunk:
-            if everything or path in converted:
-                # One at a time: in a batch, git reports the size from before the conversion.
-                yield repo.git.run("cat-file", "--filters", f"--path={path}", oid)
-            else:
-                first = output.index(b"\n", at) + 1
-                end = first + int(output[at:first].split()[2])
-                yield output[first:end]
-                at = end + 1
+    paths = {path for path, _ in wanted}
+    converted = paths if repo.is_on("core.autocrlf") else attributes(repo, paths).keys()
+    plain = read_raw_blobs(repo, [oid for path, oid in wanted if path not in converted])
+    for path, oid in wanted:
+        if path in converted:
+            # One at a time: in a batch, git reports the size from before the conversion.
+            yield repo.git.run("cat-file", "--filters", f"--path={path}", oid)
+        else:
+            yield next(plain)
 
 
 def read_blob(repo: Repo, path: str, oid: str) -> bytes:

@@ -9,14 +9,16 @@ from mdmem.base.errors import MdmemError, storage_errors
 from mdmem.notes.names import displayable
 from mdmem.sync.apply import recover, retry_withheld
 from mdmem.sync.checkout import Checkout
+from mdmem.sync.filters import refuse_plain_text
 from mdmem.sync.health import Skipped, record_attempt, skipped_files
 from mdmem.sync.integrate import adopt_attributes, integrate, rescue_strays
 from mdmem.sync.local_changes import commit_local_changes
 from mdmem.sync.messages import Mark
 from mdmem.sync.policy import write_excludes
-from mdmem.sync.remote import Outrun, Remote, remote_of
+from mdmem.sync.remote import Remote, remote_of
+from mdmem.sync.repo import Outrun
 
-MOST_PUSHES = 3
+MOST_ROUNDS = 3
 PACK_EVERY_SECONDS = 3600
 
 
@@ -67,22 +69,25 @@ class _Cycle:
         if pause := checkout.pause():
             raise pause
         write_excludes(checkout.repo, checkout.settings)
-        for pushes_left in reversed(range(MOST_PUSHES)):
+        for rounds_left in reversed(range(MOST_ROUNDS)):
             try:
-                remote = None if offline else remote_of(checkout, env)
-                theirs = remote.fetch() if remote else None
-            except MdmemError:
-                self._merge(None)
-                raise
-            self._merge(theirs)
-            try:
-                if remote:
-                    self._push(remote, theirs)
+                self._round(offline, env)
                 break
             except Outrun:
-                if not pushes_left:
+                if not rounds_left:
                     raise
         self._pack()
+
+    def _round(self, offline: bool, env: Mapping[str, str] | None) -> None:
+        try:
+            remote = None if offline else remote_of(self.checkout, env)
+            theirs = remote.fetch() if remote else None
+        except MdmemError:
+            self._merge(None)
+            raise
+        self._merge(theirs)
+        if remote:
+            self._push(remote, theirs)
 
     def _merge(self, theirs: str | None) -> None:
         checkout, report = self.checkout, self.report
@@ -107,6 +112,7 @@ class _Cycle:
         self.report.remote = True
         head = self.checkout.repo.head()
         if head and head != theirs:
+            refuse_plain_text(self.checkout.repo, remote.tracking)
             waiting = remote.unpushed()
             remote.push(head)
             self.report.pushed = waiting

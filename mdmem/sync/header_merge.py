@@ -17,7 +17,11 @@ def merge_entries(base: Header, a: Header, b: Header, merge: ValueMerge) -> str:
         [f"{_KEY}{key}\n" if key is not None else text for key, text in header.entries()]
         for header in (base, a, b)
     ]
-    outline = merge_lines(outlines[0], outlines[1], outlines[2]).lines
+    # A key that outlives its removal on one side stays where the other side has it.
+    kept = {f"{_KEY}{key}\n" for key in merge.values if key not in a.values or key not in b.values}
+    outline = merge_lines(
+        [line for line in outlines[0] if line not in kept], outlines[1], outlines[2]
+    ).lines
     allowed = Counter(outlines[1]) | Counter(outlines[2])
     sources = [dict(header.entries()) for header in (base, a, b)]
     pending = dict(merge.values)

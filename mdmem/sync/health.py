@@ -7,6 +7,7 @@ from mdmem.base.git import without_credentials
 from mdmem.notes.dates import timestamp
 from mdmem.notes.names import displayable
 from mdmem.sync.checkout import Checkout
+from mdmem.sync.filters import missing_filter
 from mdmem.sync.local_changes import HELD_DELETION, unsaved_paths
 from mdmem.sync.remote import NAME, remote_of
 
@@ -94,6 +95,8 @@ def sync_status(checkout: Checkout) -> SyncStatus:
     passing = ("paused", "git_locked", "unconfirmed", "no_upstream", "sync_off")
     if not error and "error" in health and health["error"]["code"] not in passing:
         error = MdmemError(**health["error"])
+    if not error and status.branch:
+        error = missing_filter(checkout.repo)
     deletions = sum(why == HELD_DELETION for why in checkout.recall("held").values())
     if deletions and not error:
         hint = "`mdmem restore` brings them back; `mdmem sync --allow-deletes` commits that"

@@ -50,7 +50,8 @@ def adopt_attributes(checkout: Checkout, theirs: str) -> None:
             if held is None and old:
                 continue
             arriving = read_blob(repo, path, new.oid)
-            if held is not None and (not old or blob_id(held) != old.oid):
+            before = read_blob(repo, path, old.oid) if old else b""
+            if held is not None and held.splitlines() != before.splitlines():
                 lines = arriving.splitlines()
                 own = [line for line in held.splitlines() if line not in lines]
                 arriving = b"".join(line + b"\n" for line in own) + arriving

@@ -10,12 +10,15 @@ from mdmem.base.git import join_z, split_z
 from mdmem.base.home import write_state
 from mdmem.base.patterns import fold, matcher
 from mdmem.base.settings import VAULT_CONFIG, Settings
+from mdmem.notes.document import ENCRYPTED
 from mdmem.notes.names import is_portable
 from mdmem.notes.write import read_if_there
 from mdmem.sync.content import attributes
+from mdmem.sync.filters import encrypts, is_set_up
 from mdmem.sync.repo import SYMLINK, Blob, Repo
 
 LOCAL_ONLY = "it matches sync.local"
+NO_FILTER = "it needs the git filter"
 _COPY_MARK = re.compile(r"\.conflict-[0-9a-f]{8}(?=(\.[^./]*)?$)")
 # The spellings that Windows and macOS take for `.git`.
 _DOT_GIT = re.compile(r"(\.git|git~1)[. ]*(:.*)?")
@@ -77,13 +80,15 @@ def uncommittable(repo: Repo, settings: Settings, paths: Collection[str]) -> dic
         name, wanted = (found.get(each, {}).get("filter") for each in (path, original))
         if path != VAULT_CONFIG and (is_local(path) or is_local(original)):
             reasons[path] = LOCAL_ONLY
-        elif name and not {f"filter.{name}.clean", f"filter.{name}.process"} & repo.config.keys():
-            reasons[path] = f"it needs the git filter {name}, which is not set up here"
+        elif name and not is_set_up(repo, name):
+            reasons[path] = f"{NO_FILTER} {name}, which is not set up here"
         elif wanted and not name:
             reasons[path] = f"it is a copy of {original}, but the filter {wanted} does not cover it"
         elif os.path.isfile(file) and not os.path.islink(file):
             if not os.access(file, os.R_OK):
                 reasons[path] = "it cannot be read"
+            elif encrypts(name) and (read_if_there(file) or b"").startswith(ENCRYPTED):
+                reasons[path] = "it is still encrypted on disk; run `git-crypt unlock`"
             elif _size(file) > settings.limits_sync:
                 reasons[path] = (
                     f"it is over the limit of {settings.limits_sync:,} bytes (limits.sync)"

@@ -9,6 +9,7 @@ from pathlib import Path
 from mdmem.base.errors import MdmemError
 from mdmem.base.git import Git, GitError, without_credentials
 from mdmem.sync.checkout import Checkout
+from mdmem.sync.repo import Outrun
 
 NAME = "origin"
 _CAUSES = (
@@ -40,7 +41,7 @@ _CAUSES = (
     (
         "offline",
         r"Could not resolve|Connection (refused|reset|timed out|closed)|Failed to connect"
-        r"|Couldn't connect|unreachable|No route to host",
+        r"|Couldn't connect|Empty reply|unreachable|No route to host",
         "the remote cannot be reached",
         "check the network; mdmem keeps trying",
     ),
@@ -54,17 +55,13 @@ _CAUSES = (
 _RACED = re.compile(r"\[rejected\]|cannot lock ref|failed to update ref|incorrect old value")
 
 
-class Outrun(MdmemError):
-    """Another machine pushed first."""
-
-
 def _explained(error: GitError, url: str, timeout: float) -> MdmemError:
     where = without_credentials(url)
     if error.timed_out:
         hint = "check the network, or raise sync.timeout; mdmem keeps trying"
         return MdmemError("offline", f"the remote was silent for {timeout:g} s ({where})", hint)
     if _RACED.search(error.stderr) and "hook declined" not in error.stderr:
-        return Outrun("outrun", "other machines kept pushing first", "the next sync tries again")
+        return Outrun("other machines kept pushing first")
     if "[remote rejected]" in error.stderr:
         said = re.findall(
             r"^remote: (?!Resolving)(\S.*?)\s*$|rejected\] \((.*)\)", error.stderr, re.M
@@ -94,6 +91,7 @@ def default_branch(url: str, timeout: float, ssh: str = "") -> tuple[str | None,
     """The branch to sync with at `url`, and whether it exists yet."""
     with tempfile.TemporaryDirectory() as folder:
         git = Git(Path(folder), Path(folder) / "none")
+        ssh = ssh or git.text("config", "--get", "core.sshCommand", ok=(0, 1))
         args = ("ls-remote", "--symref", "--", url, "HEAD", "refs/heads/*")
         listing = os.fsdecode(run_remote(git, url, args, timeout, {}, ssh))
         named = re.findall(r"^ref: refs/heads/(\S+)\tHEAD$", listing, re.M)

@@ -8,12 +8,20 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
+from mdmem.base.errors import MdmemError
 from mdmem.base.git import Git, GitError, join_z, split_z
 
 FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
 # More paths than this could overflow a command line on Windows.
 MOST_ARGUMENTS = 50
 LOCK_PATIENCE_SECONDS = 2.0
+
+
+class Outrun(MdmemError):
+    """Someone else moved the branch first, here or on the remote."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("outrun", message, "the next sync tries again")
 
 
 class Blob(NamedTuple):
@@ -179,7 +187,12 @@ class Repo:
 
     def move_head(self, new: str, old: str | None) -> None:
         """Refused if someone else has moved it since it was `old`."""
-        self.locking("update-ref", "-m", "mdmem", "HEAD", new, old or "")
+        try:
+            self.locking("update-ref", "-m", "mdmem", "HEAD", new, old or "")
+        except GitError:
+            if self.head() == old:
+                raise
+            raise Outrun("another tool committed at the same moment") from None
 
     def set_index(self, edits: Mapping[str, Blob | None], absent: Collection[str] = ()) -> None:
         """Record `edits` in git's index, and that the `absent` paths are not on disk."""
