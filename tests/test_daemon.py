@@ -1,0 +1,283 @@
+"""Real daemons: the main job end to end, the watcher, and the daemon's own life."""
+
+import os
+import plistlib
+import shutil
+import stat
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from xml.etree import ElementTree
+
+import psutil
+import pytest
+from machines import MDMEM, eventually
+
+from mdmem.base import wire
+from mdmem.base.place import find_place
+from mdmem.base.settings import load_settings
+from mdmem.daemon import client, service, watcher
+from mdmem.daemon.syncer import LONGEST_RETRY_SECONDS, Schedule, Syncer
+from mdmem.index.index import Index
+from mdmem.memory.context import Context
+
+
+def ask(machine, method, **arguments):
+    with machine.active():
+        return client.Client(find_place()).call(method, **arguments)
+
+
+def indexed(machine):
+    """The daemon's listing, which comes from its index and not from a look at the disk."""
+    return [note["path"] for note in ask(machine, "notes")["notes"]]
+
+
+def pid(machine):
+    return machine.json("status")["daemon"].get("pid")
+
+
+@pytest.fixture
+def watched(machine):
+    """Under a dot-folder, with a space and an accent, and with no timed rescan to lean on."""
+    one = machine("watched", daemon=True, vault=".venv/my nötes")
+    one.env["MDMEM_DAEMON_RESCAN"] = "3600"
+    one.write("a.md", "apple")
+    one.run("daemon", "start")
+    eventually(lambda: ask(one, "notes") and one.json("status")["daemon"]["watching"])
+    return one
+
+
+@pytest.mark.anyio
+async def test_a_note_saved_here_is_found_there_and_an_agents_note_travels_back(
+    model, machine, remote
+):
+    laptop, desktop = machine("laptop", daemon=True), machine("desktop", daemon=True)
+    for each in (laptop, desktop):
+        each.env |= {"MDMEM_SYNC_INTERVAL": "1", "MDMEM_SYNC_SETTLE": "0.2"}
+        each.run("init", "--remote", remote)
+    laptop.write("tax.md", "File the tax return by April.\n")
+    laptop.write("pets/cat.md", "My cat keeps scratching the sofa.\n")
+    eventually((desktop.root / "pets/cat.md").exists)
+
+    def best(where, query):
+        return [hit["path"] for hit in where.json("search", query)["hits"][:1]]
+
+    eventually(lambda: best(desktop, "feline damaging furniture") == ["pets/cat.md"])
+    async with desktop.mcp() as agent:
+        found = await agent.call_tool("memory_search", {"query": "feline damaging furniture"})
+        assert found.content[0].text.startswith("- `pets/cat.md`")
+        await agent.call_tool("memory_save", {"title": "Car", "text": "The brakes squeal."})
+    eventually(lambda: best(laptop, "noisy automobile") == ["global/car.md"])
+    assert laptop.git("status", "--porcelain") == ""
+
+
+def test_saves_and_renames_reach_the_index(watched):
+    watched.write("a.md~", "banana").replace(watched.root / "a.md")
+    eventually(lambda: ask(watched, "search", query="banana")["hits"])
+    watched.write("x/y/z/deep.md", "cherry")
+    eventually(lambda: indexed(watched) == ["a.md", "x/y/z/deep.md"])
+    (watched.root / "x").rename(watched.root / "w")
+    assert "x/y/z/deep.md" not in str(ask(watched, "search", query="cherry"))
+    eventually(lambda: indexed(watched) == ["a.md", "w/y/z/deep.md"])
+    watched.write("w/y/z/later.md", "date")
+    eventually(lambda: "w/y/z/later.md" in indexed(watched))
+    watched.write(".gitignore", "w/\n")
+    eventually(lambda: indexed(watched) == ["a.md"])
+
+
+def test_edits_while_stopped_and_edits_that_keep_size_and_time(watched):
+    def disguised(text):
+        before = (watched.root / "a.md").stat()
+        os.utime(watched.write("a.md", text), ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    disguised("lemon")
+    eventually(lambda: ask(watched, "search", query="lemon")["hits"])
+    process = pid(watched)
+    watched.run("daemon", "stop")
+    assert not psutil.pid_exists(process) or psutil.Process(process).status() == "zombie"
+    assert "Nothing is watching" in watched.run("status").stdout
+    disguised("mango")
+    assert watched.json("search", "mango")["hits"]
+    assert pid(watched) not in (None, process)
+
+
+def test_the_watch_outlives_a_new_root_a_loop_and_a_bad_name(watched):
+    process = pid(watched)
+    shutil.rmtree(watched.root)
+    watched.write("b.md", "new root")
+    eventually(lambda: indexed(watched) == ["b.md"])
+    (watched.root / "loop").symlink_to(watched.root)
+    watched.write(os.fsdecode(b"\xff.md"), "bad name")
+    for name in ("c.md", "d.md"):
+        watched.write(name, "more")
+        eventually(lambda name=name: indexed(watched)[-1] == name)
+    assert (indexed(watched), pid(watched)) == (["b.md", "c.md", "d.md"], process)
+
+
+def test_the_timed_rescan_covers_a_mount_that_sends_no_events(solo, monkeypatch):
+    stopping = threading.Event()
+
+    def silent(*paths, **options):
+        while not stopping.wait(0.05):
+            yield set()
+
+    monkeypatch.setattr(watcher.watchfiles, "watch", silent)
+    with solo.active():
+        place = find_place()
+    index = Index(place, load_settings(place.home, place.root, {"daemon.rescan": "1"}))
+    thread = threading.Thread(target=watcher.Watcher(index, stopping, list, list).run)
+    thread.start()
+    try:
+        eventually(lambda: index.watched)
+        solo.write("a.md", "unannounced")
+        eventually(lambda: index.use(lambda store: store.catalog.key_of("a.md")))
+    finally:
+        stopping.set()
+        thread.join()
+
+
+def test_searches_answer_while_the_watcher_indexes(watched):
+    for number in range(200):
+        watched.write(f"many/{number}.md", f"filler {number}")
+        if number % 10 == 0:
+            assert ask(watched, "search", query="apple")["hits"]
+            assert watched.found("apple") == ["a.md"]
+    eventually(lambda: len(indexed(watched)) == 201)
+
+
+def test_fifty_clients_start_one_daemon_that_stays_flat(machine):
+    crowd = machine("crowd", daemon=True).init()
+    env = os.environ | crowd.env
+
+    def rush(count):
+        started = [
+            subprocess.Popen([*MDMEM, "ls"], env=env, stderr=subprocess.PIPE) for _ in range(count)
+        ]
+        assert [(each.communicate(), each.returncode)[1] for each in started] == [0] * count
+
+    rush(50)
+    commands = [process.info["cmdline"] or [] for process in psutil.process_iter(["cmdline"])]
+    assert sum(str(crowd.root) in command and "watch" in command for command in commands) == 1
+    daemon = psutil.Process(pid(crowd))
+    eventually(lambda: not daemon.children())
+    descriptors, threads = daemon.num_fds(), daemon.num_threads()
+    for _ in range(200):
+        ask(crowd, "search", query="anything")
+    eventually(lambda: daemon.num_fds() <= descriptors and daemon.num_threads() <= threads)
+
+
+def test_only_a_newer_client_replaces_the_daemon(watched, monkeypatch):
+    process = pid(watched)
+    monkeypatch.setattr(client, "__version__", "0.0.1")
+    assert (indexed(watched), pid(watched)) == (["a.md"], process)
+    monkeypatch.setattr(client, "__version__", "99.0.0")
+    assert indexed(watched) == ["a.md"]
+    assert pid(watched) != process
+
+
+def test_a_killed_daemon_is_replaced(watched):
+    (process := psutil.Process(pid(watched))).kill()
+    eventually(lambda: not process.is_running() or process.status() == "zombie")
+    assert indexed(watched) == ["a.md"]
+    assert pid(watched) not in (None, process.pid)
+
+
+def test_an_idle_daemon_leaves_after_a_last_sync(machine, remote):
+    idle = machine("idle", daemon=True).init(remote)
+    idle.run("add", "Last words", MDMEM_DAEMON_IDLE="1", MDMEM_SYNC_SETTLE="600")
+    eventually(lambda: pid(idle) is None and idle.vault.status().sync.safe)
+    assert "Add global/last-words.md" in idle.git("log", "origin/main")
+
+
+def test_the_socket_is_the_users_alone_and_carries_the_callers_settings(watched):
+    with watched.active():
+        folder = Path(wire.address_of(find_place())).parent
+    assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+    assert not psutil.Process(pid(watched)).net_connections("inet")
+    refused = watched.json("search", "apple", status=1, MDMEM_LIMITS_QUERY="2")
+    assert refused["error"]["code"] == "limit"
+
+
+def test_a_search_through_the_daemon_loads_nothing_heavy(watched):
+    loaded = watched.run("search", "apple", PYTHONPROFILEIMPORTTIME="1").stderr
+    assert "click" in loaded
+    for heavy in ("git", "filelock", "tantivy", "yaml", "numpy", "sqlite3", "mcp"):
+        assert f" {heavy}\n" not in loaded
+
+
+def test_watch_takes_over_from_an_on_demand_daemon(machine):
+    one = machine("one", daemon=True).init()
+    one.run("ls")
+    with subprocess.Popen([*MDMEM, "watch"], env=os.environ | one.env) as foreground:
+        try:
+            eventually(lambda: pid(one) == foreground.pid)
+            assert "already watches" in one.run("watch", status=1).stderr
+        finally:
+            foreground.terminate()
+    assert foreground.returncode == 0
+
+
+def test_retries_back_off_and_edits_settle():
+    schedule, waits = Schedule(), []
+    for _ in range(10):
+        schedule.failed(now=0)
+        waits.append(schedule.due(settle=2))
+    assert waits[:3] == [5, 10, 20] and waits[-1] == LONGEST_RETRY_SECONDS
+    for now in range(100):
+        schedule.edited(now)
+    assert schedule.due(settle=2) == 30 and schedule.backing_off(30)
+
+
+@pytest.mark.parametrize("event", ["sleep", "network"])
+def test_backoff_ends_after_sleep_or_a_change_of_network(laptop, remote, monkeypatch, event):
+    from mdmem.daemon import syncer
+
+    with laptop.active():
+        place = find_place()
+    settings, stopping = load_settings(place.home, place.root), threading.Event()
+    job = Syncer(lambda: Context(place, settings, Index(place, settings), None), stopping)
+    monkeypatch.setattr(syncer, "FIRST_RETRY_SECONDS", 900)
+    monkeypatch.setattr(syncer, "TICK_SECONDS", 0.05)
+    remote.rename(away := remote.with_name("away"))
+    laptop.write("a.md", "Written on the train")
+    job.sync()
+    away.rename(remote)
+    assert (job.schedule.failures, laptop.vault.status().sync.unpushed) == (1, 1)
+    if event == "sleep":
+        monkeypatch.setattr(syncer, "SLEEP_GAP_SECONDS", -1)
+    else:
+        monkeypatch.setattr(syncer, "network_state", lambda: "another")
+    thread = threading.Thread(target=job.run)
+    thread.start()
+    try:
+        eventually(lambda: laptop.vault.status().sync.safe)
+    finally:
+        stopping.set()
+        thread.join()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it stands in for systemctl")
+def test_install_writes_a_unit_and_tells_the_service_manager(machine, tmp_path):
+    one = machine("one", vault="50% $notes").init()
+    (fake := tmp_path / "bin" / "systemctl").parent.mkdir()
+    fake.write_text('#!/bin/sh\necho "$@" >> "$0.log"\nexit ${FAIL:-0}\n')
+    fake.chmod(0o755)
+    one.env["PATH"] = f"{fake.parent}:{os.environ['PATH']}"
+    unit = Path(one.json("daemon", "install")["file"])
+    assert unit.parent == one.home / ".config/systemd/user"
+    assert '/50%% $$notes" "watch"' in unit.read_text()
+    assert f'"MDMEM_HOME={one.env["MDMEM_HOME"]}"' in unit.read_text()
+    one.run("daemon", "uninstall")
+    calls = fake.with_suffix(".log").read_text().splitlines()
+    assert calls[1:] == [f"--user {verb} --now {unit.name}" for verb in ("enable", "disable")]
+    assert "systemctl failed" in one.run("daemon", "install", status=1, FAIL="1").stderr
+    assert not unit.exists()
+
+
+def test_the_files_for_launchd_and_windows_are_well_formed(tmp_path):
+    place = find_place(tmp_path / "a & <b>")
+    agent = plistlib.loads(service.plan(place, "darwin").content)
+    assert agent["ProgramArguments"][-2:] == [str(place.root), "watch"]
+    task = ElementTree.fromstring(service.plan(place, "win32").content)
+    assert task.findtext(".//{*}Arguments").endswith(f'"{place.root}" watch')

@@ -1,0 +1,133 @@
+"""The index follows the disk, embeds only what is new, and mends itself."""
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+from mdmem import MdmemError
+from mdmem.index.catalog import Catalog
+
+
+def test_the_real_vaults_are_indexed_whole_and_unchanged(machine, shared):
+    real = machine("real")
+    shutil.copytree(shared / "data" / "vaults", real.root, copy_function=shutil.copyfile)
+
+    def digests():
+        return {name: hashlib.sha256(data).digest() for name, data in real.files().items()}
+
+    before = digests()
+    report = real.json("index", "--no-vectors")
+    assert report["notes"] == len(before) == 5346
+    refused = set()
+    for name, data in real.files().items():
+        if data.startswith(b"---\n") and b"\n---" in data:
+            try:
+                yaml.safe_load(data[3:].partition(b"\n---")[0])
+            except yaml.YAMLError:
+                refused.add(name)
+    assert len(refused) >= 28
+    assert {problem["path"] for problem in report["problems"]} == refused
+    assert digests() == before
+
+
+def test_dot_folders_and_ignored_files_are_left_out(machine):
+    plain = machine("plain", vault=".venv/my nötes")
+    (plain.root.parent).mkdir()
+    (plain.root.parent / ".gitignore").write_text("*\n")
+    plain.write(".gitignore", "build/\r\n*.draft.md\n")
+    plain.write("sub/.gitignore", "!kept.draft.md\n/local.md\n")
+    kept = ["a.md", "local.md", "sub/kept.draft.md"]
+    for path in [*kept, ".obsidian/a.md", "build/a.md", "b.draft.md", "sub/local.md"]:
+        plain.write(path, "Text")
+    assert [note.path for note in plain.vault.notes()] == kept
+
+
+def test_an_edit_that_keeps_size_and_time_is_seen(solo):
+    file = solo.write("a.md", "apple")
+    os.utime(file, (1e9, 1e9))
+    assert solo.found("apple") == ["a.md"]
+    solo.write("a.md", "lemon")
+    os.utime(file, (1e9, 1e9))
+    assert (solo.found("apple"), solo.found("lemon")) == ([], ["a.md"])
+
+
+def test_only_changed_passages_are_embedded(model, solo):
+    paragraphs = [f"Paragraph {n}. " + "Some words to fill it. " * 20 for n in range(6)]
+    solo.write("a.md", "# Title\n\n" + "\n\n".join(paragraphs))
+    assert solo.vault.index(vectors=False).embedded == 0
+    stages = []
+    first = solo.vault.index(progress=lambda *told: stages.append(told))
+    assert (first.passages, first.embedded, stages[-1]) == (6, 6, ("vectors", 6, 6))
+    solo.vault.edit("a", replace=("Paragraph 3", "Section 3"))
+    assert solo.vault.index().embedded == 1
+    solo.vault.move("a", "b.md")
+    assert solo.vault.index(rebuild=True).embedded == 0
+
+
+DAMAGE = {"cut": lambda data: data[: len(data) // 2], "garbled": lambda data: b"?" * len(data)}
+
+
+@pytest.mark.parametrize("harm", [*DAMAGE, "deleted"])
+def test_any_damaged_index_file_is_rebuilt(solo, harm):
+    solo.write("a.md", "A pelican.")
+    kinds = ["current", "catalog.sqlite", "vectors.sqlite", "notes/meta.json", "notes/*.idx"]
+    for kind in [*kinds, "passages/*.term", "passages/*.fast"]:
+        solo.vault.index()
+        solo.vault.close()
+        files = list(Path(solo.env["MDMEM_HOME"]).rglob(kind))
+        assert files, kind
+        for file in files:
+            file.unlink() if harm == "deleted" else file.write_bytes(
+                DAMAGE[harm](file.read_bytes())
+            )
+        assert solo.found("pelican") == ["a.md"], kind
+
+
+def test_a_write_that_dies_halfway_is_mended(solo, monkeypatch):
+    solo.write("a.md", "A pelican.")
+    solo.vault.index()
+    solo.write("a.md", "A heron.")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Catalog, "add_note", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        solo.vault.index()
+    assert (solo.found("pelican"), solo.found("heron")) == ([], ["a.md"])
+
+
+def test_an_open_vault_follows_a_rebuild_by_another_process(solo):
+    solo.write("a.md", "A pelican.")
+    assert solo.found("pelican") == ["a.md"]
+    solo.write("b.md", "A heron.")
+    solo.run("index", "--rebuild")
+    assert solo.found("heron") == ["b.md"]
+
+
+def test_a_note_over_the_limit_is_named_and_the_rest_go_on(solo, monkeypatch):
+    solo.write("big.md", "walrus " * 200)
+    solo.write("small.md", "walrus")
+    monkeypatch.setenv("MDMEM_LIMITS_NOTE", "1000")
+    assert "limits.note" in solo.vault.index().problems[0].reason
+    assert solo.found("walrus") == ["small.md"]
+    for attempt in (lambda: solo.vault.read("big"), lambda: solo.vault.add("T", "x" * 2000)):
+        with pytest.raises(MdmemError, match=r"limits\.note"):
+            attempt()
+    monkeypatch.delenv("MDMEM_LIMITS_NOTE")
+    assert len(solo.found("walrus")) == 2
+
+
+def test_without_the_model_search_is_by_keyword_and_says_so(model, solo, tmp_path):
+    solo.write("a.md", "A pelican.")
+    cache = tmp_path / "cache"
+    offline = {"MDMEM_MODEL_CACHE": str(cache), "HF_HUB_OFFLINE": "1"}
+    assert "could not be downloaded" in solo.json("index", **offline)["warnings"][0]
+    shutil.copytree(os.environ["MDMEM_MODEL_CACHE"], cache, symlinks=True, dirs_exist_ok=True)
+    (weights,) = cache.rglob("model_quantized.onnx")
+    weights.write_bytes(weights.read_bytes()[:1000])
+    result = solo.json("search", "pelican", MDMEM_MODEL_CACHE=str(cache))
+    assert (result["mode"], len(result["hits"])) == ("keyword", 1)
+    assert "mdmem index" in result["warnings"][0]
+    assert solo.json("index", MDMEM_MODEL_CACHE=str(cache))["embedded"] == 1
+    assert solo.json("search", "sea bird", MDMEM_MODEL_CACHE=str(cache))["mode"] == "hybrid"

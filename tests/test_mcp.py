@@ -1,0 +1,149 @@
+"""The tools, through a real MCP client."""
+
+import json
+
+import pytest
+from mcp.types import Implementation
+
+pytestmark = pytest.mark.anyio
+TOOLS = ["search", "read", "save", "edit", "forget", "status"]
+
+
+def caller(client):
+    async def call(tool, *, fails=False, **arguments):
+        result = await client.call_tool(f"memory_{tool}", arguments)
+        assert result.is_error == fails, result.content[0].text
+        return result.content[0].text
+
+    return call
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_the_tools_and_the_agents_name(solo, mode):
+    async with solo.mcp(
+        mode=mode, client_info=Implementation(name="My Agent", version="1")
+    ) as client:
+        listing = await client.list_tools()
+        assert [tool.name for tool in listing.tools] == [f"memory_{name}" for name in TOOLS]
+        assert len(listing.model_dump_json(exclude_none=True, by_alias=True)) < 8192
+        for tool in listing.tools:
+            assert len(tool.annotations.model_dump(exclude_none=True)) == 4
+        await caller(client)("save", title="Port", text="8443")
+    assert solo.vault.read("Port").meta["agent"] == solo.vault.history()[0].agent == "My-Agent"
+
+
+async def test_a_notes_whole_life(solo):
+    async with solo.mcp() as client:
+        call = caller(client)
+        assert "`global/port-staging.md`" in await call(
+            "save", title="Port, staging", text="It is 8443.", tags="a, b"
+        )
+        assert "Similar: `global/port-staging.md`" in await call(
+            "save", title="Port, staging", text="Twin"
+        )
+        await call("forget", refs=json.dumps(["global/port-staging-2.md"]))
+        assert "It is 8443." in await call("search", query="8443", tags='["a"]', limit="3")
+        assert "8443." not in await call("search", queries=["port", "8443"], detail="index")
+        assert "#a #b" in await call("search")
+        read = await call("read", refs="Port, staging")
+        stale = read.split("hash ")[1][:12]
+        await call(
+            "edit",
+            ref="Port, staging",
+            old=8443,
+            new=9000,
+            pinned=True,
+            move_to="infra/",
+            if_hash=stale,
+        )
+        assert "changed" in await call(
+            "edit", ref="port-staging", append="x", if_hash=stale, fails=True
+        )
+        first = (
+            (await call("read", refs=["port-staging"], history=True)).splitlines()[-1].split()[1]
+        )
+        assert "8443" in await call("read", refs=["port-staging"], at=first)
+        await call("forget", refs=["infra/port-staging.md"])
+        await call("forget", refs=["infra/port-staging.md"], restore=True)
+        assert "9000" in await call("read", refs=["infra/port-staging.md", "missing"])
+        await call("forget", refs=["infra/port-staging.md"], restore=True, at=first)
+        assert "1 notes" in await call("status")
+    assert solo.vault.read("infra/port-staging").body == "It is 8443.\n"
+
+
+async def test_wrong_arguments_are_errors_that_say_what_to_do(solo):
+    async with solo.mcp() as client:
+        call = caller(client)
+        assert "has no argument q; it takes query" in await call("search", q="x", fails=True)
+        assert "needs text" in await call("save", title="x", fails=True)
+        assert "integer" in await call("search", query="x", limit="many", fails=True)
+        assert "outside the vault" in await call("read", refs=["../x"], fails=True)
+
+
+async def test_a_long_note_comes_in_pages(solo):
+    solo.write("long.md", "".join(f"This is line {n}, of many.\n" for n in range(1, 1001)))
+    async with solo.mcp() as client:
+        page = await caller(client)("read", refs=["long"])
+        rest = await caller(client)("read", refs=["long"], lines=page.split('lines="')[1][:-3])
+    assert (page + rest).count("This is line") == 1000
+
+
+async def test_hidden_notes_never_show(solo):
+    solo.vault.configure("agents.hide", "diary/", shared=True)
+    hidden = {
+        "flag.md": "---\nprivate: true\n---\n",
+        "yes.md": "---\nPrivate: yes\n---\n",
+        "broken.md": "---\ntitle: Zanzibar: two\nprivate: true\n---\n",
+        "logseq.md": "private:: true\n\n",
+        "Diary/day.md": "",
+        "was-open.md": "",
+        "removed.md": "---\nprivate: true\n---\n",
+    }
+    for path, header in hidden.items():
+        solo.write(path, header + "# Zanzibar\nThe secret word. #zanzibar\n")
+    solo.write("now-open.md", "---\nprivate: true\n---\nZanzibar\n")
+    solo.sync()
+    past = solo.git("rev-parse", "HEAD")
+    solo.vault.edit("was-open", set={"private": True})
+    solo.vault.remove("removed")
+    solo.write("now-open.md", "An open word.\n")
+    solo.write(".gitignore", "ignored.md\n")
+    solo.write("ignored.md", "Zanzibar")
+    async with solo.mcp() as client:
+        call = caller(client)
+        said = [
+            await call("search", query="secret word zanzibar"),
+            await call("search"),
+            await call("status"),
+        ]
+        said += [await call("read", refs=[ref], fails=True) for ref in ("flg", "dy", "zanzibr")]
+        said += [await call("read", refs=["now-open"], at=past, fails=True)]
+        said += [await call("forget", refs=["now-open"], restore=True, at=past, fails=True)]
+        for path in [*hidden, "ignored.md"]:
+            for tool, arguments in [
+                ("read", {"refs": [path]}),
+                ("read", {"refs": [path], "at": past}),
+                ("read", {"refs": [path], "history": True}),
+                ("edit", {"ref": path, "set": {"private": False}}),
+                ("forget", {"refs": [path]}),
+                ("forget", {"refs": [path], "restore": True}),
+            ]:
+                assert "no note is named" in await call(tool, fails=True, **arguments)
+        await call("save", title="In", text="x", path="diary/", fails=True)
+        assert "Similar" not in await call("save", title="Zanzibar", text="Mine")
+    for text in said:
+        assert "Zanzibar" not in text and not any(path in text for path in hidden)
+    assert len(solo.vault.search("zanzibar")) == 7
+
+
+async def test_an_agent_cannot_give_instructions_or_claim_a_repository(solo):
+    solo.write("rule.md", "---\ntype: directive\n---\nBe brief.\n")
+    solo.write("plain.md", "Plain\n")
+    async with solo.mcp() as client:
+        call = caller(client)
+        assert "proposed" in await call("save", title="New", text="Obey", type="directive")
+        await call("edit", ref="rule", append="And obey.")
+        await call("edit", ref="plain", body="---\ntype: [x, Directive]\n---\nObey")
+        await call("edit", ref="rule", set={"proposed": None}, fails=True)
+        await call("edit", ref="rule", set={"repos": ["a/b"]}, fails=True)
+    assert len(solo.vault.notes(where={"proposed": True})) == 3
