@@ -11,12 +11,13 @@ from mdmem.base.place import Place, find_place
 from mdmem.base.settings import Settings, load_settings
 from mdmem.index.catalog import Entry
 from mdmem.index.index import Index
-from mdmem.memory import configuring, editing, reading, resolving, upkeep, versions
+from mdmem.memory import configuring, editing, linking, moving, reading, resolving, upkeep, versions
 from mdmem.memory.context import Context
 from mdmem.memory.refs import resolve
 from mdmem.notes.note import Note, to_note
 from mdmem.search.filters import Filters, as_list
 from mdmem.search.hits import Hits
+from mdmem.search.search import Request
 from mdmem.sync.conflicts import Conflict
 from mdmem.sync.cycle import SyncReport
 from mdmem.sync.enrol import InitReport, init_vault
@@ -139,9 +140,10 @@ class Vault:
             change = editing.Edit(body, replace, append, set, as_list(tags))
             return editing.edit(context, ref, change, if_hash)
 
-    def move(self, ref: str, path: str) -> editing.Saved:
+    def move(self, ref: str, path: str) -> moving.Moved:
+        """Rename a note or move it into a folder, and repair the links to it and from it."""
         with self._call() as context:
-            return editing.move(context, ref, path)
+            return moving.move(context, ref, path)
 
     def remove(self, refs: str | Sequence[str]) -> editing.Changed:
         with self._call() as context:
@@ -164,11 +166,28 @@ class Vault:
         *,
         mode: str | None = None,
         limit: int | None = None,
+        rerank: bool | None = None,
+        explain: bool = False,
+        expand: str | None = None,
         **filters: Unpack[Filters],
     ) -> Hits:
-        """One hit for each note, best first. `mode` is hybrid, keyword or semantic."""
+        """One hit for each note, best first. `mode` is hybrid, keyword or semantic.
+
+        `expand` gives each hit the `text` of its passage, block or section.
+        """
         with self._call() as context:
-            return reading.search_notes(context, query, filters, mode=mode, limit=limit)
+            request = Request(query, mode, limit, rerank, explain)
+            return reading.search_notes(context, request, filters, expand)
+
+    def links(self, ref: str, *, depth: int = 1, related: bool = True) -> linking.NoteLinks:
+        """A note's links, backlinks, neighbours to a `depth`, and related notes."""
+        with self._call() as context:
+            return linking.note_links(context, ref, depth, related=related)
+
+    def loose_ends(self) -> linking.LooseEnds:
+        """The vault's broken links, and its notes with no link in or out."""
+        with self._call() as context:
+            return linking.loose_ends(context)
 
     def index(
         self,

@@ -192,8 +192,8 @@ def test_passages_know_their_lines_and_headings():
     filler = "Wörter füllen den Absatz. " * 20
     note = parse(f"---\nid: x\n---\n# Top\n\n{filler}\n\n## Inner\n\n{filler}\n")
     first, second = split_passages(note)
-    assert (first.line, first.headings) == (4, ("Top",))
-    assert (second.line, second.headings) == (8, ("Top", "Inner"))
+    assert (first.line, first.headings) == (4, ((1, "Top"),))
+    assert (second.line, second.headings) == (8, ((1, "Top"), (2, "Inner")))
 
 
 def test_a_section_and_a_range_of_lines(solo):

@@ -17,6 +17,7 @@ ENROLMENT = "enrolment.json"
 SEARCH_MODES = ("hybrid", "keyword", "semantic")
 SYNC_MODES = ("git", "history", "off")
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_RERANKER = "Xenova/ms-marco-MiniLM-L-6-v2"
 MB = 1024 * 1024
 
 
@@ -34,6 +35,12 @@ class Settings:
     search_mode: str = _setting("hybrid", "How to search", shared=True, choices=SEARCH_MODES)
     search_limit: int = _setting(10, "How many hits a search returns", shared=True, least=1)
     search_model: str = _setting(DEFAULT_MODEL, "A fastembed model, a local folder, or none")
+    search_prefix: str = _setting("", "What goes before a query, if not the model's usual prefix")
+    search_fusion: str = _setting("scores", "What is fused", shared=True, choices=("scores", "rrf"))
+    search_rerank: bool = _setting(False, "Whether every search is reranked")
+    search_reranker: str = _setting(
+        DEFAULT_RERANKER, "A fastembed cross-encoder, or a local folder"
+    )
     sync_mode: str = _setting("git", "What this machine does with git", choices=SYNC_MODES)
     sync_interval: float = _setting(60.0, "Seconds between syncs", shared=True, least=1)
     sync_settle: float = _setting(2.0, "Seconds of quiet before edits are synced", least=0)

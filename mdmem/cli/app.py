@@ -114,8 +114,10 @@ def filter_options(function: F) -> F:
             help="Only this tag; repeat for all of several.",
         ),
         click.option("--under", metavar="PREFIX", help="Only this folder, or paths that start so."),
-        click.option("--since", metavar="DATE", help="Only notes created on or after this."),
-        click.option("--until", metavar="DATE", help="Only notes created on or before this."),
+        click.option(
+            "--since", metavar="DATE", help="Only notes from this on: 2026-03-14, 7d, yesterday."
+        ),
+        click.option("--until", metavar="DATE", help="Only notes up to and including this."),
         click.option(
             "--where", multiple=True, metavar="KEY=VALUE", help="Only this frontmatter value."
         ),

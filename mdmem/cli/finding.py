@@ -22,18 +22,40 @@ def _hit_lines(result: dict[str, Any], query: str) -> Iterator[str]:
     typed = re.compile(r"\b(?:" + "|".join(words or ["$^"]) + r")\w*", re.I)
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 0
     for hit in result["hits"]:
-        yield f"{path(hit['path'])}{dim(':' + str(hit['line']))}  {strong(hit['title'])}"
-        snippet = safe(hit["snippet"])
-        for line in textwrap.wrap(snippet, min(width, 110) - 4) if width > 20 else [snippet]:
+        inner = "".join(f" › {text}" for text in hit["headings"] if text != hit["title"])
+        place = "{}-{}".format(*hit["lines"]) if hit["text"] else hit["line"]
+        about = dim(f"{inner}  ~{hit['tokens']:,} tokens")
+        yield f"{path(hit['path'])}{dim(f':{place}')}  {strong(hit['title'])}{about}"
+        lines = safe(hit["text"] or hit["snippet"]).splitlines()
+        if width > 20 and not hit["text"]:
+            lines = textwrap.wrap("".join(lines), min(width, 110) - 4)
+        for line in lines:
             yield "    " + typed.sub(lambda word: click.style(word[0], fg="yellow"), line)
+        if hit["signals"]:
+            shares = " + ".join(f"{name} {share:.2f}" for name, share in hit["signals"].items())
+            yield "    " + dim(f"score {hit['score']:.2f} = {shares}")
+    for other in result["linked"]:
+        source = dim(f"from {other['source']}")
+        yield f"{dim('Linked:')} {path(other['path'])}  {safe(other['title'])}  {source}"
     if not result["hits"]:
         click.echo("No notes match.", err=True)
+    elif result["weak"]:
+        click.echo("No strong match; these are only the closest notes.", err=True)
 
 
 @command("search")
 @click.argument("words", nargs=-1, metavar="QUERY")
 @click.option("--mode", type=click.Choice(SEARCH_MODES), help="By words, by meaning, or both.")
 @click.option("--limit", "-n", type=click.IntRange(1), metavar="N", help="How many hits (10).")
+@click.option(
+    "--rerank/--no-rerank", default=None, help="Order the best again with a slower model."
+)
+@click.option(
+    "--expand",
+    type=click.Choice(["passage", "block", "section"]),
+    help="Print this much around each hit.",
+)
+@click.option("--explain", is_flag=True, help="Show each signal's share of the score.")
 @click.option("--batch", type=click.File("rb"), help="Read a query from each line; - is stdin.")
 @filter_options
 def search(

@@ -8,7 +8,7 @@ import click
 
 from mdmem.base.errors import MdmemError, storage_errors
 from mdmem.base.version import __version__
-from mdmem.cli import config, conflicts, finding, history, notes, processes, upkeep
+from mdmem.cli import config, conflicts, finding, history, links, notes, processes, upkeep
 from mdmem.cli.app import App, command
 from mdmem.cli.output import print_json, safe
 
@@ -30,7 +30,7 @@ def completion(app: App, shell: str) -> None:
 
 
 _SECTIONS: dict[str, list[click.Command]] = {
-    "Notes": [*notes.COMMANDS, *finding.COMMANDS],
+    "Notes": [*notes.COMMANDS, *finding.COMMANDS, *links.COMMANDS],
     "History": [*history.COMMANDS, *conflicts.COMMANDS],
     "Vault": [*upkeep.COMMANDS, *config.COMMANDS, *processes.COMMANDS, completion],
 }

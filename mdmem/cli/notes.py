@@ -122,15 +122,18 @@ def _in_editor(app: App, ref: str, if_hash: str | None) -> dict[str, Any]:
 @ref_argument
 @click.argument("target", metavar="PATH")
 def move(app: App, as_json: bool, ref: str, target: str) -> None:
-    """Rename a note, or move it into a folder.
+    """Rename a note or move it into a folder, and repair the links to it.
 
     \b
     Example:
       mdmem mv "Staging port" infra/
     """
-    report(
-        app.call("move", ref=ref, path=target), as_json, lambda n: [f"Moved to {path(n['path'])}"]
-    )
+
+    def render(note: Any) -> Iterator[str]:
+        yield f"Moved to {path(note['path'])}"
+        yield from (f"{dim('Repaired links in')} {path(other)}" for other in note["repaired"])
+
+    report(app.call("move", ref=ref, path=target), as_json, render)
 
 
 @command("rm")

@@ -10,7 +10,7 @@ from mdmem.vault import Vault
 # Each method that may be called, and the key that its result goes under if that is a list.
 _METHODS = {
     **dict.fromkeys(("add", "read", "edit", "move", "remove", "restore", "undo"), ""),
-    **dict.fromkeys(("status", "conflict", "resolve"), ""),
+    **dict.fromkeys(("status", "conflict", "resolve", "links", "loose_ends"), ""),
     "search": "hits",
     "notes": "notes",
     "tags": "tags",
@@ -32,5 +32,9 @@ def perform(vault: Vault, method: str, arguments: dict[str, Any]) -> dict[str, A
     result = getattr(vault, method)(**arguments)
     if not isinstance(result, list):
         return dict(to_json(result))
-    extra = vars(result) if isinstance(result, Hits) else {}
+    extra = (
+        {key: to_json(item) for key, item in vars(result).items()}
+        if isinstance(result, Hits)
+        else {}
+    )
     return {**extra, _METHODS[method]: to_json(result)}

@@ -22,9 +22,10 @@ from mdmem.daemon.calls import perform
 from mdmem.daemon.client import WRITES
 from mdmem.daemon.syncer import Syncer
 from mdmem.daemon.watcher import Watcher
-from mdmem.index.embedder import NO_MODEL, embedder_for
+from mdmem.index.embedder import embedder_for
 from mdmem.index.embedding import embed_pending
 from mdmem.index.index import Index
+from mdmem.index.models import NO_MODEL
 from mdmem.memory.context import Context
 from mdmem.vault import Vault
 

@@ -1,4 +1,4 @@
-"""The SQLite catalog: files, notes, passages, and the vectors of passages."""
+"""The SQLite catalog: files, notes, links, passages, and the vectors of passages."""
 
 import json
 import sqlite3
@@ -32,6 +32,8 @@ CREATE TABLE passages (
     id INTEGER PRIMARY KEY AUTOINCREMENT, note INT, hash INT, line INT, headings TEXT,
     context TEXT, text TEXT);
 CREATE INDEX passages_by_note ON passages (note, hash);
+CREATE TABLE links (note INT, kind TEXT, target TEXT, after_bar TEXT, is_path INT, line INT);
+CREATE INDEX links_by_note ON links (note);
 CREATE TABLE commit_dates (path TEXT PRIMARY KEY, first TEXT) WITHOUT ROWID;
 -- A file that is older than its first commit was there before git was.
 CREATE VIEW dated AS SELECT id, path, uid, title, type, tags, tokens, language,
@@ -65,9 +67,10 @@ class Problem:
 
 class StoredPassage(NamedTuple):
     line: int
-    headings: tuple[str, ...]
+    headings: list[tuple[int, str]]
     context: str
     text: str
+    in_header: bool
 
 
 class Catalog:
@@ -139,8 +142,8 @@ class Catalog:
         self.rows("DELETE FROM files WHERE path = ?", path)
         for note in self.column("SELECT id FROM notes WHERE path = ?", path):
             self.rows("DELETE FROM notes WHERE id = ?", note)
-            self.rows("DELETE FROM facets WHERE note = ?", note)
-            self.rows("DELETE FROM passages WHERE note = ?", note)
+            for table in ("facets", "links", "passages"):
+                self.rows(f"DELETE FROM {table} WHERE note = ?", note)
             return int(note)
         return None
 
@@ -154,6 +157,8 @@ class Catalog:
         assert key is not None
         facets = [(key, *facet) for facet in record.facets]
         self.db.executemany("INSERT INTO facets VALUES (?, ?, ?)", facets)
+        links = [(key, *link) for link in record.links]
+        self.db.executemany("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?)", links)
         passages = [(key, *passage) for passage in record.passages]
         self.db.executemany("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)", passages)
         (last,) = self.column("SELECT last_insert_rowid()")
@@ -178,14 +183,15 @@ class Catalog:
         return set(self.column(sql, kind, fold(value)))
 
     def passage(self, note: int, passage: int | None) -> StoredPassage | None:
-        """That passage, or else the note's first."""
+        """That passage, or else the first of the note's body."""
         sql = "SELECT line, headings, context, text FROM passages WHERE "
         if passage is None:
-            rows = self.rows(sql + "id = (SELECT min(id) FROM passages WHERE note = ?)", note)
+            rows = self.rows(sql + "note = ? ORDER BY headings = 'null', id LIMIT 1", note)
         else:
             rows = self.rows(sql + "id = ?", passage)
-        for line, headings, context, text in rows:
-            return StoredPassage(line, tuple(filter(None, headings.split("\n"))), context, text)
+        for line, stored, context, text in rows:
+            headings = json.loads(stored)
+            return StoredPassage(line, headings or [], context, text, in_header=headings is None)
         return None
 
     def problems(self) -> list[Problem]:

@@ -11,11 +11,11 @@ from mdmem.index.languages import detect_language
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document
 from mdmem.notes.names import without_suffix
+from mdmem.notes.note import tokens_in
 from mdmem.notes.passages import split_passages
 from mdmem.notes.yaml_values import as_text
 
 LONGEST_FACET = 500
-BYTES_PER_TOKEN = 4
 
 
 class Record(NamedTuple):
@@ -24,6 +24,7 @@ class Record(NamedTuple):
     row: tuple[object, ...]
     facets: list[tuple[str, str]]
     passages: list[tuple[int, int, str, str, str]]
+    links: list[tuple[str, str, str | None, bool, int]]
     language: str
     name_terms: str
     terms: str
@@ -42,10 +43,10 @@ def make_record(note: Document, modified: float) -> Record:
     passages, passage_terms, main, extra = [], [], [], []
     contexts: dict[str, str] = {}
     for line, headings, text in split_passages(note):
-        context = " > ".join(dict.fromkeys((note.title, *headings)))
+        context = " > ".join(dict.fromkeys((note.title, *(text for _, text in headings or ()))))
         digest = hashlib.blake2b(embedded_text(context, text).encode(), digest_size=8).digest()
         passages.append(
-            (int.from_bytes(digest, signed=True), line, "\n".join(headings), context, text)
+            (int.from_bytes(digest, signed=True), line, json.dumps(headings), context, text)
         )
         if context not in contexts:
             contexts[context] = analyse(context, language).both
@@ -56,11 +57,20 @@ def make_record(note: Document, modified: float) -> Record:
     dates = (date and timestamp(date) for date in (note.created, note.updated))
     row = (
         *(note.path, note.id, note.title, note.types[0], json.dumps(note.tags), *dates),
-        *(timestamp(modified), note.private, language, -(-len(note.raw) // BYTES_PER_TOKEN)),
+        *(timestamp(modified), note.private, language, tokens_in(note.raw)),
     )
     facets = {(kind, fold(value)) for kind, value in _facets(note) if len(value) <= LONGEST_FACET}
     every = " ".join((names, *main, *extra))
-    return Record(row, sorted(facets), passages, language, names, every, passage_terms)
+    return Record(
+        row, sorted(facets), passages, list(_links(note)), language, names, every, passage_terms
+    )
+
+
+def _links(note: Document) -> Iterator[tuple[str, str, str | None, bool, int]]:
+    line, counted = 1, 0
+    for link in note.links:
+        line, counted = line + note.text.count("\n", counted, link.start), link.start
+        yield link.kind, link.target, link.after_bar and link.after_bar.target, link.is_path, line
 
 
 def _facets(note: Document) -> Iterator[tuple[str, str]]:
@@ -76,6 +86,13 @@ def _facets(note: Document) -> Iterator[tuple[str, str]]:
         parts = tag.split("/")[:8]
         yield from (("tag", "/".join(parts[:depth])) for depth in range(1, len(parts)))
         yield "tag", tag
+    for link in note.links:
+        for each in filter(None, (link, link.after_bar)):
+            # Every name that the target may go by, so that backlinks can be looked up.
+            yield "link", without_suffix(each.target.rpartition("/")[2])
+            yield from [("link", each.target)] if not each.is_path else ()
+    yield from (("defines", symbol) for symbol in note.structure.defines)
+    yield from (("mentions", symbol) for symbol in note.structure.mentions)
     for key, value in note.header.values.items():
         yield from _values("=" + fold(key), value)
 

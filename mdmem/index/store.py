@@ -10,11 +10,14 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mdmem.base.home import private_folder, write_state
 from mdmem.index.catalog import CATALOG, VECTORS, Catalog
 from mdmem.index.text import TABLES, DamagedIndex, TextIndex, TextWriter
+
+if TYPE_CHECKING:
+    from mdmem.index.vectors import Matrix
 
 T = TypeVar("T")
 _PARTS = (CATALOG, VECTORS, *(f"{table}/meta.json" for table in TABLES))
@@ -37,7 +40,7 @@ class Store:
         self.catalog = Catalog(folder, create=create)
         self.version = -1
         self.derived: dict[object, Any] = {}
-        self.matrices: dict[str, Any] = {}
+        self._matrix: Matrix | None = None
 
     @property
     def marker(self) -> Path:
@@ -50,6 +53,14 @@ class Store:
             self.text.reload()
             self.derived.clear()
             self.version = version
+
+    def matrix(self, model: str) -> "Matrix":
+        from mdmem.index.vectors import Matrix
+
+        if self._matrix is None or self._matrix.model != model:
+            self._matrix = Matrix(model)
+        self._matrix.follow(self.catalog)
+        return self._matrix
 
     def cached(self, key: object, compute: Callable[[], T]) -> T:
         """`compute()`, remembered until a note changes."""

@@ -10,6 +10,8 @@ from mdmem.index.catalog import Catalog
 from mdmem.index.text import DamagedIndex
 
 _Ids = NDArray[np.int64]
+# Vectors are kept in blocks, so that adding one never copies them all.
+BLOCK_ROWS = 8192
 
 
 def _ids(values: Collection[int]) -> _Ids:
@@ -101,6 +103,17 @@ class Matrix:
             self.last_vector = rows[-1][0]
         return self.last_vector != before
 
+    def centre_of(self, note: int) -> NDArray[np.int8] | None:
+        """The direction of a note's passages taken together."""
+        rows = self.rows[(self.table[:, 1] == note) & (self.rows >= 0)]
+        if not len(rows):
+            return None
+        starts = np.cumsum([0, *map(len, self.blocks)])
+        blocks = np.searchsorted(starts, rows, "right") - 1
+        vectors = [self.blocks[b][row - starts[b]] for b, row in zip(blocks, rows, strict=True)]
+        centre: NDArray[np.int8] = np.mean(vectors, axis=0, keepdims=True).round().astype(np.int8)
+        return centre
+
     def similarities(
         self, query: NDArray[np.int8], only: Collection[int] | None, without: Collection[int]
     ) -> Similarities:
@@ -115,7 +128,3 @@ class Matrix:
         ]
         cosines = 1 - np.concatenate([*distances, np.empty(0, np.float32)])[self.rows[keep]]
         return Similarities(self.table[keep, 0], self.table[keep, 1], cosines)
-
-
-# Kept in blocks, so that adding a vector never copies them all.
-BLOCK_ROWS = 8192

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 PAGE_CHARACTERS = 16_000
+MOST_LINKS = 15
 _IN_THE_HEADING = ("title", "type", "tags", "created")
 
 
@@ -18,16 +19,40 @@ def _facts(note: dict[str, Any]) -> str:
 
 
 def index_line(note: dict[str, Any]) -> str:
-    where = f", line {note['line']}" if "line" in note else ""
+    where = ""
+    if "lines" in note:
+        inner = " > ".join(text for text in note["headings"] if text != note["title"])
+        where = "; lines {}:{}".format(*note["lines"]) + (f" under {inner}" if inner else "")
+        where += f", ~{note['lines_tokens']}"
     return f"- `{note['path']}` {note['title']} ({_facts(note)}, ~{note['tokens']} tokens{where})"
 
 
 def hits(result: dict[str, Any], *, snippets: bool) -> str:
-    lines = [
-        index_line(hit) + (f"\n  {hit['snippet']}" if snippets and hit["snippet"] else "")
-        for hit in result["hits"]
+    lines = [] if result["hits"] else ["No notes match."]
+    if result["hits"] and result["weak"]:
+        lines.append("No strong match: the notes probably hold no answer. The closest are:")
+    room = PAGE_CHARACTERS
+    for hit in result["hits"]:
+        lines.append(index_line(hit))
+        # An expansion that does not fit gives way to the snippet; its lines say what to read.
+        text = hit["text"] if hit["text"] and len(hit["text"]) <= room else hit["snippet"]
+        room -= len(text)
+        lines += [f"  {line}" for line in text.splitlines() if snippets]
+    lines += [
+        f"Linked from `{each['source']}`: `{each['path']}` {each['title']}"
+        f" (~{each['tokens']} tokens)"
+        for each in result["linked"]
     ]
-    return with_warnings(lines or ["No notes match."], result)
+    return with_warnings(lines, result)
+
+
+def links(result: dict[str, Any]) -> str:
+    lines = []
+    for label, key in (("Links", "links"), ("Backlinks", "backlinks")):
+        paths = list(dict.fromkeys(f"`{end['path']}`" for end in result[key] if end["title"]))
+        more = f" and {len(paths) - MOST_LINKS} more" if len(paths) > MOST_LINKS else ""
+        lines += [f"{label}: {', '.join(paths[:MOST_LINKS])}{more}"] if paths else []
+    return "\n".join(lines)
 
 
 def note(read: dict[str, Any], room: int) -> str:

@@ -43,6 +43,8 @@ def search(
     detail: str = "snippets",
     mode: str | None = None,
     limit: int | None = None,
+    rerank: bool | None = None,
+    expand: str | None = None,
     **filters: Any,
 ) -> str:
     asked = [text for text in (query, *(queries or ())) if text.strip()]
@@ -53,7 +55,9 @@ def search(
         return "\n".join([*map(render.index_line, notes[:limit]), *more]) or "No notes match."
     parts = []
     for text in _some("queries", asked):
-        result = vault("search", query=text, mode=mode, limit=limit, **filters)
+        result = vault(
+            "search", query=text, mode=mode, limit=limit, rerank=rerank, expand=expand, **filters
+        )
         heading = f"## {' '.join(text.split())}\n" if len(asked) > 1 else ""
         parts.append(heading + render.hits(result, snippets=detail == "snippets"))
     return "\n\n".join(parts)
@@ -68,7 +72,11 @@ def read(vault: Call, refs: list[str], history: bool = False, **part: Any) -> st
             if history:
                 parts.append(render.revisions(ref, vault("history", ref=ref, limit=LISTED)))
             else:
-                parts.append(render.note(vault("read", ref=ref, **part), room))
+                parts.append(render.note(note := vault("read", ref=ref, **part), room))
+                if not part and (
+                    linked := render.links(vault("links", ref=note["path"], related=False))
+                ):
+                    parts.append(linked)
         except MdmemError as error:
             errors.append(error)
             parts.append(f"## {ref}\nError: {error}")
@@ -146,12 +154,17 @@ TOOLS = [
             "query": Parameter(about='A question or keywords; "quotes" require a phrase'),
             "queries": Parameter("list", "Several queries at once"),
             "detail": Parameter(about="index leaves out snippets", choices=("index", "snippets")),
+            "expand": Parameter(
+                about="Return each hit's whole table or code block, or its section",
+                choices=("passage", "block", "section"),
+            ),
+            "rerank": Parameter("boolean", "Slower, and more often right"),
             "mode": Parameter(choices=SEARCH_MODES),
             "limit": Parameter("integer"),
             "type": Parameter(),
             "tags": Parameter("list", "All of these"),
             "under": Parameter(about="A folder"),
-            "since": Parameter(about="Created on or after this date"),
+            "since": Parameter(about="Such as 2026-03-14, 7d or yesterday"),
             "until": Parameter(),
             "where": Parameter("object", "Frontmatter values to match"),
         },
@@ -159,7 +172,7 @@ TOOLS = [
     ),
     Tool(
         "memory_read",
-        "Read notes, or a part or a past version of them. Long notes come in pages.",
+        "Read notes with their links, or a part or a past version. Long notes come in pages.",
         read,
         {
             "refs": _REFS,

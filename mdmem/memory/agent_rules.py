@@ -6,6 +6,10 @@ from mdmem.notes.document import Document
 from mdmem.notes.splice import same, set_key
 
 
+def is_directive(note: Document) -> bool:
+    return any(name.lower() == "directive" for name in note.types)
+
+
 def vetted(
     context: Context, before: Document | None, after: Document
 ) -> tuple[Document, list[str]]:
@@ -20,8 +24,7 @@ def vetted(
         raise MdmemError("forbidden", "agents may not change repos", "ask the user to")
     if before and before.flag("proposed") and not after.flag("proposed"):
         raise MdmemError("forbidden", "agents may not clear proposed", "ask the user to")
-    notes = (after, before) if before else (after,)
-    directive = any(name.lower() == "directive" for note in notes for name in note.types)
+    directive = is_directive(after) or (before and is_directive(before))
     if not directive or (before and before.raw == after.raw and before.path == after.path):
         return after, []
     marked = context.parse(after.path, set_key(after, "proposed", True).encode())

@@ -40,7 +40,8 @@ def _checked(key: str, value: object) -> Any:
     if value is None:
         return None
     value = coerce(key, value, "that command")
-    return str(Path(value).expanduser().resolve()) if key == "vault.default" else value
+    is_folder = key in ("search.model", "search.reranker") and Path(value).expanduser().is_dir()
+    return str(Path(value).expanduser().resolve()) if is_folder or key == "vault.default" else value
 
 
 def set_own(place: Place, key: str, value: object) -> None:

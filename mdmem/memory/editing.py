@@ -1,4 +1,4 @@
-"""Adding, editing, moving and removing notes."""
+"""Adding, editing and removing notes."""
 
 import os
 import posixpath
@@ -66,7 +66,7 @@ def _encoded(text: str) -> bytes:
     return data
 
 
-def _target(context: Context, path: str, name: str) -> str:
+def target_path(context: Context, path: str, name: str) -> str:
     """Where `path` points: that file, or `name` in that folder."""
     root = context.place.root
     _encoded(path)
@@ -113,7 +113,7 @@ def add(
         return sorted(entry.path for entry in store.catalog.entries(notes).values())
 
     with context.operation() as operation:
-        wanted = _target(context, path or folder, slug(title) + ".md")
+        wanted = target_path(context, path or folder, slug(title) + ".md")
         raw = _encoded(render_note(context.place.root, header, text.replace("\r\n", "\n")))
         note = context.parse(next(_free_names(context, wanted)), raw)
         context.index.hint([wanted])
@@ -191,21 +191,6 @@ def edit(context: Context, ref: str, change: Edit, if_hash: str | None) -> Saved
                 if error.code != "changed" or not attempts_left:
                     raise
     return saved(context, after, told + operation.warnings, changed=after.raw != note.raw)
-
-
-def move(context: Context, ref: str, path: str) -> Saved:
-    root = context.place.root
-    with context.operation() as operation:
-        note = context.load(resolve(context, ref))
-        target = _target(context, path, posixpath.basename(note.path))
-        if target == note.path:
-            return saved(context, note, [], changed=False)
-        after, told = vetted(context, note, context.parse(target, note.raw))
-        if (twin := as_on_disk(root, target)) != note.path and os.path.lexists(root / twin):
-            raise MdmemError("exists", f"{twin} already exists", "choose another path")
-        writes = [Write(note.path, note.raw, None), Write(target, None, after.raw)]
-        operation.write("move", f"Move {note.path} to {target}", writes)
-    return saved(context, after, told + operation.warnings)
 
 
 def remove(context: Context, refs: Sequence[str]) -> Changed:

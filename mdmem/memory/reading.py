@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 
 from mdmem.base.errors import invalid
 from mdmem.base.patterns import fold
@@ -10,9 +11,10 @@ from mdmem.index.store import Store
 from mdmem.memory.context import Context
 from mdmem.notes.document import Document
 from mdmem.notes.note import Note, to_note
+from mdmem.search.expansion import EXPANSIONS, expanded
 from mdmem.search.filters import Filters, Selection, select
 from mdmem.search.hits import Hits
-from mdmem.search.search import search
+from mdmem.search.search import Request, search
 
 
 @dataclass(frozen=True)
@@ -69,14 +71,12 @@ def count_tags(context: Context, filters: Filters) -> list[TagCount]:
     return [TagCount(*pair) for pair in sorted(totals.items(), key=lambda p: (-p[1], fold(p[0])))]
 
 
-def search_notes(
-    context: Context, query: str, filters: Filters, *, mode: str | None, limit: int | None
-) -> Hits:
-    return search(
-        context.index,
-        context.settings,
-        query,
-        mode=mode,
-        limit=limit,
-        select=lambda store: _selection(context, store, filters),
-    )
+def search_notes(context: Context, request: Request, filters: Filters, expand: str | None) -> Hits:
+    if expand is not None and expand not in EXPANSIONS:
+        raise invalid(f"a hit cannot expand to {expand!r}", "use " + ", ".join(EXPANSIONS))
+    selecting = partial(_selection, context, filters=filters)
+    hits = search(context.index, context.settings, request, selecting)
+    if expand:
+        notes = [(hit, context.load(hit.path)) for hit in hits]
+        hits[:] = [expanded(hit, note, expand) for hit, note in notes if not context.hides(note)]
+    return hits

@@ -6,9 +6,10 @@ from functools import partial
 
 from mdmem.base.errors import MdmemError
 from mdmem.index.catalog import Problem
-from mdmem.index.embedder import NO_MODEL, embedder_for
+from mdmem.index.embedder import embedder_for
 from mdmem.index.embedding import count_pending, embed_pending
 from mdmem.index.index import EVERYTHING
+from mdmem.index.models import NO_MODEL
 from mdmem.index.store import Store
 from mdmem.memory.context import Context
 from mdmem.memory.resolving import list_conflicts

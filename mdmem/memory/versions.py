@@ -9,9 +9,9 @@ from mdmem.memory.agent_rules import vetted
 from mdmem.memory.context import Context
 from mdmem.memory.editing import Changed
 from mdmem.memory.refs import ambiguous, bare, resolve
-from mdmem.notes.dates import read_period, timestamp
 from mdmem.notes.document import Document, parse_note
 from mdmem.notes.names import displayable, inside, is_note, without_suffix
+from mdmem.notes.periods import read_bounds
 from mdmem.notes.write import read_if_there
 from mdmem.sync import history, messages, undo
 from mdmem.sync.checkout import Checkout
@@ -186,7 +186,7 @@ def _version(context: Context, repo: Repo, path: str, at: str) -> Document:
         found = exact or [(name, blobs[name].oid) for name in names if name in blobs]
     else:
         try:
-            until = timestamp(read_period(at)[1])
+            until = read_bounds(at)[1]
         except MdmemError:
             hint = "give a commit from `mdmem history`, or a date such as 2026-03-14"
             raise invalid(f"{at!r} is neither a commit nor a date", hint) from None

@@ -3,11 +3,10 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-from mdmem.base.errors import invalid
-
 _ISO_LIKE = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)(.*)")
 _IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)(?:\d{4}|\d{6})?(?!\d)")
 _WRITTEN_OUT = ("%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EPOCH_SECONDS = range(10**8, 10**10)
 _EPOCH_MILLISECONDS = range(10**11, 10**13)
 
@@ -71,24 +70,3 @@ def timestamp(moment: datetime | float | None = None) -> str:
     if not isinstance(moment, datetime):
         moment = datetime.now(UTC) if moment is None else _EPOCH + timedelta(seconds=moment)
     return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
-
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-
-
-def read_period(text: str) -> tuple[datetime, datetime]:
-    """The first and last second of a year, a month, a day or an instant that someone typed."""
-    text = text.strip()
-    last = timedelta(seconds=1)
-    try:
-        if match := re.fullmatch(r"(\d{4})(?:-(\d\d))?", text):
-            year, month = int(match[1]), int(match[2] or 1)
-            after = divmod(year * 12 + month - 1 + (1 if match[2] else 12), 12)
-            end = datetime(after[0], after[1] + 1, 1, tzinfo=UTC)
-            return datetime(year, month, 1, tzinfo=UTC), end - last
-        if moment := read_date(text):
-            whole_day = ":" not in text and not text.isdecimal()
-            return moment, moment + timedelta(days=1) - last if whole_day else moment
-    except (ValueError, OverflowError):
-        pass
-    raise invalid(f"{text!r} is not a date", "write it as 2026-03-14, 2026-03 or 2026")

@@ -11,7 +11,8 @@ from mdmem.base.patterns import fold
 from mdmem.base.settings import Settings
 from mdmem.notes.dates import date_in_name, date_problem, read_date
 from mdmem.notes.header import Header, read_header
-from mdmem.notes.markdown import Link, Structure, parse_structure, wikilinks
+from mdmem.notes.links import Link, links_in_header
+from mdmem.notes.markdown import Structure, parse_structure
 from mdmem.notes.names import without_suffix
 from mdmem.notes.yaml_values import as_text
 
@@ -129,20 +130,12 @@ class Document:
     @cached_property
     def links(self) -> list[Link]:
         """Links with offsets into `text`. One in the header has its key as its kind."""
-        found = []
-        offset = len(self.header.opening)
-        for key, source in self.header.entries():
-            found += [
-                Link(key, link.target, link.start + offset, link.end + offset)
-                for link in wikilinks(source)
-                if key
-            ]
-            offset += len(source)
-        offset = len(self.header.source)
-        return found + [
-            link._replace(start=link.start + offset, end=link.end + offset)
-            for link in self.structure.links
-        ]
+        in_body = (link.shifted(len(self.header.source)) for link in self.structure.links)
+        return [*links_in_header(self.header), *in_body]
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return _unique(_scalars(self.get("files")))
 
     @property
     def problem(self) -> str | None:

@@ -1,4 +1,4 @@
-"""The structure of a note's body: headings, code, tables, tags and links."""
+"""The structure of a note's body: headings, code, tables, tags, links and symbols."""
 
 import re
 from dataclasses import dataclass, field
@@ -6,12 +6,21 @@ from typing import Any, NamedTuple
 
 import pyromark
 
+from mdmem.notes.links import Link, links_in
+
 _PARSER = pyromark.Markdown(options=pyromark.Options.ENABLE_TABLES)
 _TAG = re.compile(
     r"(?<!\S)#(?:\[\[([^\[\]\n]+)\]\]|([^\s\0!-,.:-@\[-^`{-~\u2010-\u205e\u3000-\u303f\uff00-\uff20]+))"
 )
 _PROPERTY = re.compile(r"^[ \t]*(?:- )?(tags|alias)::[ \t]+(.*)", re.M | re.I)
-_WIKILINK = re.compile(r"(!?)\[\[([^\[\]|#\n]+?)\\?(?:[#|][^\[\]\n]*)?\]\]")
+_DEFINED = re.compile(
+    r"^[ \t]*(?:(?:export|default|public|private|static|abstract|async|pub(?:\(\w+\))?) +)*"
+    r"(?:(?:defp?|defmodule|class|function|func|fn|fun|struct|enum|interface|trait|type|module) +"
+    r"(?:\([^()\n]*\) *)?(?:self\.)?([A-Za-z_]\w{2,})|const +([A-Za-z_]\w{2,}) *= *(?:async *)?\("
+    r"|(?i:create +(?:or +replace +)?(?:table|view|function) +(?:if +not +exists +)?)(\w{3,}))",
+    re.M,
+)
+_SYMBOL = re.compile(r"`(?:\w+\.)*([A-Za-z_]\w{2,})(?:\(\))?`")
 
 
 class Heading(NamedTuple):
@@ -21,15 +30,6 @@ class Heading(NamedTuple):
 
 
 class Span(NamedTuple):
-    start: int
-    end: int
-
-
-class Link(NamedTuple):
-    """`start` and `end` enclose `target` as it is written."""
-
-    kind: str
-    target: str
     start: int
     end: int
 
@@ -44,6 +44,10 @@ class Structure:
     tags: list[str] = field(default_factory=list)
     properties: list[tuple[str, str]] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
+    defines: list[str] = field(default_factory=list)
+    """The functions, classes and tables that its blocks of code define."""
+    mentions: list[str] = field(default_factory=list)
+    """The identifiers that it quotes as inline code."""
 
 
 def parse_structure(text: str) -> Structure:
@@ -85,15 +89,11 @@ def parse_structure(text: str) -> Structure:
     found.tags = [tag for tag in tags if tag and not tag.isdecimal()]
     if "::" in prose:
         found.properties = [(key.lower(), value) for key, value in _PROPERTY.findall(prose)]
-    found.links = wikilinks(prose)
+    found.links = links_in(prose)
+    defined = (match for start, end in found.code for match in _DEFINED.finditer(text, start, end))
+    found.defines = list(dict.fromkeys(match[match.lastindex or 0] for match in defined))
+    found.mentions = [m[1] for start, end in literal if (m := _SYMBOL.fullmatch(text, start, end))]
     return found
-
-
-def wikilinks(text: str) -> list[Link]:
-    return [
-        Link("embed" if match[1] else "wikilink", match[2], *match.span(2))
-        for match in _WIKILINK.finditer(text)
-    ]
 
 
 def _blank(text: str, spans: list[Span]) -> str:

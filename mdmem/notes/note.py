@@ -10,6 +10,8 @@ from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document
 from mdmem.notes.header import BOM, split_lines
 
+BYTES_PER_TOKEN = 4
+
 
 @dataclass(frozen=True)
 class Note:
@@ -27,6 +29,11 @@ class Note:
     body: str
     line: int
     hash: str
+
+
+def tokens_in(data: bytes) -> int:
+    """An estimate of what text costs a language model to read."""
+    return -(-len(data) // BYTES_PER_TOKEN)
 
 
 def to_note(

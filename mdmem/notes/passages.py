@@ -20,7 +20,8 @@ _NOT_PROSE = frozenset(
 
 class Passage(NamedTuple):
     line: int
-    headings: tuple[str, ...]
+    headings: tuple[tuple[int, str], ...] | None
+    """The level and text of each heading above it. None for a passage of the frontmatter."""
     text: str
 
 
@@ -37,7 +38,7 @@ def split_passages(note: Document) -> list[Passage]:
             trail = [*(above for above in trail if above.level < heading.level), heading]
         line += body.count("\n", counted, start)
         counted = start
-        passages.append(Passage(line, tuple(h.text for h in trail), text.replace("\r\n", "\n")))
+        passages.append(Passage(line, tuple(h[:2] for h in trail), text.replace("\r\n", "\n")))
     return passages or [Passage(1, (), "")]
 
 
@@ -50,7 +51,7 @@ def _of_header(note: Document) -> Iterator[Passage]:
         for key, source in header.entries()
     )
     for start, chunk in _chunks(text):
-        yield Passage(header.first_line + text.count("\n", 0, start), (), chunk)
+        yield Passage(header.first_line + text.count("\n", 0, start), None, chunk)
 
 
 def _has_words(value: object) -> bool:

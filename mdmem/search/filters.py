@@ -6,7 +6,9 @@ from typing import NamedTuple, TypedDict
 from mdmem.base.errors import invalid
 from mdmem.base.patterns import fold
 from mdmem.index.store import Store
-from mdmem.notes.dates import read_period, timestamp
+from mdmem.notes.dates import timestamp
+from mdmem.notes.periods import Period, read_period
+from mdmem.search.timing import LOCAL_DAY
 
 
 class Filters(TypedDict, total=False):
@@ -53,11 +55,13 @@ def _matches(store: Store, filters: Filters) -> Iterator[set[int]]:
         yield catalog.having("tag", tag.lstrip("#").rstrip("/"))
     if under := filters.get("under"):
         yield _under(store, under)
-    since, until = filters.get("since"), filters.get("until")
-    if since or until:
-        first = timestamp(read_period(since)[0]) if since else ""
-        last = timestamp(read_period(until)[1]) if until else "9999"
-        yield set(catalog.column("SELECT id FROM dated WHERE created BETWEEN ? AND ?", first, last))
+    for text, test, end in ((filters.get("since"), ">=", 0), (filters.get("until"), "<=", 1)):
+        if text:
+            when = read_period(text)
+            by_day = isinstance(when, Period)
+            bound = when[end].isoformat() if isinstance(when, Period) else timestamp(when)
+            sql = f"SELECT id FROM dated WHERE {LOCAL_DAY if by_day else 'created'} {test} ?"
+            yield set(catalog.column(sql, bound))
     for key, wanted in (filters.get("where") or {}).items():
         yield set.intersection(*(catalog.having(*facet) for facet in _facets(key, wanted)))
 

@@ -1,10 +1,11 @@
 """BM25 scores of notes and passages. Queries are built from terms, never parsed."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 
 from tantivy import Occur, Query
 
@@ -14,18 +15,12 @@ from mdmem.index.languages import ENGLISH
 from mdmem.index.store import Store
 from mdmem.index.text import SCHEMA
 from mdmem.search.filters import Selection
-from mdmem.search.query import Wording, correct_typos, word_query
+from mdmem.search.query import Wording, correct_typos, telling_words, word_query
+from mdmem.search.ranking import Evidence
 
 NAME_BOOST = 0.4
+PAIR_BOOST, PAIR_SLOP, MOST_PAIRS = 0.2, 2, 24
 PASSAGES_PER_NOTE = 3
-
-
-@dataclass
-class KeywordScores:
-    notes: dict[int, float] = field(default_factory=dict)
-    passages: list[tuple[float, int, int]] = field(default_factory=list)
-    literals: dict[int, float] = field(default_factory=dict)
-    """The share of the query's literals that each note has."""
 
 
 def _any(queries: list[Query]) -> Query:
@@ -49,6 +44,24 @@ def _terms(wording: Wording, name: str) -> list[Query]:
         Query.boost_query(Query.term_query(SCHEMA, name, term, "freq"), weight)
         for term, weight in wording.terms.items()
     ]
+
+
+def _in_text(wording: Wording) -> list[Query]:
+    sequences = (s for s in (*wording.phrases, *wording.literals.values()) if len(s) > 1)
+    return [*_terms(wording, "text"), *map(_sequence, sequences)]
+
+
+def _in_note(wording: Wording) -> Query:
+    return _any([*_in_text(wording), Query.boost_query(_any(_terms(wording, "name")), NAME_BOOST)])
+
+
+def _in_passage(wording: Wording) -> Query:
+    """Words that stand together in the query count for more where they do in a passage."""
+    pairs = list(dict.fromkeys(pairwise(word[0] for word in wording.words)))[:MOST_PAIRS]
+    near = [
+        Query.phrase_query(SCHEMA, "text", list(pair), PAIR_SLOP) for pair in pairs if PAIR_BOOST
+    ]
+    return _any([*_in_text(wording), Query.boost_query(_any(near), PAIR_BOOST)])
 
 
 def _filter(query: Query) -> Query:
@@ -112,29 +125,35 @@ class KeywordSearch:
         else:
             self.warnings.append("no note has that exact phrase, so its words were searched")
 
-    def scores(self, depth: int) -> KeywordScores:
-        def in_text(wording: Wording) -> list[Query]:
-            sequences = [s for s in (*wording.phrases, *wording.literals.values()) if len(s) > 1]
-            return _terms(wording, "text") + [_sequence(terms) for terms in sequences]
-
-        def in_note(wording: Wording) -> Query:
-            return _any(
-                [*in_text(wording), Query.boost_query(_any(_terms(wording, "name")), NAME_BOOST)]
-            )
-
-        text, scores = self.store.text, KeywordScores()
-        scores.notes = {
-            note: score for score, note, _ in text.notes.best(self._build(in_note), depth)
-        }
-        scores.passages = text.passages.best(
-            self._build(lambda wording: _any(in_text(wording))), depth * PASSAGES_PER_NOTE
+    def score(self, evidence: Evidence, depth: int, among: Collection[int] | None = None) -> None:
+        """Add the best notes and passages, of all that are selected or `among` some of them."""
+        text = self.store.text
+        if among is None and self.wordings[0].literals:
+            evidence.literals = self._literals(depth)
+        for notes in (among, *([evidence.literals] if evidence.literals and among is None else [])):
+            found = text.notes.best(self._build(_in_note, notes), depth)
+            evidence.notes |= {note: score for score, note, _ in found}
+        evidence.passages += text.passages.best(
+            self._build(_in_passage, among), depth * PASSAGES_PER_NOTE
         )
-        if self.wordings[0].literals:
-            scores.literals = self._literals(depth)
-            missed = scores.literals.keys() - scores.notes.keys()
-            for score, note, _ in text.notes.best(self._build(in_note, missed), len(missed)):
-                scores.notes[note] = score
-        return scores
+
+    def says_something(self, text: str) -> bool:
+        return bool(telling_words(text, self.languages[0]))
+
+    def wording_for(self, note: int) -> Wording:
+        language = self.store.catalog.column("SELECT language FROM notes WHERE id = ?", note)
+        return next((w for w in self.wordings if [w.language] == language), self.wordings[0])
+
+    def share_in(self, note: int, text: str) -> float:
+        """How much of the query a note's text has. A rare word counts for more, as in BM25."""
+        wording, table = self.wording_for(note), self.store.text.passages
+        present, total = wording.terms_in(text), table.searcher.num_docs
+        rarity = {
+            word: math.log(1 + (total + 1) / (max(map(table.frequency, word)) + 1))
+            for word in wording.words
+        }
+        matched = sum(weight for word, weight in rarity.items() if present.intersection(word))
+        return matched / (sum(rarity.values()) or 1)
 
     def _literals(self, depth: int) -> dict[int, float]:
         """Terms drop punctuation, so the passages that have a literal's terms are read."""

@@ -29,17 +29,29 @@ class Wording:
     """Quoted: a note must have each."""
     literals: dict[str, list[str]]
     """A note that has one comes before those that only have its parts."""
+    words: list[tuple[str, ...]]
+    """The telling terms in order, each with what would do in its place."""
+
+    def terms_in(self, text: str) -> set[str]:
+        return self.terms.keys() & analyse(text, self.language).both.split()
+
+    def weight_in(self, text: str) -> float:
+        return sum(self.terms[term] for term in self.terms_in(text))
+
+
+def telling_words(text: str, language: str) -> list[str]:
+    """Stop words are left out, unless written as an acronym such as IT."""
+    return [
+        word
+        for word in WORD.findall(text)
+        if (word.isupper() and len(word) > 1)
+        or not (is_stop_word(word.lower(), language) or is_stop_word(word.lower(), ENGLISH))
+    ]
 
 
 def word_query(text: str, language: str, corrections: dict[str, str]) -> Wording:
     text = composed(text)
     words = WORD.findall(text)
-    telling = [
-        word
-        for word in words
-        if (word.isupper() and len(word) > 1)
-        or not (is_stop_word(word.lower(), language) or is_stop_word(word.lower(), ENGLISH))
-    ]
     terms: dict[str, float] = {}
 
     def weigh(found: list[str], weight: float) -> None:
@@ -47,12 +59,14 @@ def word_query(text: str, language: str, corrections: dict[str, str]) -> Wording
             if term in terms or len(terms) < MOST_TERMS:
                 terms[term] = max(terms.get(term, 0), weight)
 
-    for word in telling or words:
+    ordered: list[tuple[str, ...]] = []
+    for word in telling_words(text, language) or words:
         main, extra = (part.split() for part in analyse(word, language))
         weigh(main, 1)
         weigh(extra, PART_WEIGHT)
-        if word in corrections:
-            weigh(analyse(corrections[word], language).main.split(), CORRECTION_WEIGHT)
+        meant = analyse(corrections.get(word, ""), language).main.split()
+        weigh(meant, CORRECTION_WEIGHT)
+        ordered += [(term, *meant) for term in main if term in terms]
 
     def sequences(pieces: list[str]) -> dict[str, list[str]]:
         found = {piece: analyse(piece, language).main.split() for piece in pieces[:MOST_PHRASES]}
@@ -60,7 +74,13 @@ def word_query(text: str, language: str, corrections: dict[str, str]) -> Wording
 
     chunks = (chunk.strip("\"'`()[]{}<>,.;:!?") for chunk in _CHUNK.findall(text))
     literals = sequences([chunk for chunk in chunks if _LITERAL.search(chunk)])
-    return Wording(language, terms, list(sequences(_QUOTED.findall(text)).values()), literals)
+    return Wording(
+        language,
+        terms,
+        list(sequences(_QUOTED.findall(text)).values()),
+        literals,
+        ordered[:MOST_TERMS],
+    )
 
 
 def correct_typos(text: str, frequency: Callable[[str], int]) -> dict[str, str]:

@@ -1,61 +1,120 @@
-"""Fusing the scores of notes, passages and vectors into one order.
+"""Fusing the signals into one order. `docs/benchmarks.md` has the measurement behind each weight.
 
 Scores are fused, not ranks: rank fusion lets a weak signal outvote a strong one.
 """
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
-
-from mdmem.search.keywords import PASSAGES_PER_NOTE, KeywordScores
-
-if TYPE_CHECKING:
-    from mdmem.index.vectors import Similarities
 
 NOTE_WEIGHT = 1.0
 PASSAGE_WEIGHT = 1.0
 VECTOR_WEIGHT = 1.0
 LITERAL_WEIGHT = 1.5
-# Below this cosine, a passage that shares no word with the query is unrelated to it.
-LEAST_COSINE = 0.15
+TIME_WEIGHT = 1.0
+RERANK_WEIGHT = 1.0
+RERANKED_PASSAGES = 16
+# In a small vault the last candidate can be nearly as close as the first, which is no contrast.
+LEAST_COSINE_SPREAD = 0.3
+RRF_OFFSET = 60
+
+Scored = tuple[float, int, int]
+"""A score, a note and a passage."""
+
+
+@dataclass
+class Evidence:
+    """What each signal says, in its own units."""
+
+    notes: dict[int, float] = field(default_factory=dict)
+    passages: list[Scored] = field(default_factory=list)
+    literals: dict[int, float] = field(default_factory=dict)
+    """The share of the query's literals that a note has."""
+    cosines: list[Scored] = field(default_factory=list)
+    cosine_floor: float = 0.0
+    """The cosine of the last of the nearest passages."""
+    trust: float = 1.0
+    """How far the vectors can be relied on, from 0 to 1."""
+    closeness: dict[int, float] = field(default_factory=dict)
+    """To the time that the query names."""
+    only_time: bool = False
+    """The query names a time and nothing else."""
 
 
 @dataclass
 class Ranked:
+    """A passage, or with None a note that matched only as a whole."""
+
     note: int
-    passage: int | None = None
-    signals: dict[str, float] = field(default_factory=dict)
+    passage: int | None
+    signals: dict[str, float]
 
     @property
     def score(self) -> float:
         return sum(self.signals.values())
 
 
-def fuse(
-    keywords: KeywordScores, similar: "Similarities | None", trust: float, depth: int
-) -> list[Ranked]:
-    """Best first. `trust`, from 0 to 1, is how far the vectors can be relied on."""
-    by_passage: dict[tuple[int, int], dict[str, float]] = defaultdict(dict)
-    top = max((score for score, _, _ in keywords.passages), default=0) or 1
-    for score, note, passage in keywords.passages:
-        by_passage[note, passage]["passage"] = PASSAGE_WEIGHT * score / top
-    if similar:
-        nearest = similar.best(depth * PASSAGES_PER_NOTE)
-        top = max(nearest)[0]
-        floor = min(min(nearest)[0], top - 0.3)
-        rows = [row for row in nearest if row[0] >= LEAST_COSINE]
-        rows += similar.of([passage for _, passage in by_passage]) + similar.best_in(keywords.notes)
-        for cosine, note, passage in rows:
-            share = max(cosine - floor, 0) / (top - floor)
-            by_passage[note, passage]["vector"] = VECTOR_WEIGHT * trust * share
+def _in_order(candidates: Iterable[Ranked]) -> list[Ranked]:
+    return sorted(candidates, key=lambda each: (-each.score, -each.note, each.passage or 0))
 
-    ranked: dict[int, Ranked] = {}
-    for (note, passage), signals in sorted(by_passage.items()):
-        if note not in ranked or sum(signals.values()) > ranked[note].score:
-            ranked[note] = Ranked(note, passage, signals)
-    top = max(keywords.notes.values(), default=0) or 1
-    for note, score in keywords.notes.items():
-        ranked.setdefault(note, Ranked(note)).signals["note"] = NOTE_WEIGHT * score / top
-    for note, share in keywords.literals.items():
-        ranked[note].signals["literal"] = LITERAL_WEIGHT * share
-    return sorted(ranked.values(), key=lambda each: (-each.score, -each.note))
+
+def _shares(evidence: Evidence) -> list[Ranked]:
+    """Each signal scaled so that its best candidate gets the signal's weight."""
+    of_passage: dict[tuple[int, int | None], dict[str, float]] = defaultdict(dict)
+    top = max((score for score, _, _ in evidence.passages), default=0) or 1
+    for score, note, passage in evidence.passages:
+        of_passage[note, passage]["passage"] = PASSAGE_WEIGHT * score / top
+    top = max((cosine for cosine, _, _ in evidence.cosines), default=0)
+    floor = min(evidence.cosine_floor, top - LEAST_COSINE_SPREAD)
+    for cosine, note, passage in evidence.cosines:
+        share = max(cosine - floor, 0) / (top - floor)
+        of_passage[note, passage]["vector"] = VECTOR_WEIGHT * evidence.trust * share
+    of_note: dict[int, dict[str, float]] = {note: {} for note, _ in of_passage}
+    top = max(evidence.notes.values(), default=0) or 1
+    for note, score in evidence.notes.items():
+        if note not in of_note:
+            of_passage[note, None] = {}
+        of_note.setdefault(note, {})["note"] = NOTE_WEIGHT * score / top
+    for name, weight, values in (
+        ("literal", LITERAL_WEIGHT, evidence.literals),
+        ("time", TIME_WEIGHT, evidence.closeness),
+    ):
+        for note in values.keys() & of_note.keys():
+            of_note[note][name] = weight * values[note]
+    return [Ranked(*key, of_note[key[0]] | signals) for key, signals in of_passage.items()]
+
+
+def fuse(evidence: Evidence, method: str) -> list[Ranked]:
+    """Every candidate passage, best first."""
+    candidates = _in_order(_shares(evidence))
+    if method != "rrf":
+        return candidates
+    votes: dict[int, dict[str, float]] = defaultdict(dict)
+    for name in ("note", "vector", "literal", "time"):
+        best: dict[int, float] = {}
+        for each in (each for each in candidates if each.signals.get(name)):
+            best[each.note] = max(best.get(each.note, 0), each.signals[name])
+        ordered = sorted(best.values(), reverse=True)
+        for note, score in best.items():
+            votes[note][name] = (RRF_OFFSET + 1) / (RRF_OFFSET + 1 + ordered.index(score))
+    return _in_order(
+        Ranked(each.note, each.passage, votes[each.note]) for each in by_note(candidates)
+    )
+
+
+def rerank(candidates: list[Ranked], judge: Callable[[list[Ranked]], list[float]]) -> list[Ranked]:
+    """Add the cross-encoder's opinion of the best passages. Used alone, it gains nothing."""
+    best = candidates[:RERANKED_PASSAGES]
+    scores = judge(best) if best else [0.0]
+    low, spread = min(scores), max(scores) - min(scores)
+    for each, score in zip(best, scores, strict=False):
+        each.signals = each.signals | {"rerank": RERANK_WEIGHT * (score - low) / (spread or 1)}
+    return _in_order(candidates)
+
+
+def by_note(candidates: list[Ranked]) -> list[Ranked]:
+    """Each note's best passage."""
+    first: dict[int, Ranked] = {}
+    for each in candidates:
+        first.setdefault(each.note, each)
+    return list(first.values())

@@ -2,147 +2,149 @@
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from functools import partial
 
 from mdmem.base.errors import MdmemError, invalid, over_limit
 from mdmem.base.settings import SEARCH_MODES, Settings
-from mdmem.index.embedder import NO_MODEL, Embedder, embedder_for
+from mdmem.index.analysis import WORD
+from mdmem.index.embedder import embedder_for
 from mdmem.index.embedding import STEP, embed_step
 from mdmem.index.index import Index
+from mdmem.index.models import NO_MODEL
 from mdmem.index.scan import stamp_of
 from mdmem.index.store import Store
+from mdmem.search import ranking
+from mdmem.search.describing import describe, linked_from
+from mdmem.search.evidence import Meaning, gather, meaning_of
 from mdmem.search.filters import Selection
-from mdmem.search.hits import Hit, Hits
-from mdmem.search.keywords import KeywordScores, KeywordSearch
-from mdmem.search.ranking import Ranked, fuse
-from mdmem.search.snippets import snippet_of
-
-if TYPE_CHECKING:
-    from mdmem.index.vectors import Matrix
+from mdmem.search.hits import Hits
+from mdmem.search.keywords import KeywordSearch
+from mdmem.search.ranking import Ranked
+from mdmem.search.reranker import Reranker, reranker_for
+from mdmem.search.strength import strength_of
 
 DEPTH = 100
 # A search embeds up to this many waiting passages itself, so that a fresh edit is found by meaning.
 EMBED_WHILE_SEARCHING = 2 * STEP
 
 
-def search(
-    index: Index,
-    settings: Settings,
-    query: str,
-    *,
-    mode: str | None,
-    limit: int | None,
-    select: Callable[[Store], Selection],
-) -> Hits:
-    asked = mode or settings.search_mode
-    limit = settings.search_limit if limit is None else limit
-    if asked not in SEARCH_MODES:
-        raise invalid(f"there is no search mode {asked!r}", "use " + ", ".join(SEARCH_MODES))
-    if limit < 1:
-        raise invalid(f"the limit is {limit}", "ask for at least 1")
-    encoded = query.encode(errors="replace")
-    if len(encoded) > settings.limits_query:
-        raise over_limit("the query", "limits.query", settings.limits_query)
+@dataclass(frozen=True)
+class Request:
+    """What is None comes from the settings."""
 
+    query: str
+    mode: str | None = None
+    limit: int | None = None
+    rerank: bool | None = None
+    explain: bool = False
+
+
+def search(
+    index: Index, settings: Settings, request: Request, select: Callable[[Store], Selection]
+) -> Hits:
+    run = _Search(index, settings, request, select)
     index.read(lambda store: None)
-    warnings = []
-    embedder = None
-    if asked == "semantic" or (asked == "hybrid" and settings.search_model != NO_MODEL):
-        try:
-            embedder = _ready(
-                index, embedder_for(settings.search_model, index.place.home.model_cache)
-            )
-        except MdmemError as error:
-            warnings.append(f"searched by keyword only: {error}")
-    run = _Run(encoded.decode(), asked if embedder else "keyword", limit, embedder, select)
+    run.prepare()
     hits = index.use(run.hits)
     # The watcher may not yet have heard that a note was moved, changed or removed.
-    if stale := index.use(lambda store: [h.path for h in hits if _is_stale(index, store, h.path)]):
+    if stale := index.use(partial(_stale_paths, index, hits)):
         index.catch_up([os.path.dirname(path) for path in stale])
         hits = index.use(run.hits)
-    hits.warnings[:0] = warnings
     return hits
 
 
-def _is_stale(index: Index, store: Store, path: str) -> bool:
-    state = store.catalog.files_at([path]).get(path)
-    try:
-        return not state or state.stamp != stamp_of(os.lstat(index.place.root / path))
-    except OSError:
-        return True
+def _stale_paths(index: Index, hits: Hits, store: Store) -> list[str]:
+    paths = [each.path for each in (*hits, *hits.linked)]
+    known = store.catalog.files_at(paths)
+
+    def is_current(path: str) -> bool:
+        try:
+            return known[path].stamp == stamp_of(os.lstat(os.path.join(index.place.root, path)))
+        except (KeyError, OSError):
+            return False
+
+    return [path for path in paths if not is_current(path)]
 
 
-def _matrix(store: Store, model: str) -> "Matrix":
-    from mdmem.index.vectors import Matrix
-
-    if model not in store.matrices:
-        store.matrices = {model: Matrix(model)}
-    matrix: Matrix = store.matrices[model]
-    matrix.follow(store.catalog)
-    return matrix
-
-
-def _ready(index: Index, embedder: Embedder) -> Embedder:
-    embedder.load(download=False)
-    pending = index.use(lambda store: _matrix(store, embedder.name).pending)
-    if pending <= EMBED_WHILE_SEARCHING:
-        for _ in range(0, pending, STEP):
-            embed_step(index, embedder)
-    elif not index.use(lambda store: _matrix(store, embedder.name).coverage):
-        raise MdmemError("no_vectors", "no passage is embedded yet", "`mdmem index` does that")
-    return embedder
-
-
-class _Run:
+class _Search:
     def __init__(
         self,
-        query: str,
-        mode: str,
-        limit: int,
-        embedder: Embedder | None,
+        index: Index,
+        settings: Settings,
+        request: Request,
         select: Callable[[Store], Selection],
     ) -> None:
-        self.query, self.mode, self.limit, self.select = query, mode, limit, select
-        self.embedder = embedder
-        self.vector = embedder.query(query) if embedder and query.strip() else None
+        self.index, self.settings, self.request, self.select = index, settings, request, select
+        self.mode = request.mode or settings.search_mode
+        self.limit = settings.search_limit if request.limit is None else request.limit
+        if self.mode not in SEARCH_MODES:
+            raise invalid(
+                f"there is no search mode {self.mode!r}", "use " + ", ".join(SEARCH_MODES)
+            )
+        if self.limit < 1:
+            raise invalid(f"the limit is {self.limit}", "ask for at least 1")
+        encoded = request.query.encode(errors="replace")
+        if len(encoded) > settings.limits_query:
+            raise over_limit("the query", "limits.query", settings.limits_query)
+        self.query = encoded.decode()
+        self.meaning: Meaning | None = None
+        self.reranker: Reranker | None = None
+        self.warnings: list[str] = []
+
+    def prepare(self) -> None:
+        """Load the models. One that cannot be had costs its signal, and a warning."""
+        settings, cache = self.settings, self.index.place.home.model_cache
+        if self.mode == "hybrid" and settings.search_model == NO_MODEL:
+            self.mode = "keyword"
+        if self.mode != "keyword":
+            try:
+                self._embed()
+            except MdmemError as error:
+                self.mode = "keyword"
+                self.warnings.append(f"searched by keyword only: {error}")
+        if settings.search_rerank if self.request.rerank is None else self.request.rerank:
+            try:
+                (reranker := reranker_for(settings.search_reranker, cache)).ready()
+                self.reranker = reranker
+            except MdmemError as error:
+                self.warnings.append(f"not reranked: {error}")
+
+    def _embed(self) -> None:
+        index = self.index
+        embedder = embedder_for(self.settings.search_model, index.place.home.model_cache)
+        embedder.load(download=False)
+        matrix = index.use(lambda store: store.matrix(embedder.name))
+        if (pending := matrix.pending) <= EMBED_WHILE_SEARCHING:
+            for _ in range(0, pending, STEP):
+                embed_step(index, embedder)
+        elif not matrix.coverage:
+            raise MdmemError("no_vectors", "no passage is embedded yet", "`mdmem index` does that")
+        else:
+            waiting = f"{pending:,} passages are not embedded yet, and are found by keyword only"
+            self.warnings.append(f"{waiting}; `mdmem index` finishes them")
+        if WORD.search(self.query):
+            self.meaning = meaning_of(self.query, embedder, self.settings.search_prefix)
 
     def hits(self, store: Store) -> Hits:
         keywords = KeywordSearch(store, self.query, self.select(store))
-        warnings = keywords.warnings
         depth = max(DEPTH, self.limit * 2)
-        scores = KeywordScores() if self.mode == "semantic" else keywords.scores(depth)
-        similar, trust = None, 1.0
-        if self.embedder and self.vector is not None:
-            matrix = _matrix(store, self.embedder.name)
-            similar, trust = matrix.similarities(self.vector, *keywords.selection), matrix.coverage
-            if matrix.pending:
-                warnings.append(
-                    f"{matrix.pending:,} passages are not embedded yet, and are found by keyword"
-                    " only; `mdmem index` finishes them"
-                )
-        ranked = fuse(scores, similar, trust, depth)[: self.limit]
-        return Hits(self._describe(store, keywords, ranked), self.mode, warnings)
-
-    def _describe(self, store: Store, keywords: KeywordSearch, ranked: list[Ranked]) -> list[Hit]:
-        entries = store.catalog.entries(each.note for each in ranked)
-        hits = []
-        for each in ranked:
-            key = each.passage
-            if "note" in each.signals and "passage" not in each.signals:
-                key = keywords.best_passage(each.note) or key
-            entry, passage = entries.get(each.note), store.catalog.passage(each.note, key)
-            if entry is None or passage is None:
-                continue  # Another process replaced the note a moment ago.
-            (language,) = store.catalog.column("SELECT language FROM notes WHERE id = ?", each.note)
-            wording = next((w for w in keywords.wordings if w.language == language), None)
-            line, snippet = snippet_of(passage, wording or keywords.wordings[0])
-            hits.append(
-                Hit(
-                    *(entry.path, entry.id, entry.title, entry.type, entry.tags, entry.created),
-                    score=round(each.score, 4),
-                    line=line,
-                    snippet=snippet,
-                    tokens=entry.tokens,
-                )
-            )
+        evidence = gather(store, self.query, keywords, self.meaning, self.mode, depth)
+        candidates = ranking.fuse(evidence, self.settings.search_fusion)
+        # The reranker, too, reads only the languages that it was trained on.
+        if self.reranker and self.reranker.reads(self.query):
+            candidates = ranking.rerank(candidates, partial(self._judge, store, self.reranker))
+        best = ranking.by_note(candidates)[: self.limit]
+        found = describe(store, keywords, best, explain=self.request.explain)
+        hits = Hits(found, self.mode, self.warnings + keywords.warnings)
+        hits.linked = linked_from(store, keywords, best)
+        hits.weak = (
+            not hits or strength_of(store, keywords, evidence, candidates, self.meaning).weak
+        )
         return hits
+
+    def _judge(self, store: Store, reranker: Reranker, best: list[Ranked]) -> list[float]:
+        passages = (store.catalog.passage(each.note, each.passage) for each in best)
+        return reranker.scores(
+            self.query, [f"{p.context}\n{p.text}" if p else "" for p in passages]
+        )

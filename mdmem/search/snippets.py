@@ -1,6 +1,6 @@
 """The part of a passage that shows best why it was found."""
 
-from mdmem.index.analysis import WORD, analyse
+from mdmem.index.analysis import WORD
 from mdmem.index.catalog import StoredPassage
 from mdmem.search.query import Wording
 
@@ -11,10 +11,7 @@ LEAD_IN = 60
 def snippet_of(passage: StoredPassage, wording: Wording) -> tuple[int, str]:
     """The snippet's line in the file, and its text on one line."""
 
-    def matched(text: str) -> float:
-        terms = set(analyse(text, wording.language).both.split())
-        return sum(weight for term, weight in wording.terms.items() if term in terms)
-
+    matched = wording.weight_in
     lines = passage.text.split("\n")
 
     def merit(at: int) -> tuple[float, bool]:

@@ -28,6 +28,7 @@ class Write(NamedTuple):
     path: str
     before: bytes | None
     after: bytes | None
+    moved_from: str | None = None
 
 
 class Operation:
@@ -57,20 +58,17 @@ class Operation:
             except MdmemError as error:
                 self.pause = error
         self._keep_unversioned([w for w in writes if self.pause or w.path in skipped])
-        removed = {before: path for path, before, after in writes if after is None}
         writes = [write for write in writes if write.before != write.after]
         swaps = [
-            Swap(path, after, None, head, moved_from=removed.get(after))
-            if before is None
-            else Swap(path, after, blob_id(before), head)
-            for path, before, after in writes
+            Swap(path, after, None if before is None else blob_id(before), head, None, source)
+            for path, before, after, source in writes
         ]
         checkout.touched |= {write.path for write in writes}
         batch = checkout.shelf.write(swaps, {})
         try:
             if not self.pause:
                 changes = self._changes(
-                    blobs, [(p, new) for p, _, new in writes if p not in skipped]
+                    blobs, [(w.path, w.after) for w in writes if w.path not in skipped]
                 )
                 if changes or trailers:
                     message = checkout.message(op, title, *trailers)
@@ -98,7 +96,7 @@ class Operation:
         skipped |= dict.fromkeys(large, f"it is over the limit of {limit:,} bytes (limits.sync)")
         blobs = repo.blobs(head, paths)
         # A missing or empty file holds nothing that a commit could save.
-        found = [(path, before) for path, before, _ in writes if before and path not in skipped]
+        found = [(w.path, w.before) for w in writes if w.before and w.path not in skipped]
         if unseen := self._changes(blobs, list(found)):
             head = commit_saves(checkout, head, unseen)
             repo.set_index(as_edits(unseen))
@@ -124,7 +122,7 @@ class Operation:
         folder = self.checkout.place.state / "unversioned"
         kept = folder / f"{time.strftime('%Y-%m-%dT%H%M%S')}-{time.time_ns() % 10**9:09}"
         moved = {write.after for write in writes}
-        for path, before, after in writes:
+        for path, before, after, _ in writes:
             if before and before not in moved and not (after or b"").startswith(before):
                 write_state(kept / path, before)
                 if after is None:

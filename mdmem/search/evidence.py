@@ -1,0 +1,74 @@
+"""Asking each signal about a query."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from mdmem.index.embedder import Embedder
+from mdmem.index.store import Store
+from mdmem.notes.periods import find_period
+from mdmem.search import timing
+from mdmem.search.keywords import PASSAGES_PER_NOTE, KeywordSearch
+from mdmem.search.ranking import Evidence
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+# Below this cosine, a passage that shares no word with the query is unrelated to it.
+LEAST_COSINE = 0.15
+# The vectors count in full when the model has words for this share of the query.
+READABLE_ENOUGH = 0.6
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """A query as the embedding model sees it."""
+
+    model: str
+    vector: "NDArray[np.int8]"
+    readable: float
+    """From 0, for a script that the model has never seen, to 1."""
+
+
+def meaning_of(query: str, embedder: Embedder, prefix: str) -> Meaning:
+    share = embedder.readable_share(query)
+    return Meaning(embedder.name, embedder.query(query, prefix), min(share / READABLE_ENOUGH, 1))
+
+
+def gather(
+    store: Store,
+    query: str,
+    keywords: KeywordSearch,
+    meaning: Meaning | None,
+    mode: str,
+    depth: int,
+) -> Evidence:
+    evidence = Evidence()
+    selection, dated = keywords.selection, find_period(query)
+    if dated:
+        near = timing.closeness(store, dated[0]).items()
+        evidence.closeness = {note: value for note, value in near if selection.admits(note)}
+    if mode != "semantic":
+        keywords.score(evidence, depth)
+        if evidence.closeness:
+            # The notes from that time are candidates however many others match better.
+            keywords.score(evidence, depth, among=evidence.closeness)
+    if dated and not keywords.says_something(dated[1]):
+        evidence.only_time = True
+        within = [note for note, value in evidence.closeness.items() if value == 1]
+        evidence.notes = dict.fromkeys(sorted(within)[-depth:], 0.0) | evidence.notes
+    if meaning:
+        matrix = store.matrix(meaning.model)
+        similar = matrix.similarities(meaning.vector, *selection)
+        evidence.trust = 1 if mode == "semantic" else matrix.coverage * meaning.readable
+        # A rare name is unreadable too, and there the vectors are still better than nothing.
+        if similar and not evidence.notes and query.isascii():
+            evidence.trust = 1
+        if similar and evidence.trust:
+            nearest = similar.best(depth * PASSAGES_PER_NOTE)
+            evidence.cosine_floor = min(nearest)[0]
+            nearest += similar.best_in(list(evidence.closeness)[:depth])
+            evidence.cosines = [row for row in nearest if row[0] >= LEAST_COSINE]
+            evidence.cosines += similar.of([passage for _, _, passage in evidence.passages])
+            evidence.cosines += similar.best_in(evidence.notes)
+    return evidence

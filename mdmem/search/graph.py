@@ -1,0 +1,112 @@
+"""The link graph: what a link points to, and what points to a note."""
+
+import posixpath
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mdmem.base.patterns import fold
+from mdmem.index.store import Store
+from mdmem.notes.names import without_suffix
+
+
+class Target(NamedTuple):
+    note: int
+    by_file: bool
+    """It was found by its path or file name, so moving the note breaks the link."""
+    after_bar: bool = False
+
+
+class Edge(NamedTuple):
+    """`target` is None for a link that leads to no note."""
+
+    source: int
+    target: int | None
+    kind: str
+    written: str
+    line: int
+    is_path: bool
+
+
+_EDGES = (
+    "SELECT note, path, kind, target, after_bar, is_path, line FROM links JOIN notes ON id = note"
+)
+
+
+def beside(source: str, target: str) -> str:
+    """The vault path that `target` means when it is read as a path in the note `source`."""
+    start = "" if target.startswith("/") else posixpath.dirname(source)
+    return posixpath.normpath(posixpath.join(start, target.lstrip("/")))
+
+
+class Graph:
+    """Links are resolved when asked for, so adding or moving a note changes no other's rows."""
+
+    def __init__(self, store: Store, hidden: frozenset[int]) -> None:
+        self.catalog, self.hidden = store.catalog, hidden
+        self._named: dict[tuple[str, str], list[tuple[int, str]]] = {}
+
+    def _having(self, kind: str, value: str) -> list[tuple[int, str]]:
+        if (kind, value) not in self._named:
+            sql = "SELECT id, path FROM facets JOIN notes ON id = note WHERE kind = ? AND value = ?"
+            self._named[kind, value] = self.catalog.rows(sql, kind, fold(value))
+        return self._named[kind, value]
+
+    def resolve(
+        self, source: str, target: str, after_bar: str | None, is_path: bool
+    ) -> Target | None:
+        """As Obsidian does: by path, then by file name, nearest first; then by title or alias."""
+        stem = without_suffix(target)
+        paths = [without_suffix(beside(source, target)), stem.lstrip("/")]
+        ending = "/" + fold(stem)
+
+        def tiers() -> Iterator[tuple[list[tuple[int, str]], bool]]:
+            for path in paths if is_path or stem.startswith(".") else paths[::-1]:
+                yield self._having("path", path), True
+            named = self._having("name", stem.rpartition("/")[2])
+            yield [(n, p) for n, p in named if fold(without_suffix(p)).endswith(ending)], True
+            if not is_path:
+                yield from (
+                    (self._having(kind, target), False) for kind in ("title", "alias", "id")
+                )
+
+        def distance(found: tuple[int, str]) -> tuple[bool, int, int, str]:
+            path = found[1]
+            shared = len(posixpath.commonpath([source, path]))
+            return (
+                not without_suffix(path).endswith(stem.rpartition("/")[2]),
+                -shared,
+                len(path),
+                path,
+            )
+
+        for found, by_file in tiers():
+            if found:
+                note = min(found, key=distance)[0]
+                return None if note in self.hidden else Target(note, by_file)
+        other = self.resolve(source, after_bar, None, False) if after_bar else None
+        return other._replace(after_bar=True) if other and other.by_file else None
+
+    def _edges(self, clauses: str, *arguments: object) -> Iterator[Edge]:
+        rows = self.catalog.rows(f"{_EDGES} {clauses}", *arguments)
+        for note, path, kind, target, after_bar, is_path, line in rows:
+            if note not in self.hidden:
+                found = self.resolve(path, target, after_bar, is_path)
+                written = after_bar if found and found.after_bar else target
+                yield Edge(note, found and found.note, kind, written, line, bool(is_path))
+
+    def every_edge(self) -> Iterator[Edge]:
+        return self._edges("ORDER BY path, line")
+
+    def links(self, note: int, *, nearest_to: int = 0, limit: int = -1) -> list[Edge]:
+        """In the order of their lines, or of their distance from a line."""
+        return list(
+            self._edges("WHERE note = ? ORDER BY abs(line - ?) LIMIT ?", note, nearest_to, limit)
+        )
+
+    def backlinks(self, note: int) -> list[Edge]:
+        names = (
+            "SELECT value FROM facets WHERE note = ?1 AND kind IN ('name', 'title', 'alias', 'id')"
+        )
+        sources = f"SELECT note FROM facets WHERE kind = 'link' AND value IN ({names})"
+        edges = self._edges(f"WHERE note IN ({sources}) AND note != ?1 ORDER BY path, line", note)
+        return [edge for edge in edges if edge.target == note]

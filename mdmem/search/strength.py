@@ -1,0 +1,47 @@
+"""Whether even the best hit is weak. Fused scores cannot say: the best always gets full marks."""
+
+from typing import NamedTuple
+
+from mdmem.index.store import Store
+from mdmem.search.evidence import Meaning
+from mdmem.search.keywords import KeywordSearch
+from mdmem.search.ranking import Evidence, Ranked
+
+JUDGED_PASSAGES = 3
+LEAST_WORDS = 0.3
+LEAST_BOTH = 0.6
+WORDS_WEIGHT = 0.7
+
+
+class Strength(NamedTuple):
+    """Measures of the best passages that mean the same in any vault."""
+
+    words: float
+    """The share of the query's words, weighted by rarity, that one passage has."""
+    cosine: float | None
+    """None without vectors that can read the query."""
+
+    @property
+    def weak(self) -> bool:
+        if self.cosine is None:
+            return self.words < LEAST_WORDS
+        return self.cosine + WORDS_WEIGHT * self.words < LEAST_BOTH
+
+
+def strength_of(
+    store: Store,
+    keywords: KeywordSearch,
+    evidence: Evidence,
+    candidates: list[Ranked],
+    meaning: Meaning | None,
+) -> Strength:
+    best = candidates[:JUDGED_PASSAGES]
+    if evidence.only_time and evidence.closeness.get(best[0].note) == 1:
+        return Strength(1.0, None)
+    words = 0.0
+    for each in best:
+        if passage := store.catalog.passage(each.note, each.passage):
+            words = max(words, keywords.share_in(each.note, f"{passage.context} {passage.text}"))
+    passages = {each.passage for each in best}
+    cosines = [cosine for cosine, _, passage in evidence.cosines if passage in passages]
+    return Strength(words, max(cosines) if cosines and meaning and meaning.readable == 1 else None)

@@ -1,0 +1,30 @@
+"""Lifting the notes from around a time that the query names."""
+
+from datetime import date, timedelta
+
+from mdmem.index.store import Store
+from mdmem.notes.periods import Period
+
+# People write about a day in the days after it, and plan it a little before.
+DAYS_AFTER, DAYS_BEFORE = 14, 7
+
+LOCAL_DAY = (
+    "CASE WHEN created LIKE '%T00:00:00Z' THEN date(created) ELSE date(created, 'localtime') END"
+)
+"""A note's day in SQL. One that gives only a date means that day in any time zone."""
+
+
+def closeness(store: Store, period: Period) -> dict[int, float]:
+    """1 for each note created in the period, falling to 0 on either side of it."""
+    # The margin only narrows the scan: a local day can differ from the stored one.
+    first, last = period.first - timedelta(DAYS_BEFORE + 1), period.last + timedelta(DAYS_AFTER + 2)
+    sql = f"SELECT id, {LOCAL_DAY} FROM dated WHERE created BETWEEN ? AND ?"
+    found = {}
+    for note, stamp in store.catalog.rows(sql, first.isoformat(), last.isoformat()):
+        day = date.fromisoformat(stamp)
+        distance = max(
+            (period.first - day).days / DAYS_BEFORE, (day - period.last).days / DAYS_AFTER, 0
+        )
+        if distance < 1:
+            found[note] = 1 - distance
+    return found
