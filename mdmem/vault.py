@@ -8,7 +8,7 @@ from typing import Any, Self, Unpack
 
 from mdmem.base.errors import MdmemError, storage_errors
 from mdmem.base.place import Place, find_place
-from mdmem.base.settings import Settings, load_settings
+from mdmem.base.settings import Settings, load_settings, save_user_setting
 from mdmem.index.catalog import Entry
 from mdmem.index.index import Index
 from mdmem.memory import configuring, editing, linking, moving, reading, resolving, upkeep, versions
@@ -248,12 +248,20 @@ class Vault:
         with storage_errors():
             return configuring.describe(load_settings(place.home, place.root, self._overrides))
 
-    def configure(self, key: str, value: object, *, shared: bool = False) -> None:
-        """Set a setting for this user, or with `shared` in the vault. None unsets it."""
+    def configure(
+        self, key: str, value: object, *, shared: bool = False, add: bool = False
+    ) -> list[str]:
+        """Set a setting for this user, or with `shared` in the vault, and return any warnings.
+
+        None unsets it. With `add`, a list keeps the items that it has.
+        """
         self._for_people()
-        if shared:
-            with self._call(creates=True) as context:
-                configuring.set_shared(context, key, value)
-        else:
-            with storage_errors():
-                configuring.set_own(self._place, key, value)
+        with storage_errors():
+            value, warnings = configuring.new_value(self._place, key, value, shared=shared, add=add)
+            if shared:
+                with self._call(creates=True) as context:
+                    configuring.set_shared(context, key, value)
+            else:
+                # No settings are loaded, so this can correct a value that stops them loading.
+                save_user_setting(self._place.home, key, value)
+        return warnings

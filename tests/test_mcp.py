@@ -67,7 +67,7 @@ async def test_a_notes_whole_life(solo):
         await call("forget", refs=["infra/port-staging.md"], restore=True)
         assert "9000" in await call("read", refs=["infra/port-staging.md", "missing"])
         await call("forget", refs=["infra/port-staging.md"], restore=True, at=first)
-        assert "1 notes" in await call("status")
+        assert "Notes: 1." in await call("status")
     assert solo.vault.read("infra/port-staging").body == "It is 8443.\n"
 
 

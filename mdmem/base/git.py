@@ -24,6 +24,7 @@ _OVERRIDES = (
     "color.ui=false",
     "credential.interactive=false",
     "diff.relative=false",
+    "fetch.unpackLimit=1",  # Unpacking reports no progress, so a slow fetch would look hung.
     "gc.autoDetach=false",
     "i18n.logOutputEncoding=UTF-8",
     "log.follow=false",

@@ -2,9 +2,8 @@
 
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
-
-from mdmem.base.errors import MdmemError
 
 
 def fold(text: str) -> str:
@@ -19,8 +18,14 @@ def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
         return lambda path: False
     import pathspec
 
-    try:
-        spec = pathspec.GitIgnoreSpec.from_lines(fold(p).removeprefix("./") for p in patterns)
-    except ValueError as error:
-        raise MdmemError("settings", str(error), "write it as in a .gitignore file") from None
+    lines = []
+    for pattern in patterns:
+        line = fold(pattern).removeprefix("./")
+        # One that git would reject, such as `diary\`, is a Windows path; it must not stop a sync.
+        for spelling in (line, line.replace("\\", "/")):
+            with suppress(ValueError):
+                pathspec.GitIgnoreSpec.from_lines([spelling], backend="simple")
+                lines.append(spelling)
+                break
+    spec = pathspec.GitIgnoreSpec.from_lines(lines)
     return lambda path: spec.match_file(fold(path))

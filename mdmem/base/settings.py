@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
@@ -106,8 +107,12 @@ def coerce(key: str, value: object, source: str) -> Any:
             raise refusal("true or false")
         return str(value).lower() in ("true", "1")
     if isinstance(default, int | float):
+        size = (
+            re.fullmatch(r"(\d+) ?([KMG])B", str(value), re.I) if key.startswith("limits") else None
+        )
         try:
-            number = type(default)(str(value))
+            number = type(default)(size[1] if size else str(value))
+            number *= 1024 ** ("KMG".index(size[2].upper()) + 1) if size else 1
         except ValueError:
             raise refusal("a whole number" if isinstance(default, int) else "a number") from None
         if not math.isfinite(number) or number < rules["least"]:
@@ -148,7 +153,7 @@ def _parse(data: bytes, name: str) -> dict[str, Any]:
         raise MdmemError("settings", f"{name} is not valid TOML: {error}", "correct it") from None
 
 
-def _shared_layer(data: bytes) -> tuple[dict[str, Any], int, list[str]]:
+def shared_layer(data: bytes) -> tuple[dict[str, Any], int, list[str]]:
     """What the vault's file may set, its format, and what was ignored in it."""
     table = _parse(data, VAULT_CONFIG)
     version = table.pop("format", FORMAT)
@@ -180,12 +185,12 @@ def load_settings(
         # A typo pushed from one machine must not stop the others from pulling its correction.
         data, last_good = _read(root / VAULT_CONFIG), folder / "last-good-config.toml"
         try:
-            shared, version, warnings = _shared_layer(data)
+            shared, version, warnings = shared_layer(data)
             if enrolment and data and data != _read(last_good):
                 write_state(last_good, data)
         except MdmemError as error:
             damage = str(error)
-            shared, version, _ = _shared_layer(_read(last_good))
+            shared, version, _ = shared_layer(_read(last_good))
             warnings.append(damage)
         layers.append(("vault", shared))
         if "mode" in enrolment:
@@ -211,6 +216,11 @@ def load_settings(
     return Settings(
         **values, format=version, sources=sources, warnings=tuple(warnings), damage=damage
     )
+
+
+def patterns_in(file: Path, key: str) -> tuple[str, ...]:
+    """The list that one file gives a setting."""
+    return tuple(coerce(key, _parse(_read(file), str(file)).get(key, ()), str(file)))
 
 
 def with_setting(data: bytes, key: str, value: object) -> bytes:

@@ -1,9 +1,11 @@
 """What every command shares: the vault, common options, and text that starts with a dash."""
 
+import os
 import re
 import sys
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -38,7 +40,19 @@ class App:
         return load_settings(self.place.home, self.place.root)
 
     def call(self, method: str, /, **arguments: Any) -> dict[str, Any]:
+        if arguments.get("ref"):
+            arguments["ref"] = self.ref(arguments["ref"])
+        if "refs" in arguments:
+            arguments["refs"] = [self.ref(ref) for ref in arguments["refs"]]
         return self.client.call(method, **arguments)
+
+    def ref(self, typed: str) -> str:
+        """A file that the shell completed in a subfolder of the vault, as the vault names it."""
+        file, root = (Path(self.cwd or ".") / typed).absolute(), self.place.root
+        if os.path.isabs(typed) or not os.path.isfile(file) or os.path.isfile(root / typed):
+            return typed
+        real = file.resolve()
+        return real.relative_to(root).as_posix() if real.is_relative_to(root) else typed
 
     def vault(self) -> "Vault":
         """For work that belongs in this process: it uses the caller's credentials or terminal."""
@@ -65,7 +79,12 @@ class Command(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         shielded = [_SHIELD + arg if _DASHED_TEXT.match(arg) else arg for arg in args]
-        rest = super().parse_args(ctx, shielded)
+        try:
+            rest = super().parse_args(ctx, shielded)
+        except click.NoSuchOption as error:
+            if error.option_name not in ("--vault", "--cwd"):
+                raise
+            raise click.UsageError(f"{error.option_name} goes before the command", ctx) from None
         ctx.params = {name: _unshielded(value) for name, value in ctx.params.items()}
         return rest
 

@@ -69,24 +69,25 @@ def get(app: App, as_json: bool, key: str) -> None:
     report(_one(app, key), as_json, lambda setting: [safe(_shown(setting["value"]))])
 
 
-def _change(app: App, as_json: bool, key: str, value: str | None, shared: bool) -> None:
+def _change(app: App, as_json: bool, key: str, value: str | None, **how: bool) -> None:
     with app.vault() as vault:
-        vault.configure(key, value, shared=shared)
-    report(_one(app, key), as_json, lambda setting: [_line(setting)])
+        warnings = vault.configure(key, value, **how)
+    report(_one(app, key) | {"warnings": warnings}, as_json, lambda setting: [_line(setting)])
 
 
 @command("set")
 @key_argument
 @click.argument("value")
 @shared_option
-def set_(app: App, as_json: bool, key: str, value: str, shared: bool) -> None:
-    """Change a setting. Give a whole list, with commas between its items.
+@click.option("--add", is_flag=True, help="Add to a list, instead of replacing it.")
+def set_(app: App, as_json: bool, key: str, value: str, **how: bool) -> None:
+    """Change a setting. A list has commas between its items.
 
     \b
     Example:
-      mdmem config set agents.hide 'diary/,health/' --shared
+      mdmem config set agents.hide diary/,health/ --add --shared
     """
-    _change(app, as_json, key, value, shared)
+    _change(app, as_json, key, value, **how)
 
 
 @command("unset")
@@ -99,7 +100,7 @@ def unset(app: App, as_json: bool, key: str, shared: bool) -> None:
     Example:
       mdmem config unset sync.interval
     """
-    _change(app, as_json, key, None, shared)
+    _change(app, as_json, key, None, shared=shared)
 
 
 for _subcommand in (get, set_, unset):

@@ -61,7 +61,8 @@ def show(app: App, as_json: bool, ref: str) -> None:
                 if side["text"] is not None
                 else "saved (binary)"
             )
-            who = safe(" on ".join(filter(None, (side["author"], side["device"]))))
+            device = "this machine" if side["this_device"] else side["device"]
+            who = safe(" on ".join(filter(None, (side["author"], device))))
             yield click.style(
                 f"{sign} side {number}: {what} by {who}, {local_time(side['time'])}",
                 fg=colours[sign],

@@ -60,7 +60,8 @@ def init(app: App, as_json: bool, folder: str | None, yes: bool, **options: Any)
             yield f"To keep syncing after a restart, run {strong('mdmem daemon install')}."
         if done["adopted"]:
             yield "Agents that you connect can search all of these notes. To hide one, give it"
-            yield "`private: true`; for a folder: mdmem config set agents.hide diary/ --shared"
+            yield "`private: true`. For a folder:"
+            yield "  mdmem config set agents.hide diary/ --add --shared"
 
     app.named = folder or app.named
     with app.vault() as vault:
@@ -111,8 +112,9 @@ def sync(app: App, as_json: bool, allow_deletes: bool) -> None:
             if done[verb]
         ]
         parts += [f"pushed {counted(done['pushed'], 'commit')}"] if done["pushed"] else []
+        idle = "nothing else to do" if done["skipped"] else "nothing to do"
         alone = "" if done["remote"] else " There is no remote."
-        yield f"{(', '.join(parts) or 'nothing to do').capitalize()}.{alone}"
+        yield f"{(', '.join(parts) or idle).capitalize()}.{alone}"
         for each in dict.fromkeys(done["conflicts"]):
             warn(f"{each} has a conflict, and both sides are kept; see `mdmem conflicts`")
         for line in _some(done["skipped"], "`mdmem status` says what to do"):
@@ -143,7 +145,10 @@ def _status_lines(status: Any) -> Iterator[str]:
     yield from (row("", safe(line)) for line in _some(sync["skipped"], "--json lists all"))
     if sync["remote"]:
         last = local_time(sync["last_sync"]) if sync["last_sync"] else "never"
-        yield row("Remote", f"{safe(sync['remote'])} ({safe(sync['branch'])}), last synced {last}")
+        yield row(
+            "Remote",
+            f"{safe(sync['remote'])} ({safe(sync['branch'] or 'no branch')}), last synced {last}",
+        )
     if status["conflicts"]:
         yield row("Conflicts", f"{status['conflicts']:,} kept twice; see `mdmem conflicts`")
     if daemon["running"]:
@@ -163,8 +168,10 @@ def _status_lines(status: Any) -> Iterator[str]:
         yield row("Search", f"{done:,} of {counted(status['passages'], 'passage')} embedded{rest}")
         if status["pending"] and daemon.get("model_fault"):
             yield row("", safe(daemon["model_fault"]))
-    for place, line in enumerate(_some(status["problems"], "`mdmem index` lists all")):
-        yield row("" if place else "Problems", safe(line))
+    if problems := status["problems"]:
+        first = "{path}: {reason}".format(**problems[0])
+        many = f"{len(problems):,} notes are read only in part; `mdmem index` lists them"
+        yield row("Problems", many if problems[1:] else safe(first))
 
 
 @command("status")

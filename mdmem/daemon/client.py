@@ -71,7 +71,8 @@ class Client:
         if greeted and _release(greeted[1]["version"]) < _release(__version__):
             control.stop(greeted, upgrade=True)
             greeted, start = None, True
-        if not greeted and start:
+        # A daemon would keep this one call's mode for as long as it lived.
+        if not greeted and start and "sync.mode" not in overrides_in():
             greeted = control.start(self.place, on_demand=True)
         if greeted and greeted[1]["version"] != __version__:
             greeted[0].close()

@@ -1,6 +1,7 @@
 """When the daemon syncs: once edits settle, on a timer, and with backoff after a failure."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -17,6 +18,8 @@ FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 5.0, 900.0
 LONGEST_SETTLE_SECONDS = 30.0
 TICK_SECONDS = 5.0
 SLEEP_GAP_SECONDS = 30.0
+MOST_OFFERS = 3
+_CONNECTION_CAUSES = ("credentials", "certificate", "offline")
 _LOCAL_CAUSES = ("paused", "git_locked", "outrun")
 _NOTHING_TO_DO = ("not_initialised", "sync_off", "read_only")
 
@@ -69,7 +72,7 @@ class Syncer:
         self.schedule = Schedule()
         self.wake = threading.Event()
         self.working_env: dict[str, str] = {}
-        self.offered_env: dict[str, str] = {}
+        self.offers: list[dict[str, str]] = []
         self.network: object = None
         self.last_fault = ""
 
@@ -82,9 +85,12 @@ class Syncer:
         self.wake.set()
 
     def offer(self, env: dict[str, str]) -> None:
-        """A caller's ssh agent, proxy and certificates, which are kept if they work."""
-        if env and env != self.offered_env:
-            self.offered_env = env
+        """A caller's ssh agent, proxy and certificates, to try if the present ones fail."""
+        whole = {name: "" for name in os.environ if name.lower().endswith("_proxy")} | env
+        if whole not in self.offers and any(
+            os.environ.get(name, "") != whole[name] for name in whole
+        ):
+            self.offers = [whole, *self.offers][:MOST_OFFERS]
             if self.schedule.failures:
                 self.resume()
 
@@ -121,6 +127,10 @@ class Syncer:
             if str(error) != self.last_fault:
                 log.warning("not syncing: %s", error)
             self.last_fault = str(error)
+        except Exception:
+            schedule.failed(time.monotonic())
+            self.network = network_state()
+            raise
         else:
             if not offline:
                 self.last_fault = ""
@@ -138,12 +148,12 @@ class Syncer:
             if any(STILL_SAVING in skipped.reason for skipped in report.skipped):
                 self.schedule.edited(time.monotonic() + EMPTY_GRACE_SECONDS)
 
-        working = self.working_env
-        offered = working | self.offered_env
-        try:
-            attempt(offered)
-        except MdmemError as error:
-            if offered == working or error.code not in ("credentials", "certificate", "offline"):
-                raise
-            attempt(working)
-            self.offered_env = {}
+        candidates = [self.working_env]
+        candidates += [env for env in (*self.offers, {}) if env != self.working_env]
+        for env in candidates:
+            try:
+                return attempt(env)
+            except MdmemError as error:
+                if env is candidates[-1] or error.code not in _CONNECTION_CAUSES:
+                    raise
+        return None

@@ -73,7 +73,7 @@ class Model(ABC):
                     self._open()
 
     def _open(self) -> None:
-        message = f"the model {self.name} is not downloaded, or is damaged"
+        message = f"the model {self.name} is not fully downloaded yet"
         absent = MdmemError("no_model", message, "`mdmem index` fetches it")
         # With nothing cached, the answer comes without the second that importing fastembed takes.
         if not self.folder and not any(self.cache_folder.glob("models--*")):

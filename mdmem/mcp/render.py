@@ -85,13 +85,11 @@ def revisions(ref: str, result: dict[str, Any]) -> str:
 
 def status(state: dict[str, Any]) -> str:
     sync = state["sync"]
-    lines = [f"Vault: {state['root']}, {state['notes']} notes.", f"Sync: {sync['summary']}"]
+    lines = [f"Vault: {state['root']}. Notes: {state['notes']}.", f"Sync: {sync['summary']}"]
     if sync["error"]:
         lines.append(f"The user's next step: {sync['error']['hint']}.")
     if state["conflicts"]:
-        lines.append(
-            f"{state['conflicts']} notes hold two versions of something (`mdmem conflicts`)."
-        )
+        lines.append(f"Conflicts that sync kept twice: {state['conflicts']} (`mdmem conflicts`).")
     if state["pending"]:
         lines.append(
             f"{state['pending']} passages are found by keyword only, until they are embedded."

@@ -11,8 +11,7 @@ from mdmem.base.settings import (
     VAULT_CONFIG,
     Settings,
     coerce,
-    known,
-    save_user_setting,
+    patterns_in,
     with_setting,
 )
 from mdmem.memory.context import Context
@@ -35,25 +34,34 @@ def describe(settings: Settings) -> list[Setting]:
     ]
 
 
-def _checked(key: str, value: object) -> Any:
-    known(key)
-    if value is None:
-        return None
-    value = coerce(key, value, "that command")
-    is_folder = key in ("search.model", "search.reranker") and Path(value).expanduser().is_dir()
-    return str(Path(value).expanduser().resolve()) if is_folder or key == "vault.default" else value
-
-
-def set_own(place: Place, key: str, value: object) -> None:
-    """It needs no loaded settings, so that it can correct a value that stops them loading."""
-    save_user_setting(place.home, key, _checked(key, value))
+def new_value(
+    place: Place, key: str, value: object, *, shared: bool, add: bool
+) -> tuple[Any, list[str]]:
+    """The value to store, and a warning if it drops a pattern that guards something."""
+    is_list = isinstance(Settings().value(key), tuple)
+    if shared and not RULES[key].get("shared"):
+        message = f"{key} cannot be shared, because the vault's file arrives from other machines"
+        raise MdmemError("settings", message, "set it without --shared")
+    if add and not is_list:
+        raise MdmemError("settings", f"{key} is not a list", "set it without --add")
+    checked = None if value is None else coerce(key, value, "that command")
+    if not is_list:
+        folder = Path(checked).expanduser() if isinstance(checked, str) else None
+        is_model = key in ("search.model", "search.reranker")
+        if folder and (key == "vault.default" or (is_model and folder.is_dir())):
+            return str(folder.resolve()), []
+        return checked, []
+    # A path that the shell completed is absolute, and as a pattern would match nothing.
+    given = [pattern.removeprefix(place.root.as_posix()) or "/*" for pattern in checked or ()]
+    held = patterns_in(place.root / VAULT_CONFIG if shared else place.home.config_file, key)
+    patterns = tuple(dict.fromkeys([*(held if add else ()), *given]))
+    dropped = ", ".join(pattern for pattern in held if pattern not in patterns)
+    return patterns or None, [f"{key} no longer has {dropped}; --add keeps what is there"] * bool(
+        dropped and given
+    )
 
 
 def set_shared(context: Context, key: str, value: object) -> None:
-    value = _checked(key, value)
-    if not RULES[key].get("shared"):
-        message = f"{key} cannot be shared, because the vault's file arrives from other machines"
-        raise MdmemError("settings", message, "set it without --shared")
     with context.operation() as operation:
         before = read_if_there(context.place.root / VAULT_CONFIG)
         write = Write(VAULT_CONFIG, before, with_setting(before or b"", key, value))

@@ -1,7 +1,8 @@
 """Who is calling, about which vault, and what they may see."""
 
+import glob
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from mdmem.base.errors import MdmemError, over_limit
@@ -12,6 +13,8 @@ from mdmem.index.index import Index
 from mdmem.index.scan import is_ignored
 from mdmem.index.store import Store
 from mdmem.notes.document import Document, parse_note
+from mdmem.notes.names import original_of
+from mdmem.notes.write import read_if_there
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.operation import Operation, operation
 
@@ -30,25 +33,36 @@ class Context:
             hint = "agents see nothing until it is corrected, since it says what is hidden"
             raise MdmemError("settings", self.settings.damage.partition(";")[0], hint)
 
+    def _matches(self, path: str) -> bool:
+        return any(map(matcher(self.settings.agents_hide), {path, original_of(path)}))
+
     def hides_path(self, path: str) -> bool:
-        if not self.agent:
-            return False
-        return matcher(self.settings.agents_hide)(path) or is_ignored(self.place.root, path)
+        return bool(self.agent) and (self._matches(path) or is_ignored(self.place.root, path))
 
     def hides(self, note: Document) -> bool:
-        return bool(self.agent) and (note.private or self.hides_path(note.path))
+        """A note and its conflict copies are versions of one thing, and are hidden together."""
+        if not self.agent:
+            return False
+        if note.private or self.hides_path(note.path):
+            return True
+        original = self.place.root / original_of(note.path)
+        copies = original.parent.glob(f"{glob.escape(original.stem)}.conflict-*")
+        others = {original, *copies} - {self.place.root / note.path}
+        return any(parse_note(file.name, read_if_there(file) or b"").private for file in others)
 
     def hidden(self, store: Store) -> frozenset[int]:
-        if not self.agent:
-            return frozenset()
-        patterns = self.settings.agents_hide
+        """`hides`, for every note in the index."""
 
         def find() -> frozenset[int]:
-            matches = matcher(patterns)
             rows = store.catalog.rows("SELECT id, path, private FROM notes")
-            return frozenset(key for key, path, private in rows if private or matches(path))
+            private = {original_of(path) for _, path, flag in rows if flag}
+            return frozenset(
+                key for key, p, _ in rows if original_of(p) in private or self._matches(p)
+            )
 
-        return store.cached(("hidden", patterns), find)
+        return (
+            store.cached(("hidden", self.settings.agents_hide), find) if self.agent else frozenset()
+        )
 
     def parse(self, path: str, raw: bytes) -> Document:
         if len(raw) > self.settings.limits_note:
@@ -68,13 +82,13 @@ class Context:
         finally:
             self.index.hint(checkout.touched)
         if checkout.touched:
-            try:
+            # The note is saved. After a fault the hint stays, and the next query reports it.
+            with suppress(MdmemError):
                 self.index.catch_up()
-            except MdmemError:
-                # The note is saved. The hint stays, and the next query reports the fault.
-                return
 
     @contextmanager
     def operation(self) -> Iterator[Operation]:
+        with suppress(MdmemError):  # A first index is long, and other writers must not wait on it.
+            self.index.catch_up()
         with self.checkout() as checkout, operation(checkout) as started:
             yield started

@@ -18,6 +18,7 @@ from mdmem.memory.refs import resolve
 from mdmem.notes import splice
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import LONGEST_TITLE, UPDATED_KEYS, Document, read_tags
+from mdmem.notes.header import read_header
 from mdmem.notes.names import as_on_disk, inside, is_note, is_portable, new_id, slug, without_suffix
 from mdmem.notes.note import Note
 from mdmem.notes.templates import render_note
@@ -126,6 +127,8 @@ def add(
         operation.write("add", f"Add {note.path}", [Write(note.path, None, note.raw)])
         # Still under the lock, so that a second caller with the same text finds this note.
         context.index.catch_up([note.path])
+    if read_header(text).values:
+        told.append("the text starts with frontmatter of its own, which was kept as text")
     if path and note.path != wanted:
         told.append(f"{wanted} is taken, and was left as it is")
     similar = tuple(Similar(other.path, other.title) for other in others)

@@ -54,6 +54,10 @@ def resolve(context: Context, ref: str) -> str:
         return paths[0]
     if paths:
         raise ambiguous(ref, paths)
+    if not refusal and not context.agent and os.path.isdir(context.place.root / name):
+        raise invalid(
+            f"{name} is a folder", "name a note; move or remove folders with any other tool"
+        )
     raise refusal or not_found(ref, context.index.use(lambda store: _near(context, store, name)))
 
 
@@ -64,7 +68,7 @@ def ambiguous(ref: str, paths: list[str]) -> MdmemError:
 
 
 def not_found(ref: str, near: list[str]) -> MdmemError:
-    hint = f"did you mean {' or '.join(near)}?" if near else "search for it, and use its path"
+    hint = f"did you mean {' or '.join(near)}?" if near else "search for it, or look in the trash"
     return MdmemError("not_found", f"no note is named {ref!r}", hint)
 
 

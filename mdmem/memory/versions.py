@@ -1,10 +1,13 @@
 """History, old versions, the trash, restoring and undoing."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mdmem.base.errors import MdmemError, invalid
 from mdmem.base.patterns import fold
+from mdmem.index.catalog import EACH
+from mdmem.index.store import Store
 from mdmem.memory.agent_rules import vetted
 from mdmem.memory.context import Context
 from mdmem.memory.editing import Changed
@@ -13,13 +16,13 @@ from mdmem.notes.document import Document, parse_note
 from mdmem.notes.names import displayable, inside, is_note, without_suffix
 from mdmem.notes.periods import read_bounds
 from mdmem.notes.write import read_if_there
-from mdmem.sync import history, messages, undo
+from mdmem.sync import history, messages, undo, unversioned
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.content import read_blob, read_blobs
 from mdmem.sync.history import Commit
 from mdmem.sync.local_changes import HELD_DELETION, unsaved_paths
 from mdmem.sync.operation import Write
-from mdmem.sync.repo import Change, Repo
+from mdmem.sync.repo import Blob, Change, Repo
 
 
 @dataclass(frozen=True)
@@ -124,28 +127,41 @@ def _steps(context: Context, repo: Repo, path: str) -> list[tuple[Commit, Change
 
 
 def _removed(context: Context, checkout: Checkout) -> Iterator[tuple[Removed, Document]]:
+    """The newest version of each note that is gone: from git, or from a copy in local state."""
     repo, root = checkout.repo, context.place.root
     missing = [path for path in unsaved_paths(checkout) if not (root / path).exists()]
-    gone: list[tuple[Commit | None, str, str]] = [
-        (None, path, blob.oid)
-        for path, blob in repo.blobs(repo.head(), missing).items()
-        if is_note(path)
+    gone: list[tuple[Commit | None, str, Blob]] = [
+        (None, *pair) for pair in repo.blobs(repo.head(), missing).items()
     ]
-    gone += [
-        (c, path, blob.oid)
-        for c, path, blob in history.deletions(repo)
-        if not (root / path).exists()
-    ]
-    contents = read_blobs(repo, [(path, oid) for _, path, oid in gone])
-    for (commit, path, _), data in zip(gone, contents, strict=True):
+    gone += history.deletions(repo)
+    contents = read_blobs(repo, [(path, blob.oid) for _, path, blob in gone])
+    found = [(commit, path, data) for (commit, path, _), data in zip(gone, contents, strict=True)]
+    found += [(None, path, file.read_bytes()) for path, file in unversioned.copies(context.place)]
+    seen, hidden = set(), _names_of_hidden_notes(context)
+    for commit, path, data in found:
+        if path in seen or not is_note(path) or displayable(path) != path or (root / path).exists():
+            continue
+        seen.add(path)
         note = parse_note(path, data)
-        if displayable(path) != path or context.hides(note):
+        if context.hides(note) or hidden & {
+            fold(name) for name in (note.id or "", note.name, note.title)
+        }:
             continue
         if commit:
             who = commit.trailer(messages.DEVICE), commit.trailer(messages.AGENT)
             yield Removed(path, note.title, commit.id, commit.time, *who), note
         else:
             yield Removed(path, note.title, None, None, None, None), note
+
+
+def _names_of_hidden_notes(context: Context) -> set[str]:
+    """A note moved to a folder that is both hidden and local looks removed to git."""
+
+    def names(store: Store) -> set[str]:
+        sql = f"SELECT value FROM facets WHERE kind IN ('id', 'name', 'title') AND note IN {EACH}"
+        return set(store.catalog.column(sql, json.dumps(list(context.hidden(store)))))
+
+    return context.index.read(names) if context.agent else set()
 
 
 def trash(context: Context) -> list[Removed]:

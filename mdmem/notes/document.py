@@ -21,6 +21,7 @@ UPDATED_KEYS = ("updated", "updatedat", "updated_at", "updated-at", "modified", 
 _DATE_KEYS = frozenset(CREATED_KEYS + UPDATED_KEYS)
 TAG_KEYS = ("tags", "tag")
 ALIAS_KEYS = ("aliases", "alias")
+_SAYS_PRIVATE = re.compile(r"""^[ \t"']*private["' \t]*[:=]+[ \t"']*(true|yes)\b""", re.I | re.M)
 LONGEST_TITLE = 300
 ENCRYPTED = b"\0GITCRYPT"
 
@@ -123,9 +124,11 @@ class Document:
 
     @property
     def private(self) -> bool:
-        # In a file that is not UTF-8, the header may say so without being readable.
-        unread = not self.is_text and "private" in self.text.replace("\0", "")[:4096].lower()
-        return unread or self.flag("private")
+        """Also when the header that says so is mistyped, unclosed or in another encoding."""
+        start = self.text[:4096].replace("\0", "").lstrip("\ufeff\ufffd \t\r\n")
+        unread = start if start.startswith(("--", "++")) else ""
+        doubtful = unread if self.header.kind == "none" else self.header.text
+        return self.flag("private") or bool(_SAYS_PRIVATE.search(doubtful))
 
     @cached_property
     def links(self) -> list[Link]:

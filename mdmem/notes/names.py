@@ -4,13 +4,14 @@ import os
 import re
 import secrets
 import unicodedata
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from mdmem.base.errors import MdmemError
 from mdmem.base.patterns import fold
 
 NOTE_SUFFIXES = (".md", ".markdown")
-LONGEST_STEM_BYTES = 80
+LONGEST_STEM_BYTES, LONGEST_COPY_STEM_BYTES = 80, 200
+_COPY_MARK = re.compile(r"\.conflict-[0-9a-f]{8}(?=(\.[^./]*)?$)")
 _ID_LETTERS = "abcdefghjkmnpqrstuvwxyz"
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³]) *(\..*)?", re.I)
 _WINDOWS_FORBIDDEN = re.compile(r'[<>:"|?*\\\x00-\x1f]|[. ]$')
@@ -45,6 +46,22 @@ def is_portable(path: str) -> bool:
     )
 
 
+def copy_name(path: str, digest: str) -> str:
+    """Where the other version of `path` goes when the two cannot be merged."""
+    file = PurePosixPath(path)
+    stem = file.stem.encode(errors="ignore")[:LONGEST_COPY_STEM_BYTES].decode(errors="ignore")
+    return str(file.with_name(f"{stem}.conflict-{digest[:8]}{file.suffix}"))
+
+
+def original_of(path: str) -> str:
+    return _COPY_MARK.sub("", path) if ".conflict-" in path else path
+
+
+def through_link(root: Path, path: str) -> bool:
+    """Whether a folder on the way to `path` is a symbolic link."""
+    return any(os.path.islink(root / folder) for folder in PurePosixPath(path).parents[:-1])
+
+
 def _outside(path: str, why: str) -> MdmemError:
     return MdmemError("outside_vault", f"{path} {why}", "give a path relative to the vault")
 
@@ -55,7 +72,9 @@ def inside(root: Path, path: str) -> str:
         raise _outside(repr(path), "is not a path")
     spelled = path.replace(os.sep, "/")
     drive = re.match(r"[A-Za-z]:[\\/]", path) or (os.name == "nt" and PureWindowsPath(path).drive)
-    if spelled.startswith("/") or drive or ".." in re.split(r"[\\/]", path):
+    if spelled.startswith("/") or drive:
+        raise _outside(path, "is an absolute path")
+    if ".." in re.split(r"[\\/]", path):
         raise _outside(path, "is outside the vault")
     real = Path(os.path.realpath(root / spelled))
     if not real.is_relative_to(root):

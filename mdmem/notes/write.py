@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 from mdmem.base.errors import MdmemError
 from mdmem.base.home import private_folder, read_json, write_json
 from mdmem.notes.exchange import exchange, place
+from mdmem.notes.names import through_link
 
 KEEP_SECONDS = 600
 FLUSH_SINGLY_UP_TO = 64
@@ -92,7 +93,7 @@ class Batch:
         return refused
 
     def _check(self, target: Path) -> None:
-        if os.path.realpath(target.parent) != str(target.parent):
+        if through_link(self.root, target.relative_to(self.root).as_posix()):
             raise OSError(0, "a folder above it is a symbolic link", str(target))
 
     def _remove(self, target: Path, aside: Path) -> None:

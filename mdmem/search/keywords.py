@@ -18,7 +18,7 @@ from mdmem.search.filters import Selection
 from mdmem.search.query import Wording, correct_typos, telling_words, word_query
 from mdmem.search.ranking import Evidence
 
-NAME_BOOST = 0.4
+NAME_BOOST = 0.2
 PAIR_BOOST, PAIR_SLOP, MOST_PAIRS = 0.2, 2, 24
 PASSAGES_PER_NOTE = 3
 
@@ -158,6 +158,7 @@ class KeywordSearch:
     def _literals(self, depth: int) -> dict[int, float]:
         """Terms drop punctuation, so the passages that have a literal's terms are read."""
         literals = self.wordings[0].literals
+        words = len(self.wordings[0].words) or 1
         shares: dict[int, float] = {}
         for literal in literals:
             query = self._build(partial(_literal, literal))
@@ -168,7 +169,7 @@ class KeywordSearch:
             sql = f"SELECT note, context || ' ' || text FROM passages WHERE id IN {EACH}"
             rows = self.store.catalog.rows(sql, json.dumps(passages))
             for note in {note for note, text in rows if typed.search(text)}:
-                shares[note] = shares.get(note, 0) + 1 / len(literals)
+                shares[note] = min(shares.get(note, 0) + len(literals[literal]) / words, 1)
         return shares
 
     def best_passage(self, note: int) -> int | None:

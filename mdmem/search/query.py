@@ -13,7 +13,7 @@ _QUOTED = re.compile(r'(?<![\w=(])["“”„]([^"“”„]+)["“”](?!\w)')
 _LITERAL = re.compile(r"\w[./\\:_@]+\w|\w[+#]$|[A-Za-z]-?\d|\d-\d|[a-z][A-Z][a-z]", re.ASCII)
 _CHUNK = re.compile(r"[!-~]+")
 MOST_TERMS, MOST_PHRASES = 128, 8
-PART_WEIGHT = 0.5
+PART_WEIGHT = 0.3
 CORRECTION_WEIGHT = 0.6
 SHORTEST_CORRECTED, LONGEST_CORRECTED = 5, 24
 MOST_CORRECTIONS = 4

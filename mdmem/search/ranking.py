@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-NOTE_WEIGHT = 1.0
+NOTE_WEIGHT = 0.8
 PASSAGE_WEIGHT = 1.0
-VECTOR_WEIGHT = 1.0
-LITERAL_WEIGHT = 1.5
-TIME_WEIGHT = 1.0
+VECTOR_WEIGHT = 1.5
+LITERAL_WEIGHT = 2.0
+TIME_WEIGHT = 1.5
 RERANK_WEIGHT = 1.0
 RERANKED_PASSAGES = 16
 # In a small vault the last candidate can be nearly as close as the first, which is no contrast.
@@ -29,7 +29,7 @@ class Evidence:
     notes: dict[int, float] = field(default_factory=dict)
     passages: list[Scored] = field(default_factory=list)
     literals: dict[int, float] = field(default_factory=dict)
-    """The share of the query's literals that a note has."""
+    """The share of the query that is made of literals which a note has."""
     cosines: list[Scored] = field(default_factory=list)
     cosine_floor: float = 0.0
     """The cosine of the last of the nearest passages."""

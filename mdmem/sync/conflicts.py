@@ -1,6 +1,6 @@
 """What merges kept twice. Commit trailers carry the list, so every machine shows the same one."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 
 from mdmem.base.errors import MdmemError, invalid
@@ -11,7 +11,7 @@ from mdmem.sync.checkout import Checkout
 from mdmem.sync.content import read_blob
 from mdmem.sync.file_merge import merge_file
 from mdmem.sync.history import log
-from mdmem.sync.messages import DELETE_EDIT, OVERWRITTEN, TWO_FILES, Mark, read_mark
+from mdmem.sync.messages import DELETE_EDIT, OVERWRITTEN, SAME_KEY, SAME_LINE, TWO_FILES, Mark
 from mdmem.sync.operation import Write
 from mdmem.sync.policy import is_safe
 from mdmem.sync.repo import Blob, Repo
@@ -33,11 +33,12 @@ class Conflict:
 
 @dataclass(frozen=True)
 class Side:
-    """One version, and who saved it. `text` is None for a deletion or a binary file."""
+    """Who saved a version, and the `text` that taking it gives: None if removed or binary."""
 
     path: str
     deleted: bool
     device: str | None
+    this_device: bool
     author: str
     time: str
     text: str | None
@@ -57,17 +58,14 @@ def open_conflicts(checkout: Checkout) -> list[Conflict]:
     if not since or since not in repo.merge_bases(head, since):
         since, conflicts = None, []
     pattern = f"--grep=^({messages.CONFLICT}|{messages.RESOLVED}): "
-    resolved, fresh = set(), []
+    resolved: set[tuple[str, str]] = set()
+    fresh = []
     for commit in log(repo, "-E", pattern, head, *([f"^{since}"] if since else []), diffs=False):
-        for key, value in commit.trailers:
-            mark = read_mark(value)
-            if mark and key == messages.RESOLVED:
-                resolved.add((mark.word, mark.path))
-            elif mark and key == messages.CONFLICT and is_safe(mark.path):
-                copy = (
-                    mark.detail if mark.word == TWO_FILES and is_safe(mark.detail or "") else None
-                )
-                fresh.append(Conflict(mark.path, mark.word, commit.id, commit.time, copy))
+        resolved |= {mark[:2] for mark in commit.marks(messages.RESOLVED)}
+        for kind, path, detail in commit.marks(messages.CONFLICT):
+            copy = detail if kind == TWO_FILES else None
+            if is_safe(path) and is_safe(copy or path):
+                fresh.append(Conflict(path, kind, commit.id, commit.time, copy))
     conflicts = [c for c in fresh + conflicts if (c.rev, c.path) not in resolved]
     edited = _edited_since(repo, head, conflicts)
     conflicts = [conflict for conflict in conflicts if conflict not in edited]
@@ -104,16 +102,19 @@ def _replay(repo: Repo, conflict: Conflict) -> tuple[Clash, tuple[str, str]]:
     """The clash as its merge met it, and the commit that each side comes from."""
     (commit,) = log(repo, "-1", conflict.rev, diffs=False)
     first, path = next(iter(commit.parents), commit.id), conflict.path
+    if undone := repo.resolve(commit.trailer(messages.UNDOES) or ""):
+        # Undoing a resolution lists its conflict again.
+        for settled in log(repo, "-1", undone, diffs=False)[0].marks(messages.RESOLVED):
+            if settled.path == path and (rev := repo.resolve(settled.word)):
+                return _replay(repo, replace(conflict, rev=rev))
     if conflict.kind == OVERWRITTEN:
-        marks = (read_mark(value) for _, value in commit.trailers)
-        stale = next(mark.detail for mark in marks if mark and mark.path == path)
+        stale = next(m.detail for m in commit.marks(messages.CONFLICT) if m.path == path)
         lost, saved = (repo.blobs(rev, [path]).get(path) for rev in (first, commit.id))
         if stale and stale.isalnum() and lost and saved:
             sides = Version(path, lost), Version(path, saved)
             base = Version(path, Blob(saved.mode, stale))
             return Clash(Mark(OVERWRITTEN, path), base, sides), (first, commit.id)
     else:
-        undone = repo.resolve(commit.trailer(messages.UNDOES) or "")
         second = f"{undone}^" if undone else commit.parents[-1]
         for clash in merge_trees(
             repo, undone or common_base(repo, first, second), first, second
@@ -128,17 +129,28 @@ def _bytes(repo: Repo, version: Version) -> bytes:
     return read_blob(repo, version.path, version.blob.oid)
 
 
+def _merged(repo: Repo, clash: Clash, prefer: int | None) -> bytes | None:
+    one, other = (_bytes(repo, version) for version in clash.sides if version)
+    merged = merge_file(
+        clash.mark.path, clash.base and _bytes(repo, clash.base), one, other, prefer
+    )
+    return merged and merged.data
+
+
 def sides_of(repo: Repo, conflict: Conflict) -> list[Side]:
     clash, commits = _replay(repo, conflict)
     sides = []
-    for version, rev in zip(clash.sides, commits, strict=True):
+    for number, (version, rev) in enumerate(zip(clash.sides, commits, strict=True)):
         path = (version or clash.base or conflict).path
         saves = log(repo, "-1", "--no-merges", rev, paths=(path,), diffs=False)
         last = (saves or log(repo, "-1", rev, diffs=False))[0]
         data = _bytes(repo, version) if version else b"\0"
+        if conflict.kind in (SAME_LINE, SAME_KEY) and (taken := _merged(repo, clash, number)):
+            data = taken
+        device = last.trailer(messages.DEVICE)
         text = None if b"\0" in data else data.decode(errors="replace")
         sides.append(
-            Side(path, not version, last.trailer(messages.DEVICE), last.author, last.time, text)
+            Side(path, not version, device, device == repo.device, last.author, last.time, text)
         )
     return sides
 
@@ -161,14 +173,13 @@ def resolution(checkout: Checkout, conflict: Conflict, side: int | None) -> list
         if fold(path).startswith(fold(chosen.path) + "/"):
             return [Write(path, current, None)]
         return [Write(path, current, _bytes(repo, chosen)), Write(conflict.copy, copy, None)]
-    base = clash.base and _bytes(repo, clash.base)
-    one, other = (_bytes(repo, version) for version in clash.sides if version)
     if conflict.kind == OVERWRITTEN:
-        merged = merge_file(path, base if side is None else other, (one, other)[side or 0], current)
+        base = clash.base if side is None else clash.sides[1]
+        merged = merge_file(path, base and _bytes(repo, base), _bytes(repo, chosen), current)
     else:
         # Edits that arrived since the merge are carried over to the chosen version.
-        both, alone = (merge_file(path, base, one, other, prefer) for prefer in (None, side))
-        merged = both and alone and merge_file(path, both.data, alone.data, current, prefer=0)
+        alone = _merged(repo, clash, side) or b""
+        merged = merge_file(path, _merged(repo, clash, None), alone, current, prefer=0)
     if not merged:
         raise MdmemError(
             "unsafe_edit", f"{path} cannot be merged", "edit it, using `conflicts show`"

@@ -9,11 +9,11 @@ from mdmem.base.errors import MdmemError, storage_errors
 from mdmem.notes.names import displayable
 from mdmem.sync.apply import recover, retry_withheld
 from mdmem.sync.checkout import Checkout
-from mdmem.sync.filters import refuse_plain_text
 from mdmem.sync.health import Skipped, record_attempt, skipped_files
-from mdmem.sync.integrate import adopt_attributes, integrate, rescue_strays
+from mdmem.sync.integrate import adopt_rules, integrate, rescue_strays
 from mdmem.sync.local_changes import commit_local_changes
 from mdmem.sync.messages import Mark
+from mdmem.sync.outgoing import refuse_leaks
 from mdmem.sync.policy import write_excludes
 from mdmem.sync.remote import Remote, remote_of
 from mdmem.sync.repo import Outrun
@@ -49,9 +49,10 @@ def run_cycle(
         try:
             with storage_errors():
                 cycle.run(offline, env)
-        except MdmemError as error:
+        except Exception as error:
+            bug = MdmemError("internal", f"sync failed with {error!r}", "this is a bug in mdmem")
             with suppress(OSError):  # A full disk is better told than recorded.
-                record_attempt(checkout, error)
+                record_attempt(checkout, error if isinstance(error, MdmemError) else bug)
             raise
         if not offline:
             record_attempt(checkout, None)
@@ -63,6 +64,7 @@ class _Cycle:
     def __init__(self, checkout: Checkout, allow_deletes: bool) -> None:
         self.checkout, self.allow_deletes = checkout, allow_deletes
         self.report = SyncReport()
+        self.refused_at: list[str | None] = []
 
     def run(self, offline: bool, env: Mapping[str, str] | None) -> None:
         checkout = self.checkout
@@ -98,7 +100,7 @@ class _Cycle:
                 raise pause
             recover(checkout)
             if theirs:
-                adopt_attributes(checkout, theirs)
+                adopt_rules(checkout, theirs)
             retry_withheld(checkout)
             saved = commit_local_changes(checkout, allow_deletes=self.allow_deletes)
             report.committed += map(displayable, saved)
@@ -112,9 +114,16 @@ class _Cycle:
         self.report.remote = True
         head = self.checkout.repo.head()
         if head and head != theirs:
-            refuse_plain_text(self.checkout.repo, remote.tracking)
+            refuse_leaks(self.checkout, remote.tracking)
             waiting = remote.unpushed()
-            remote.push(head)
+            try:
+                remote.push(head)
+            except Outrun as refusal:
+                if self.refused_at == [theirs]:  # The remote has not moved, so nobody was first.
+                    message = f"the remote refused the push ({refusal.reason})"
+                    raise MdmemError("rejected", message, "check the repository there") from None
+                self.refused_at = [theirs]
+                raise
             self.report.pushed = waiting
 
     def _pack(self) -> None:

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mdmem.base.errors import MdmemError, invalid
-from mdmem.base.git import Git, without_credentials
+from mdmem.base.git import Git, split_z, without_credentials
 from mdmem.base.home import private_folder
 from mdmem.base.place import Place
 from mdmem.base.settings import FORMAT, SYNC_MODES, VAULT_CONFIG, load_settings, save_user_setting
 from mdmem.index.scan import scan
+from mdmem.notes.names import is_note
 from mdmem.notes.write import Swap
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.cycle import run_cycle
@@ -23,6 +24,27 @@ from mdmem.sync.remote import NAME, default_branch
 _CLOUD_FOLDER = re.compile(
     r"Dropbox( \(.*\))?|OneDrive( - .*)?|Google ?Drive|My Drive|iCloud ?Drive"
     r"|Mobile Documents|CloudStorage|Nextcloud|ownCloud"
+)
+_CODE = tuple(
+    f".{name}"
+    for name in [
+        "py",
+        "js",
+        "jsx",
+        "ts",
+        "tsx",
+        "go",
+        "rs",
+        "java",
+        "kt",
+        "c",
+        "h",
+        "cpp",
+        "cs",
+        "rb",
+        "php",
+        "swift",
+    ]
 )
 _CLOUD_MARKERS = (".dropbox.cache", ".stfolder")
 
@@ -57,6 +79,8 @@ def init_vault(
         raise invalid(
             f"{root} holds far more than notes", "name a folder inside it, such as ~/mdmem"
         )
+    if all((root / name).exists() for name in ("HEAD", "objects", "refs")):
+        raise invalid(f"{root} is a bare git repository", "did you mean --remote?")
     settings = load_settings(place.home, root)
     if settings.format > FORMAT:
         raise MdmemError("read_only", f"this vault has format {settings.format}", "upgrade mdmem")
@@ -93,9 +117,9 @@ def init_vault(
 
     (root / ".mdmem").mkdir(parents=True, exist_ok=True)
     if mode != "off":
-        _create_repository(place, mode, branch[0] if branch else None)
+        _create_repository(place, mode, branch)
     if url and branch:
-        _follow(Checkout(place, settings), url, *branch)
+        _follow(Checkout(place, settings), url, branch)
     place.enrol(mode, url or earlier.get("remote"))
     if "vault.default" not in settings.sources:
         save_user_setting(place.home, "vault.default", str(root))
@@ -125,6 +149,11 @@ def _choose_mode(place: Place, sync: str | None, remote: str | None) -> tuple[st
         if sync or remote:
             raise invalid(why, "add the folder to that repository's .gitignore, or move it out")
         return "history", f"{why}: mdmem keeps a private history, and your commits carry the notes"
+    if not (sync or remote or earlier) and _is_code_repository(root):
+        why = (
+            f"{root} is a repository of code, so mdmem keeps a private history and commits nothing"
+        )
+        return "history", f"{why} to it; `mdmem init --sync git` overrides that"
     for folder in () if sync or earlier == "git" else (root, *root.parents):
         if _CLOUD_FOLDER.fullmatch(folder.name) or any(
             (folder / m).exists() for m in _CLOUD_MARKERS
@@ -134,6 +163,15 @@ def _choose_mode(place: Place, sync: str | None, remote: str | None) -> tuple[st
                 "mdmem keeps a private history, with no remote"
             )
     return "git", ""
+
+
+def _is_code_repository(root: Path) -> bool:
+    if not (root / ".git").exists():
+        return False
+    tracked = [
+        path for path in split_z(Git(root, root / ".git").run("ls-files", "-z")) if path[0] != "."
+    ]
+    return sum(bool(_CODE.search(path)) for path in tracked) >= max(sum(map(is_note, tracked)), 1)
 
 
 def _tracking_repository(root: Path) -> Path | None:
@@ -159,12 +197,13 @@ def _question(checkout: Checkout, url: str) -> str:
 
 
 def _upstream(checkout: Checkout) -> str | None:
+    """The commit of the remote branch that the current one follows, as last fetched."""
     if not checkout.has_git:
         return None
     config, name = checkout.repo.config, checkout.repo.branch
-    return (
-        config.get(f"branch.{name}.merge") if config.get(f"branch.{name}.remote") == NAME else None
-    )
+    branch = config.get(f"branch.{name}.merge", "").removeprefix("refs/heads/")
+    follows = config.get(f"branch.{name}.remote") == NAME
+    return checkout.repo.resolve(f"refs/remotes/{NAME}/{branch}") if follows else None
 
 
 def _create_repository(place: Place, mode: str, branch: str | None) -> None:
@@ -183,7 +222,7 @@ def _create_repository(place: Place, mode: str, branch: str | None) -> None:
         git.run("read-tree", "HEAD")
 
 
-def _follow(checkout: Checkout, url: str, branch: str | None, exists: bool) -> None:
+def _follow(checkout: Checkout, url: str, branch: str) -> None:
     git, repo = checkout.git, checkout.repo
     local = repo.branch
     if local is None:
@@ -191,10 +230,10 @@ def _follow(checkout: Checkout, url: str, branch: str | None, exists: bool) -> N
     same_remote = repo.config.get(f"remote.{NAME}.url") == url
     if same_remote and _upstream(checkout):
         return
-    if branch and not repo.head():
+    if not repo.head():
         git.run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
         local = branch
-    elif branch and branch != local and not repo.resolve(f"refs/heads/{branch}"):
+    elif branch != local and not repo.resolve(f"refs/heads/{branch}"):
         # With one name on both sides, a plain `git push` works too.
         git.run("branch", "--move", branch)
         local = branch
@@ -203,7 +242,7 @@ def _follow(checkout: Checkout, url: str, branch: str | None, exists: bool) -> N
         "config", "--replace-all", f"remote.{NAME}.fetch", f"+refs/heads/*:refs/remotes/{NAME}/*"
     )
     git.run("config", f"branch.{local}.remote", NAME)
-    git.run("config", f"branch.{local}.merge", f"refs/heads/{branch if exists else local}")
+    git.run("config", f"branch.{local}.merge", f"refs/heads/{branch}")
 
 
 def _adopting(checkout: Checkout) -> Checkout:

@@ -1,9 +1,7 @@
-"""Guards for git's filters. Above all, what git-crypt covers must not leave as plain text."""
+"""Git's filters, such as git-crypt and LFS, and whether this machine has them."""
 
 from mdmem.base.errors import MdmemError
-from mdmem.notes.document import ENCRYPTED
-from mdmem.sync.content import attributes, read_raw_blobs
-from mdmem.sync.history import log
+from mdmem.sync.content import attributes
 from mdmem.sync.repo import Repo
 
 
@@ -26,22 +24,3 @@ def missing_filter(repo: Repo) -> MdmemError | None:
                 "no_filter", message, "run `git-crypt unlock`" if encrypts(name) else "install it"
             )
     return None
-
-
-def refuse_plain_text(repo: Repo, tracking: str) -> None:
-    """Commits made before a rule arrived hold files that the rule would have encrypted."""
-    outgoing = log(repo, "HEAD", f"^{tracking}")
-    blobs = sorted(
-        {(c.path, c.new.oid) for made in outgoing for c in made.changes if c.new and c.new.is_file}
-    )
-    found = attributes(repo, {path for path, _ in blobs})
-    covered = [pair for pair in blobs if encrypts(found.get(pair[0], {}).get("filter"))]
-    contents = read_raw_blobs(repo, [oid for _, oid in covered])
-    for (path, _), data in zip(covered, contents, strict=True):
-        if data and not data.startswith(ENCRYPTED):
-            reset = f"git reset {tracking.removeprefix('refs/remotes/')}"
-            raise MdmemError(
-                "plain_text",
-                f"an unpushed commit holds {path} from before git-crypt covered it",
-                f"`{reset}` drops those commits and keeps the files, which then go encrypted",
-            )

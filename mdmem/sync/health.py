@@ -3,12 +3,15 @@
 from dataclasses import dataclass, field
 
 from mdmem.base.errors import MdmemError
-from mdmem.base.git import without_credentials
+from mdmem.base.git import split_z, without_credentials
+from mdmem.base.patterns import matcher
+from mdmem.index.scan import scan
 from mdmem.notes.dates import timestamp
 from mdmem.notes.names import displayable
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.filters import missing_filter
 from mdmem.sync.local_changes import HELD_DELETION, unsaved_paths
+from mdmem.sync.policy import is_clutter
 from mdmem.sync.remote import NAME, remote_of
 
 
@@ -88,7 +91,14 @@ def sync_status(checkout: Checkout) -> SyncStatus:
             error = error or problem
             status.unpushed = repo.count("HEAD", "--not", f"--remotes={NAME}")
         try:
-            status.uncommitted = len(unsaved_paths(checkout))
+            unsaved = unsaved_paths(checkout)
+            outside = _notes_outside_git(checkout) - unsaved
+            status.uncommitted = len(unsaved | outside)
+            reason = "not committed: git ignores it, through its global or its info/exclude file"
+            status.skipped += [
+                Skipped(path, reason)
+                for path in sorted(outside - checkout.recall("withheld").keys())
+            ]
         except MdmemError as problem:
             error = error or problem
     # A pause or a lock that was recorded and is gone now is no longer the cause of anything.
@@ -108,6 +118,14 @@ def sync_status(checkout: Checkout) -> SyncStatus:
     return status
 
 
+def _notes_outside_git(checkout: Checkout) -> set[str]:
+    """Notes that no commit has as they are, even where `git status` is silent about them."""
+    tracked = set(split_z(checkout.git.run("ls-files", "-z"))) - checkout.recall("withheld").keys()
+    notes = {seen.path for seen in scan(checkout.root) if not seen.problem} - tracked
+    is_local = matcher(checkout.settings.sync_local)
+    return {path for path in notes if not is_local(path) and not is_clutter(path)}
+
+
 def _summary(status: SyncStatus, error: MdmemError | None) -> str:
     waiting = [f"{count(status.uncommitted, 'file')} uncommitted"] if status.uncommitted else []
     waiting += [f"{count(status.unpushed, 'commit')} unpushed"] if status.unpushed else []
@@ -115,7 +133,7 @@ def _summary(status: SyncStatus, error: MdmemError | None) -> str:
     if error:
         return f"{behind}: {error.message}."
     if waiting:
-        return f"{behind}, until the next sync."
+        return f"{behind}." if status.skipped else f"{behind}, until the next sync."
     if status.remote:
         return "Your notes are safe: everything is committed and pushed."
     return "Everything is committed, on this machine only: there is no remote."

@@ -26,6 +26,10 @@ class Commit:
     def trailer(self, key: str) -> str | None:
         return next((value for name, value in self.trailers if name == key), None)
 
+    def marks(self, key: str) -> list[messages.Mark]:
+        read = (messages.read_mark(value) for name, value in self.trailers if name == key)
+        return [mark for mark in read if mark]
+
 
 def log(repo: Repo, *args: str, paths: tuple[str, ...] = (), diffs: bool = True) -> list[Commit]:
     """Newest first, and never a parent before its child."""

@@ -1,16 +1,22 @@
 """Merging another line of history into the checkout: the remote's, or a save that raced a write."""
 
+import posixpath
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from mdmem.base.errors import MdmemError
+from mdmem.base.settings import VAULT_CONFIG, shared_layer
+from mdmem.notes.names import copy_name
 from mdmem.notes.write import Stray, Swap, blob_id, read_if_there
 from mdmem.sync import messages, policy
 from mdmem.sync.apply import check_out
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.content import read_blob, store_blob
+from mdmem.sync.file_merge import merge_file
 from mdmem.sync.local_changes import commit_local_changes
 from mdmem.sync.repo import FILE, Change
-from mdmem.sync.tree_merge import common_base, copy_name, merge_trees
+from mdmem.sync.tree_merge import common_base, merge_trees
 
 MOST_RESCUE_ROUNDS = 5
 
@@ -32,33 +38,33 @@ def integrate(checkout: Checkout, theirs: str) -> tuple[list[Change], list[messa
     return check_out(checkout, ours, repo.commit([theirs, ours], merge.edits, message)), marks
 
 
-def adopt_attributes(checkout: Checkout, theirs: str) -> None:
-    """Write arriving `.gitattributes` first, since they say which files must be encrypted."""
+def adopt_rules(checkout: Checkout, theirs: str) -> None:
+    """Before committing, take the arriving rules on what stays out of git or must be encrypted."""
     repo = checkout.repo
     ours = repo.head()
-    if ours == theirs:
-        return
-    base = next(iter(repo.merge_bases(ours, theirs)), None) if ours else None
+    base = next(iter(repo.merge_bases(ours, theirs)), None) if ours and ours != theirs else ours
     swaps = []
     for _, path, old, new in repo.diff(base, theirs) if base != theirs else []:
-        if (
-            PurePosixPath(path).name == ".gitattributes"
-            and new
-            and not policy.unwritable(path, new)
-        ):
-            held = read_if_there(checkout.root / path)
-            if held is None and old:
+        if not new or policy.unwritable(path, new):
+            continue
+        if path == VAULT_CONFIG:
+            with suppress(MdmemError):
+                local = shared_layer(read_blob(repo, path, new.oid))[0].get("sync.local", ())
+                settings = checkout.settings
+                checkout.settings = replace(settings, sync_local=local + settings.sync_local)
+                policy.write_excludes(repo, checkout.settings)
+        elif PurePosixPath(path).name in (".gitattributes", ".gitignore"):
+            held, arriving = read_if_there(checkout.root / path), read_blob(repo, path, new.oid)
+            if held is None:
+                swaps += [] if old else [Swap(path, arriving, None, ours)]
                 continue
-            arriving = read_blob(repo, path, new.oid)
-            before = read_blob(repo, path, old.oid) if old else b""
-            if held is not None and held.splitlines() != before.splitlines():
-                lines = arriving.splitlines()
-                own = [line for line in held.splitlines() if line not in lines]
-                arriving = b"".join(line + b"\n" for line in own) + arriving
-            if arriving != held:
-                swaps.append(Swap(path, arriving, None if held is None else blob_id(held), ours))
+            before = read_blob(repo, path, old.oid) if old and old.is_file else None
+            if (merged := merge_file(path, before, held, arriving)) and merged.data != held:
+                swaps.append(Swap(path, merged.data, blob_id(held), ours))
     if swaps:
-        checkout.shelf.write(swaps, {})
+        checkout.touched |= {posixpath.dirname(swap.path) for swap in swaps}
+        with suppress(OSError):  # The pull meets the same obstacle, and reports it.
+            checkout.shelf.write(swaps, {})
 
 
 def rescue_strays(checkout: Checkout) -> list[messages.Mark]:

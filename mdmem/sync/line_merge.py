@@ -148,7 +148,7 @@ def _merge(
         a, b = ([u for h in group if h.side == side for u in h.units] for side in (0, 1))
         changed_by = [{at for h in group if h.side == s for at in range(*h[:2])} for s in (0, 1)]
         contested = any(base[at].strip() for at in changed_by[0] & changed_by[1])
-        if a == b or (contested and a and b and (_within(a, b) or _within(b, a))):
+        if a == b or (any(changed_by) and a and b and (_within(a, b) or _within(b, a))):
             units += max(a, b, key=lambda side: (len(_solid(side)), side))
         elif contested and (inner := _inside_fence(base[start:end], a, b)):
             units.append(inner)
@@ -187,10 +187,9 @@ def _within(part: list[str], whole: list[str]) -> bool:
 
 def _combine(first: list[str], second: list[str]) -> list[str]:
     """Both, each block whole, and a block that both have only once."""
-    if _within(second, first):
-        return first
-    if _within(first, second):
-        return second
+    shorter, longer = sorted((first, second), key=lambda units: (len(_solid(units)), len(units)))
+    if _solid(shorter) and _solid(longer)[: len(_solid(shorter))] == _solid(shorter):
+        return longer
     present = {"".join(_solid(block)) for block in _blocks(first)}
     return first + [
         unit for block in _blocks(second) if "".join(_solid(block)) not in present for unit in block
@@ -198,18 +197,29 @@ def _combine(first: list[str], second: list[str]) -> list[str]:
 
 
 def _blocks(units: list[str]) -> list[list[str]]:
-    """Sections, paragraphs, list items and code, each with the blank lines before it."""
+    """Pieces that make sense alone, each with the blank lines before it.
+
+    They are sections, paragraphs with any list or code that follows, and the items of a list that
+    nothing introduces. `- took 10 mg` under Monday is not the same block as under Tuesday.
+    """
     blocks: list[list[str]] = [[]]
-    in_section = False
+    opener = last = ""
     for unit in units:
-        block = blocks[-1]
-        if unit.strip() and _solid(block[:1] + block[-3:]):
-            heading = bool(_HEADING.match(unit))
-            code = unit.count("\n") > 1 or block[-1].count("\n") > 1
-            if heading or (not in_section and (code or _ITEM.match(unit) or not block[-1].strip())):
+        if unit.strip():
+            block = blocks[-1]
+            if opener and _starts_block(unit, opener, last, after_blank=not block[-1].strip()):
                 blocks.append([])
-                while block and not block[-1].strip():
+                opener = ""
+                while not block[-1].strip():
                     blocks[-1].insert(0, block.pop())
-        in_section |= bool(_HEADING.match(unit))
+            opener, last = opener or unit, unit
         blocks[-1].append(unit)
     return blocks
+
+
+def _starts_block(unit: str, opener: str, last: str, *, after_blank: bool) -> bool:
+    if _HEADING.match(unit) or _HEADING.match(opener):
+        return bool(_HEADING.match(unit))
+    if _ITEM.match(unit) or _FENCE.match(unit):
+        return bool(_ITEM.match(opener) or _FENCE.match(opener))
+    return after_blank and not last.rstrip().endswith(":")

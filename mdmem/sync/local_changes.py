@@ -7,6 +7,7 @@ from pathlib import Path
 from mdmem.base.errors import MdmemError
 from mdmem.base.git import GitError, join_z, split_z
 from mdmem.base.patterns import matcher
+from mdmem.notes.names import through_link
 from mdmem.sync import messages, stale_buffers
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.policy import LOCAL_ONLY, is_safe, uncommittable
@@ -28,7 +29,8 @@ def commit_local_changes(checkout: Checkout, *, allow_deletes: bool = False) -> 
     saves: list[Change] = []
     if paths:
         head = repo.head()
-        _stage(checkout, paths)
+        held |= _stage(checkout, sorted(paths))
+        paths -= held.keys()
         staged = [c for c in repo.staged(head) if {c.source, c.path} & paths]
         # Half of a rename may be a path that is not ours to commit.
         saves = [c for c in staged if {c.source, c.path} <= paths]
@@ -91,28 +93,32 @@ def _changed_paths(checkout: Checkout, *, refresh: bool = True) -> tuple[set[str
     return paths, held
 
 
-def _stage(checkout: Checkout, paths: set[str]) -> None:
-    def stage(option: str, some: list[str]) -> None:
-        if some:
-            options = ("--add", "--replace", option, "-z", "--stdin")
-            checkout.repo.locking("update-index", *options, stdin=join_z(some))
-
-    for attempts_left in (2, 1, 0):
-        present = {path for path in paths if _is_stageable(checkout.root, path)}
-        try:
-            stage("--force-remove", sorted(paths - present))
-            stage("--remove", sorted(present))
-            return
-        except GitError as error:
-            # A file that is saved while git reads it fails the whole command.
-            if not attempts_left or error.code == "storage":
-                raise
+def _stage(checkout: Checkout, paths: list[str], attempts_left: int = 2) -> dict[str, str]:
+    """Returns the files that git refuses, with its reason. One such must not stop the rest."""
+    present = {path for path in paths if _is_stageable(checkout.root, path)}
+    try:
+        for option, some in (("--force-remove", set(paths) - present), ("--remove", present)):
+            if some:
+                options = ("--add", "--replace", option, "-z", "--stdin")
+                checkout.repo.locking("update-index", *options, stdin=join_z(sorted(some)))
+    except GitError as error:
+        if error.code == "storage" or error.timed_out or ".lock" in error.stderr:
+            raise
+        if half := len(paths) // 2:
+            return _stage(checkout, paths[:half]) | _stage(checkout, paths[half:])
+        # It may only have been saved while git was reading it.
+        return (
+            _stage(checkout, paths, attempts_left - 1)
+            if attempts_left
+            else {paths[0]: error.message}
+        )
+    return {}
 
 
 def _is_stageable(root: Path, path: str) -> bool:
-    file = root / path
-    reachable = os.path.realpath(file.parent) == str(file.parent)
-    return reachable and (os.path.islink(file) or os.path.isfile(file))
+    return not through_link(root, path) and (
+        os.path.islink(root / path) or os.path.isfile(root / path)
+    )
 
 
 def _to_hold(

@@ -1,15 +1,13 @@
 """An mdmem operation: a guarded write that is a commit of its own."""
 
-import shutil
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from mdmem.base.errors import MdmemError
-from mdmem.base.home import write_state
+from mdmem.notes.dates import timestamp
 from mdmem.notes.write import Swap, blob_id
-from mdmem.sync import stale_buffers
+from mdmem.sync import stale_buffers, unversioned
 from mdmem.sync.apply import recover
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.content import store_blob
@@ -18,8 +16,6 @@ from mdmem.sync.integrate import kept_out, rescue_strays
 from mdmem.sync.local_changes import commit_saves
 from mdmem.sync.policy import LOCAL_ONLY
 from mdmem.sync.repo import FILE, Blob, Change, as_edits
-
-KEEP_UNVERSIONED_SECONDS = 30 * 86400
 
 
 class Write(NamedTuple):
@@ -81,6 +77,10 @@ class Operation:
                 rescue_strays(checkout)
         except MdmemError as error:
             self.pause = error
+        if writes and checkout.keeps_history:
+            outside = self.pause or all(write.path in skipped for write in writes)
+            last = {"title": title, "at": timestamp()} if outside else {}
+            checkout.remember("outside-git", last, durable=False)
         self.warn(skipped)
 
     def _commit_unseen(
@@ -118,18 +118,12 @@ class Operation:
         return changes
 
     def _keep_unversioned(self, writes: list[Write]) -> None:
-        """Git cannot give these versions back, so local state keeps them for a while."""
-        folder = self.checkout.place.state / "unversioned"
-        kept = folder / f"{time.strftime('%Y-%m-%dT%H%M%S')}-{time.time_ns() % 10**9:09}"
-        moved = {write.after for write in writes}
+        moved = {write.moved_from for write in writes}
         for path, before, after, _ in writes:
-            if before and before not in moved and not (after or b"").startswith(before):
-                write_state(kept / path, before)
-                if after is None:
-                    self.warnings.append(f"git does not hold {path}; a copy is in {kept}")
-        for old in folder.glob("*") if writes else ():
-            if time.time() - old.stat().st_mtime > KEEP_UNVERSIONED_SECONDS:
-                shutil.rmtree(old, ignore_errors=True)
+            if before and path not in moved and not (after or b"").startswith(before):
+                copy = unversioned.keep(self.checkout.place, path, before)
+                if after is None or (self.pause and self.checkout.keeps_history):
+                    self.warnings.append(f"git may not hold {path} as it was; a copy is in {copy}")
 
     def warn(self, skipped: dict[str, str]) -> None:
         if self.pause and self.pause.code != "sync_off":

@@ -11,7 +11,7 @@ from mdmem.base.home import write_state
 from mdmem.base.patterns import fold, matcher
 from mdmem.base.settings import VAULT_CONFIG, Settings
 from mdmem.notes.document import ENCRYPTED
-from mdmem.notes.names import is_portable
+from mdmem.notes.names import is_portable, original_of
 from mdmem.notes.write import read_if_there
 from mdmem.sync.content import attributes
 from mdmem.sync.filters import encrypts, is_set_up
@@ -19,7 +19,6 @@ from mdmem.sync.repo import SYMLINK, Blob, Repo
 
 LOCAL_ONLY = "it matches sync.local"
 NO_FILTER = "it needs the git filter"
-_COPY_MARK = re.compile(r"\.conflict-[0-9a-f]{8}(?=(\.[^./]*)?$)")
 # The spellings that Windows and macOS take for `.git`.
 _DOT_GIT = re.compile(r"(\.git|git~1)[. ]*(:.*)?")
 _INVISIBLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
@@ -71,7 +70,7 @@ def write_excludes(repo: Repo, settings: Settings) -> None:
 def uncommittable(repo: Repo, settings: Settings, paths: Collection[str]) -> dict[str, str]:
     """Why each of these files must stay out of git, for those that must."""
     # A conflict copy is guarded like the file that it is a copy of.
-    originals = {path: _COPY_MARK.sub("", path) for path in paths if is_safe(path)}
+    originals = {path: original_of(path) for path in paths if is_safe(path)}
     found = attributes(repo, {*originals, *originals.values()})
     is_local = matcher(settings.sync_local)
     reasons = {path: "its name is not safe" for path in paths if path not in originals}
@@ -113,6 +112,10 @@ def ignored(repo: Repo, paths: Collection[str]) -> set[str]:
         env={"GIT_LITERAL_PATHSPECS": "0"},
     )
     return {path.removeprefix("./") for path in split_z(output)}
+
+
+def is_clutter(path: str) -> bool:
+    return matcher(tuple(_CLUTTER.split()))(path)
 
 
 def is_safe(path: str) -> bool:

@@ -3,7 +3,8 @@
 import os
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from mdmem.base.errors import MdmemError
@@ -49,7 +50,7 @@ _CAUSES = (
         "no_remote",
         r"does not appear to be a git repo|repository .*(not found|does not exist)|Repository not",
         "there is no git repository at the remote's address",
-        "create it, or name another with `mdmem init --remote URL`",
+        "check that it exists and is mounted, or name another with `mdmem init --remote URL`",
     ),
 )
 _RACED = re.compile(r"\[rejected\]|cannot lock ref|failed to update ref|incorrect old value")
@@ -60,13 +61,11 @@ def _explained(error: GitError, url: str, timeout: float) -> MdmemError:
     if error.timed_out:
         hint = "check the network, or raise sync.timeout; mdmem keeps trying"
         return MdmemError("offline", f"the remote was silent for {timeout:g} s ({where})", hint)
+    said = re.findall(r"^remote: (?!Resolving)(\S.*?)\s*$|rejected\] \((.*)\)", error.stderr, re.M)
+    reason = "; ".join(dict.fromkeys(a or b for a, b in said))[:300]
     if _RACED.search(error.stderr) and "hook declined" not in error.stderr:
-        return Outrun("other machines kept pushing first")
+        return Outrun("other machines kept pushing first", reason or error.message)
     if "[remote rejected]" in error.stderr:
-        said = re.findall(
-            r"^remote: (?!Resolving)(\S.*?)\s*$|rejected\] \((.*)\)", error.stderr, re.M
-        )
-        reason = "; ".join(dict.fromkeys(a or b for a, b in said))[:300]
         return MdmemError("rejected", f"the remote refused the push ({reason})", "check its rules")
     for code, pattern, message, hint in _CAUSES:
         if re.search(pattern, error.stderr):
@@ -87,23 +86,31 @@ def run_remote(
         raise _explained(error, url, timeout) from error
 
 
-def default_branch(url: str, timeout: float, ssh: str = "") -> tuple[str | None, bool]:
-    """The branch to sync with at `url`, and whether it exists yet."""
+@contextmanager
+def _no_repository(ssh: str) -> Iterator[tuple[Git, str]]:
     with tempfile.TemporaryDirectory() as folder:
         git = Git(Path(folder), Path(folder) / "none")
-        ssh = ssh or git.text("config", "--get", "core.sshCommand", ok=(0, 1))
+        yield git, ssh or git.text("config", "--get", "core.sshCommand", ok=(0, 1))
+
+
+def existing_branch(url: str, timeout: float, env: Mapping[str, str], ssh: str) -> str | None:
+    """The branch to sync with at `url`. None if the repository is empty."""
+    with _no_repository(ssh) as (git, ssh):
         args = ("ls-remote", "--symref", "--", url, "HEAD", "refs/heads/*")
-        listing = os.fsdecode(run_remote(git, url, args, timeout, {}, ssh))
-        named = re.findall(r"^ref: refs/heads/(\S+)\tHEAD$", listing, re.M)
-        branches = re.findall(r"^\w+\trefs/heads/(\S+)$", listing, re.M)
-        for name in (*named, "main", "master", *branches):
-            if name in branches:
-                return name, True
-        # Only a clone learns the name that an empty repository expects for its first branch.
+        listing = os.fsdecode(run_remote(git, url, args, timeout, env, ssh))
+    named = re.findall(r"^ref: refs/heads/(\S+)\tHEAD$", listing, re.M)
+    branches = re.findall(r"^\w+\trefs/heads/(\S+)$", listing, re.M)
+    return next((name for name in (*named, "main", "master", *branches) if name in branches), None)
+
+
+def default_branch(url: str, timeout: float, ssh: str) -> str:
+    if branch := existing_branch(url, timeout, {}, ssh):
+        return branch
+    # Only a clone learns the name that an empty repository expects for its first branch.
+    with _no_repository(ssh) as (git, ssh):
         clone = ("-c", "init.defaultBranch=main", "clone", "--bare", "--", url, "empty")
         run_remote(git, url, clone, timeout, {}, ssh)
-        head = Git(Path(folder), Path(folder) / "empty").text("symbolic-ref", "--short", "HEAD")
-        return head or None, False
+        return Git(git.work_tree, git.work_tree / "empty").text("symbolic-ref", "--short", "HEAD")
 
 
 class Remote:
@@ -130,9 +137,19 @@ class Remote:
         quiet = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
         self._run("fetch", "--progress", "--prune", *quiet, NAME, refspec)
         theirs = self.checkout.repo.resolve(self.tracking)
+        if theirs is None:
+            self._refuse_if_renamed()
         if theirs and self._uses_lfs and theirs != self.checkout.repo.head():
             self._run("lfs", "fetch", NAME, theirs)  # Now, while the write lock is free.
         return theirs
+
+    def _refuse_if_renamed(self) -> None:
+        """Pushing would bring the old name back, where machines that join would not look."""
+        ssh = self.checkout.repo.config.get("core.sshcommand", "")
+        branch = existing_branch(self.url, self.checkout.settings.sync_timeout, self.env, ssh)
+        if branch not in (None, self.branch):
+            message = f"the remote has no branch {self.branch}, but has {branch}"
+            raise MdmemError("no_branch", message, f"run `mdmem init` to follow {branch}")
 
     def push(self, commit: str) -> None:
         if self._uses_lfs:

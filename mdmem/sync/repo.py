@@ -20,8 +20,9 @@ LOCK_PATIENCE_SECONDS = 2.0
 class Outrun(MdmemError):
     """Someone else moved the branch first, here or on the remote."""
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, reason: str = "") -> None:
         super().__init__("outrun", message, "the next sync tries again")
+        self.reason = reason
 
 
 class Blob(NamedTuple):

@@ -3,19 +3,16 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from mdmem.base.patterns import fold
 from mdmem.notes.document import parse_note
-from mdmem.notes.names import is_note
+from mdmem.notes.names import copy_name, is_note
 from mdmem.sync.content import read_blobs, store_blob
 from mdmem.sync.file_merge import merge_file
 from mdmem.sync.messages import DELETE_EDIT, TWO_FILES, Mark
 from mdmem.sync.policy import is_safe
 from mdmem.sync.repo import Blob, Repo
-
-LONGEST_COPY_STEM_BYTES = 200
 
 
 class Version(NamedTuple):
@@ -38,12 +35,6 @@ class TreeMerge:
     clashes: list[Clash] = field(default_factory=list)
     merged: list[str] = field(default_factory=list)
     """The paths that both sides changed."""
-
-
-def copy_name(path: str, oid: str) -> str:
-    file = PurePosixPath(path)
-    stem = file.stem.encode(errors="ignore")[:LONGEST_COPY_STEM_BYTES].decode(errors="ignore")
-    return str(file.with_name(f"{stem}.conflict-{oid[:8]}{file.suffix}"))
 
 
 def common_base(repo: Repo, a: str, b: str, bases: list[str] | None = None) -> str | None:

@@ -1,5 +1,7 @@
 """Reversing an operation with a new commit, through the merger, so that later edits stay."""
 
+from collections.abc import Iterator
+
 from mdmem.base.errors import MdmemError, invalid
 from mdmem.sync import messages
 from mdmem.sync.apply import check_out
@@ -7,17 +9,17 @@ from mdmem.sync.checkout import Checkout
 from mdmem.sync.history import Commit, log
 from mdmem.sync.integrate import rescue_strays
 from mdmem.sync.local_changes import commit_local_changes
-from mdmem.sync.repo import Change
+from mdmem.sync.repo import Change, Repo
 from mdmem.sync.tree_merge import merge_trees
 
-_PASSED_OVER = ("merge", "capture", "usage", "undo")
+_PASSED_OVER = ("merge", "capture", "usage", "undo", "config", "dismiss")
 LOOK_BACK = 2000
 
 
 def latest_operation(checkout: Checkout) -> Commit:
     """This device's newest operation that has not been undone."""
     own = f"--grep=^{messages.DEVICE}: {checkout.repo.device}$"
-    undone = set()
+    undone, outside = set(), checkout.recall("outside-git")
     recent = log(
         checkout.repo,
         "-E",
@@ -34,12 +36,24 @@ def latest_operation(checkout: Checkout) -> Commit:
         undone.add(commit.trailer(messages.UNDOES))
         if commit.trailer(messages.DEVICE) != checkout.repo.device or op in _PASSED_OVER:
             continue
+        if outside and outside["at"] >= commit.time:
+            message = f"the latest change ({outside['title']}) is not in git to be undone"
+            raise MdmemError("not_found", message, "see `mdmem trash`, or name a commit to undo")
         if op == "init":
             break
-        if op != "dismiss":
-            return commit
+        return commit
     hint = "name a commit from `mdmem history` to undo one made elsewhere"
     raise MdmemError("not_found", "this machine has made no change that can be undone", hint)
+
+
+def _reopened(repo: Repo, target: Commit) -> Iterator[messages.Mark]:
+    """The conflicts that `target` settled, as they were first listed."""
+    for settled in target.marks(messages.RESOLVED):
+        if rev := repo.resolve(settled.word):
+            (listing,) = log(repo, "-1", rev, diffs=False)
+            yield from (
+                mark for mark in listing.marks(messages.CONFLICT) if mark.path == settled.path
+            )
 
 
 def undo(checkout: Checkout, target: Commit) -> tuple[list[Change], list[messages.Mark]]:
@@ -55,9 +69,11 @@ def undo(checkout: Checkout, target: Commit) -> tuple[list[Change], list[message
     merge = merge_trees(repo, target.id, head, target.parents[0])
     if not merge.edits:
         message = f"nothing is left to undo of {target.id[:8]} ({target.subject})"
-        raise MdmemError("changed", message, "it was reversed, or its notes were edited since")
+        hint = "its notes were changed since; name an earlier commit from `mdmem history`"
+        raise MdmemError("changed", message, hint)
     marks = [clash.mark for clash in merge.clashes]
     trailers = [(messages.UNDOES, target.id), *((messages.CONFLICT, mark) for mark in marks)]
+    trailers += [(messages.CONFLICT, mark) for mark in _reopened(repo, target)]
     commit = repo.commit(
         [head], merge.edits, checkout.message("undo", f"Undo: {target.subject}", *trailers)
     )
