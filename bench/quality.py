@@ -1,6 +1,7 @@
 """Score search on public retrieval sets, with default settings, beside plain BM25."""
 
 import argparse
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from harness import print_table, require, say, scratch
 
 import mdmem
 
-BASELINE = "plain BM25"
+BASELINE, RERANKED = "plain BM25", "reranked"
 
 
 def score_corpus(corpus: sets.Corpus, modes: list[str], work: Path) -> dict[str, list]:
@@ -20,7 +21,10 @@ def score_corpus(corpus: sets.Corpus, modes: list[str], work: Path) -> dict[str,
         require(not report.warnings, "; ".join(report.warnings))
         require(report.notes == len(corpus.notes), f"{report.notes} notes were indexed")
         for mode in modes:
-            scores[mode] = sets.score(sets.vault_search(vault, mode), corpus.queries)
+            search = sets.vault_search(
+                vault, "hybrid" if mode == RERANKED else mode, rerank=mode == RERANKED
+            )
+            scores[mode] = sets.score(search, corpus.queries)
     return scores
 
 
@@ -40,9 +44,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of sets, or one that has retrieval/")
     parser.add_argument("--sets", nargs="+", help="folder names (all), or scifact-train")
-    modes = ["keyword", "hybrid", "semantic"]
+    modes = ["keyword", "hybrid", "semantic", RERANKED]
     parser.add_argument("--mode", nargs="+", choices=modes, default=modes[:2])
     parser.add_argument("--work", type=Path, help="keep the vaults and indexes in this folder")
+    parser.add_argument("--reranker", type=Path, help="a folder with the cross-encoder")
     args = parser.parse_args()
     data = args.data / "retrieval" if (args.data / "retrieval").is_dir() else args.data
     try:
@@ -51,6 +56,8 @@ def main() -> None:
         parser.error(f"there is no {error.filename}")
     rows = []
     with scratch(args.work) as work:
+        if args.reranker:
+            os.environ["MDMEM_SEARCH_RERANKER"] = str(args.reranker.resolve())
         for name, corpora in loaded.items():
             rows += rows_of(name, [score_corpus(corpus, args.mode, work) for corpus in corpora])
     print_table(["Set", "Queries", "Metric", BASELINE, *(f"mdmem {m}" for m in args.mode)], rows)

@@ -126,12 +126,12 @@ def write_vault(corpus: Corpus, parent: Path) -> Path:
     return root
 
 
-def vault_search(vault, mode: str) -> Search:
+def vault_search(vault, mode: str, **options) -> Search:
     """A silent fall back to another mode would be scored under the wrong name, so it raises."""
 
     def search(text: str, limit: int) -> list[str]:
-        hits = vault.search(text, mode=mode, limit=limit)
-        if hits.mode != mode:
+        hits = vault.search(text, mode=mode, limit=limit, **options)
+        if hits.mode != mode or any("rerank" in warning for warning in hits.warnings):
             raise RuntimeError(f"{text!r} ran as {hits.mode}: {'; '.join(hits.warnings)}")
         return [hit.path for hit in hits]
 

@@ -2,11 +2,12 @@
 
 import json
 import os
+import re
 import subprocess
 
 import click
 import pytest
-from machines import MDMEM
+from machines import CHECKOUT, MDMEM
 
 from mdmem.cli.main import cli
 
@@ -119,3 +120,43 @@ def test_completion_offers_commands_and_notes(solo):
             "COMP_CWORD": str(words.count(" ")),
         }
         assert solo.run(**asked).stdout.strip() == f"plain,{offered}"
+
+
+def test_a_path_completed_in_a_subfolder_is_a_ref(solo):
+    solo.write("sub/a.md", "x")
+    assert solo.json("show", "./a.md", cwd=solo.root / "sub")["path"] == "sub/a.md"
+
+
+def test_every_json_key_is_documented(laptop, desktop):
+    """Results are dataclasses, so a new field would become part of the contract unnoticed."""
+
+    def keys(value):
+        if isinstance(value, list):
+            return {key for item in value for key in keys(item)}
+        if not isinstance(value, dict):
+            return set()
+        return {*value, *keys([item for key, item in value.items() if key != "meta"])}
+
+    for each in (laptop, desktop):
+        each.write("a.md", "Shared [[b]] [[none]]\n\nlines\nof text\n" + each.root.parent.name)
+    laptop.write("b.md", "#tag")
+    laptop.write("c.md", "#tag")
+    laptop.sync()
+    commands = [
+        "sync",
+        "init",
+        "add T",
+        "show T",
+        "search shared",
+        "ls",
+        "tags",
+        "links b",
+        "links",
+    ]
+    commands += ["conflicts", "conflicts show a", "mv T u", "rm T", "trash", "restore T", "undo"]
+    commands += ["history", "index", "status", "config"]
+    found = {key for command in commands for key in keys(desktop.json(*command.split()))}
+    manual = "".join(
+        (CHECKOUT / "docs" / name).read_text() for name in ("commands.md", "search.md")
+    )
+    assert found - set(re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", manual)))) == set()

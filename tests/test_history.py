@@ -170,3 +170,23 @@ def test_editing_a_line_that_was_just_pulled_is_no_conflict(laptop, desktop):
     laptop.write("a.md", LONG + "The port of staging is 9000 for now.\n")
     laptop.sync()
     assert laptop.vault.conflicts() == []
+
+
+def test_undoing_a_resolution_lists_the_conflict_again(laptop, desktop, clash):
+    laptop.vault.resolve("a", "1")
+    laptop.vault.undo()
+    assert [side.this_device for side in laptop.vault.conflict("a").sides] == [True, False]
+    laptop.vault.resolve("a", "2")
+    assert "desktop" in laptop.read("a.md") and "laptop" not in laptop.read("a.md")
+    assert laptop.vault.conflicts() == []
+
+
+def test_a_local_only_note_is_restored_and_undo_does_not_reach_past_it(solo):
+    solo.vault.add("Earlier")
+    solo.vault.configure("sync.local", "scratch/", shared=True)
+    solo.write("scratch/junk.md", "Only copy")
+    solo.vault.remove("junk")
+    with pytest.raises(MdmemError, match=r"Remove scratch/junk\.md"):
+        solo.vault.undo()
+    solo.vault.restore("junk")
+    assert solo.read("scratch/junk.md") == "Only copy"

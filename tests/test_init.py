@@ -134,3 +134,36 @@ def test_a_broken_shared_file_hides_everything_but_stops_no_sync(laptop, desktop
     laptop.write(".mdmem/config.toml", "format = 1\n")
     sync_all(laptop, desktop)
     assert desktop.as_agent().search("x") == []
+
+
+def test_joining_obeys_the_arriving_rules_before_it_commits(machine, laptop, remote):
+    laptop.vault.configure("sync.local", "diary/", shared=True)
+    laptop.write(".gitignore", "*.key\n")
+    laptop.sync()
+    joiner = machine("joiner")
+    for path in ("diary/day.md", "api.key", "open.md"):
+        joiner.write(path, path)
+    joiner.init(remote)
+    assert git(remote, "ls-tree", "--name-only", "main").split() == [
+        ".gitignore",
+        ".mdmem",
+        "open.md",
+    ]
+
+
+def test_init_leaves_a_code_repository_and_a_bare_one_alone(machine, remote):
+    code = machine("code")
+    code.write("main.py", "print()\n")
+    code.git("init")
+    code.git("add", "-A")
+    assert code.json("init")["mode"] == "history"
+    assert code.git("rev-list", "--all") == ""
+    assert "did you mean --remote" in code.run("init", remote, status=1).stderr
+
+
+def test_a_list_setting_says_what_it_drops_and_can_be_added_to(solo):
+    solo.run("config", "set", "agents.hide", "diary/")
+    assert "no longer has diary/" in solo.run("config", "set", "agents.hide", "health/").stderr
+    added = solo.json("config", "set", "agents.hide", solo.root / "money", "--add")
+    assert added["value"] == ["health/", "/money"]
+    assert solo.json("config", "set", "limits.note", "5MB")["value"] == 5 * 1024 * 1024

@@ -89,11 +89,15 @@ async def test_a_long_note_comes_in_pages(solo):
 
 
 async def test_hidden_notes_never_show(solo):
-    solo.vault.configure("agents.hide", "diary/", shared=True)
+    solo.vault.configure("agents.hide", "diary/,salary.md", shared=True)
     hidden = {
         "flag.md": "---\nprivate: true\n---\n",
         "yes.md": "---\nPrivate: yes\n---\n",
         "broken.md": "---\ntitle: Zanzibar: two\nprivate: true\n---\n",
+        "typo.md": "---\nprivate:true\n---\n",
+        "unclosed.md": "---\ntitle: x\n private: true\n--\n",
+        "flag.conflict-0123abcd.md": "",
+        "salary.conflict-0123abcd.md": "",
         "logseq.md": "private:: true\n\n",
         "Diary/day.md": "",
         "was-open.md": "",
@@ -133,7 +137,7 @@ async def test_hidden_notes_never_show(solo):
         assert "Similar" not in await call("save", title="Zanzibar", text="Mine")
     for text in said:
         assert "Zanzibar" not in text and not any(path in text for path in hidden)
-    assert len(solo.vault.search("zanzibar")) == 7
+    assert len(solo.vault.search("zanzibar", limit=20)) == 11
 
 
 async def test_an_agent_cannot_give_instructions_or_claim_a_repository(solo):
@@ -147,3 +151,27 @@ async def test_an_agent_cannot_give_instructions_or_claim_a_repository(solo):
         await call("edit", ref="rule", set={"proposed": None}, fails=True)
         await call("edit", ref="rule", set={"repos": ["a/b"]}, fails=True)
     assert len(solo.vault.notes(where={"proposed": True})) == 3
+
+
+async def test_a_note_moved_to_a_hidden_local_folder_is_not_in_an_agents_trash(solo):
+    for key in ("agents.hide", "sync.local"):
+        solo.vault.configure(key, "diary/")
+    solo.vault.move(solo.vault.add("Health", "Private").path, "diary/")
+    async with solo.mcp() as client:
+        await caller(client)("forget", refs=["Health"], restore=True, fails=True)
+
+
+async def test_search_and_read_show_structure_and_links_but_no_hidden_end(solo):
+    solo.write("a.md", "# A\n\n## Inner\n\nThe heron, see [[b]] and [[secret]].\n")
+    solo.write("b.md", "# B\n")
+    solo.write("secret.md", "---\nprivate: true\n---\n[[a]]\n")
+    async with solo.mcp() as client:
+        call = caller(client)
+        found = await call("search", query="heron", expand="section")
+        assert "lines 3:5 under Inner" in found and "Linked from `a.md`: `b.md`" in found
+        read = await call("read", refs=["a", "b"])
+        assert "Links: `b.md`\n" in read and "Backlinks: `a.md`" in read
+        moved = await call("edit", ref="a", move_to="c.md")
+        assert "No strong match" in await call("search", query="heron quartz zeppelin lagoon")
+    assert "secret.md" not in found + read + moved
+    assert "[[c]]" in solo.read("secret.md")

@@ -215,3 +215,17 @@ def test_merging_with_an_unchanged_side_changes_nothing(triple):
     # Also when the other side changed nothing but its line endings.
     unix, edited = a.replace("\r\n", "\n"), b.replace("\r\n", "\n")
     assert merge(unix, unix.replace("\n", "\r\n"), edited) == (edited.replace("\n", "\r\n"), None)
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "{}\n- took 10 mg\n",
+        "{}\n\n- took 10 mg\n- slept\n",
+        "{}:\n\n```\nmake\n```\n",
+        "{}:\n\nDone.\n",
+    ],
+)
+def test_a_line_that_two_appends_share_stays_under_each(shape):
+    a, b = ("\n" + shape.format(day) for day in ("Monday", "Tuesday"))
+    assert merge("x\n", "x\n" + a, "x\n" + b) == ("x\n" + a + b, None)

@@ -371,3 +371,52 @@ def test_the_simulator_finds_no_fault(seed):
 def test_the_simulator_finds_faults_in_pull_rebase():
     faults, _ = simulate(0, sync="rebase")
     assert "got stuck" in faults
+
+
+def test_the_simulator_notices_a_sync_that_drops_raced_saves(monkeypatch):
+    monkeypatch.setattr(write.Batch, "strays", lambda batch: iter(()))
+    assert any("lost an edit" in simulate(seed)[0] for seed in range(10))
+
+
+def test_a_file_that_git_refuses_or_a_bad_pattern_stops_nothing_else(laptop, desktop):
+    laptop.write(".gitattributes", "*.txt working-tree-encoding=UTF-16\n")
+    laptop.write(".mdmem/config.toml", "format = 1\n[sync]\nlocal = ['diary\\']\n")
+    for path in ("odd.txt", "a.md", "diary/a.md"):
+        laptop.write(path, "Not UTF-16")
+    assert [each.path for each in laptop.sync().skipped] == ["odd.txt"]
+    desktop.sync()
+    assert sorted(desktop.files()) == [".gitattributes", ".mdmem/config.toml", "a.md"]
+
+
+def test_a_renamed_branch_is_named_and_then_followed(laptop, remote):
+    git(remote, "branch", "--move", "main", "trunk")
+    laptop.vault.add("Later")
+    assert "no branch main, but has trunk" in laptop.run("sync", status=1).stderr
+    laptop.run("init")
+    assert git(remote, "branch") == "* trunk"
+    assert git(remote, "log", "-1", "--format=%s") == "Add global/later.md"
+
+
+def test_a_lock_on_the_remote_is_not_taken_for_a_race(laptop, remote):
+    (remote / "refs/heads/main.lock").touch()
+    laptop.vault.add("Later")
+    error = laptop.json("sync", status=1)["error"]
+    assert error["code"] == "rejected" and "main.lock" in error["message"]
+
+
+def test_a_note_that_git_ignores_is_not_called_safe(laptop):
+    (ignore := laptop.home / ".config/git/ignore").parent.mkdir(parents=True)
+    ignore.write_text("TODO.md\n")
+    laptop.write("TODO.md", "Only here")
+    laptop.run("sync")
+    status = laptop.json("status")["sync"]
+    assert not status["safe"] and status["skipped"][0]["path"] == "TODO.md"
+
+
+def test_a_commit_from_before_sync_local_is_not_pushed(laptop, remote):
+    laptop.vault.add("Secret", path="diary/")
+    laptop.vault.configure("sync.local", "diary/")
+    assert "`git reset origin/main`" in laptop.run("sync", status=1).stderr
+    laptop.git("reset", "origin/main")
+    laptop.sync()
+    assert "Secret" not in git(remote, "log", "-p") and laptop.found("secret")

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 BATCH_SIZE = 16
 
+_TASK = "Given a web search query, retrieve relevant passages that answer the query"
 _RETRIEVE = "Represent this sentence for searching relevant passages: "
 # What each family was trained to see before a query and before a passage. fastembed adds neither.
 _PREFIXES = (
@@ -23,8 +24,9 @@ _PREFIXES = (
     (r"nomic-embed", "search_query: ", "search_document: "),
     (r"bge-\w+-zh", "为这个句子生成表示以用于检索相关文章：", ""),
     (r"bge-\w+-en|arctic-embed|mxbai-embed", _RETRIEVE, ""),
+    (r"stella", f"Instruct: {_TASK}.\nQuery: ", ""),
     (r"embeddinggemma", "task: search result | query: ", "title: none | text: "),
-    (r"qwen3-embed|papr-embed", "Instruct: Find the notes that answer the query\nQuery:", ""),
+    (r"qwen3-embed|papr-embed", f"Instruct: {_TASK}\nQuery:", ""),
 )
 
 

@@ -1,5 +1,6 @@
 """A vault's index, shared by the threads of one process and kept in step with other processes."""
 
+import json
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable
@@ -21,6 +22,7 @@ from mdmem.index.text import DamagedIndex
 SCHEMA_VERSION = 1
 EVERYTHING = ""
 MOST_HINTS = 200
+_DAMAGE = (DamagedIndex, sqlite3.DatabaseError, json.JSONDecodeError)
 _ENVIRONMENT_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_READONLY)
 
 T = TypeVar("T")
@@ -67,13 +69,13 @@ class Index:
         with self._mutex:
             try:
                 return work(self._opened())
-            except (DamagedIndex, sqlite3.DatabaseError) as error:
+            except _DAMAGE as error:
                 _raise_unless_damage(error)
             try:
                 store = self.rebuild()
                 self._catch_up(store, None)
                 return work(store)
-            except (DamagedIndex, sqlite3.DatabaseError) as error:
+            except _DAMAGE as error:
                 _raise_unless_damage(error)
                 message = f"the index in {self.folder} cannot be rebuilt: {error}"
                 raise MdmemError("storage", message, "check that disk") from error

@@ -54,13 +54,15 @@ def make_record(note: Document, modified: float) -> Record:
         passage_terms.append(f"{contexts[context]} {terms.both}")
         main.append(terms.main)
         extra.append(terms.extra)
+    passage_terms[0] += f" {names}"  # So that an alias or a tag, too, has a passage to match.
     dates = (date and timestamp(date) for date in (note.created, note.updated))
     row = (
         *(note.path, note.id, note.title, note.types[0], json.dumps(note.tags), *dates),
         *(timestamp(modified), note.private, language, tokens_in(note.raw)),
     )
     facets = {(kind, fold(value)) for kind, value in _facets(note) if len(value) <= LONGEST_FACET}
-    every = " ".join((names, *main, *extra))
+    headings_again = " ".join(h.text for h in note.structure.headings if h.text != note.title)
+    every = " ".join((names, *main, *extra, analyse(headings_again, language).main))
     return Record(
         row, sorted(facets), passages, list(_links(note)), language, names, every, passage_terms
     )

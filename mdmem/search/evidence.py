@@ -16,8 +16,12 @@ if TYPE_CHECKING:
 
 # Below this cosine, a passage that shares no word with the query is unrelated to it.
 LEAST_COSINE = 0.15
-# The vectors count in full when the model has words for this share of the query.
-READABLE_ENOUGH = 0.6
+# The vectors count from nothing to in full as the model has words for more of the query.
+UNREADABLE, READABLE = 0.2, 0.65
+# Keywords give way to vectors when their best passage has less of the query than this.
+ENOUGH_WORDS = 0.6
+# When a query is only a time, its words and digits are poor evidence.
+TRUST_BESIDE_TIME = 0.25
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,8 @@ class Meaning:
 
 def meaning_of(query: str, embedder: Embedder, prefix: str) -> Meaning:
     share = embedder.readable_share(query)
-    return Meaning(embedder.name, embedder.query(query, prefix), min(share / READABLE_ENOUGH, 1))
+    readable = min(max((share - UNREADABLE) / (READABLE - UNREADABLE), 0), 1)
+    return Meaning(embedder.name, embedder.query(query, prefix), readable)
 
 
 def gather(
@@ -71,4 +76,12 @@ def gather(
             evidence.cosines = [row for row in nearest if row[0] >= LEAST_COSINE]
             evidence.cosines += similar.of([passage for _, _, passage in evidence.passages])
             evidence.cosines += similar.best_in(evidence.notes)
+    if evidence.only_time:
+        evidence.keyword_trust, evidence.trust = (
+            TRUST_BESIDE_TIME,
+            evidence.trust * TRUST_BESIDE_TIME,
+        )
+    elif evidence.cosines and evidence.passages:
+        lacking = max(1 - keywords.share_in(*max(evidence.passages)[1:]) / ENOUGH_WORDS, 0)
+        evidence.keyword_trust = 1 - lacking * evidence.trust**2
     return evidence

@@ -144,9 +144,13 @@ class KeywordSearch:
         language = self.store.catalog.column("SELECT language FROM notes WHERE id = ?", note)
         return next((w for w in self.wordings if [w.language] == language), self.wordings[0])
 
-    def share_in(self, note: int, text: str) -> float:
-        """How much of the query a note's text has. A rare word counts for more, as in BM25."""
+    def share_in(self, note: int, passage: int | None) -> float:
+        """How much of the query a passage has. A rare word counts for more, as in BM25."""
         wording, table = self.wording_for(note), self.store.text.passages
+        stored = self.store.catalog.passage(note, passage)
+        sql = "SELECT value FROM facets WHERE note = ? AND kind IN ('name', 'alias', 'tag')"
+        text = " ".join(self.store.catalog.column(sql, note))
+        text += f" {stored.context} {stored.text}" if stored else ""
         present, total = wording.terms_in(text), table.searcher.num_docs
         rarity = {
             word: math.log(1 + (total + 1) / (max(map(table.frequency, word)) + 1))

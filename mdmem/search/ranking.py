@@ -12,7 +12,7 @@ PASSAGE_WEIGHT = 1.0
 VECTOR_WEIGHT = 1.5
 LITERAL_WEIGHT = 2.0
 TIME_WEIGHT = 1.5
-RERANK_WEIGHT = 1.0
+RERANK_WEIGHT = 0.15  # For each logit, of which the best and the worst passage are about 10 apart.
 RERANKED_PASSAGES = 16
 # In a small vault the last candidate can be nearly as close as the first, which is no contrast.
 LEAST_COSINE_SPREAD = 0.3
@@ -35,6 +35,8 @@ class Evidence:
     """The cosine of the last of the nearest passages."""
     trust: float = 1.0
     """How far the vectors can be relied on, from 0 to 1."""
+    keyword_trust: float = 1.0
+    """The same for the keywords."""
     closeness: dict[int, float] = field(default_factory=dict)
     """To the time that the query names."""
     only_time: bool = False
@@ -63,7 +65,7 @@ def _shares(evidence: Evidence) -> list[Ranked]:
     of_passage: dict[tuple[int, int | None], dict[str, float]] = defaultdict(dict)
     top = max((score for score, _, _ in evidence.passages), default=0) or 1
     for score, note, passage in evidence.passages:
-        of_passage[note, passage]["passage"] = PASSAGE_WEIGHT * score / top
+        of_passage[note, passage]["passage"] = PASSAGE_WEIGHT * evidence.keyword_trust * score / top
     top = max((cosine for cosine, _, _ in evidence.cosines), default=0)
     floor = min(evidence.cosine_floor, top - LEAST_COSINE_SPREAD)
     for cosine, note, passage in evidence.cosines:
@@ -74,7 +76,7 @@ def _shares(evidence: Evidence) -> list[Ranked]:
     for note, score in evidence.notes.items():
         if note not in of_note:
             of_passage[note, None] = {}
-        of_note.setdefault(note, {})["note"] = NOTE_WEIGHT * score / top
+        of_note.setdefault(note, {})["note"] = NOTE_WEIGHT * evidence.keyword_trust * score / top
     for name, weight, values in (
         ("literal", LITERAL_WEIGHT, evidence.literals),
         ("time", TIME_WEIGHT, evidence.closeness),
@@ -106,9 +108,8 @@ def rerank(candidates: list[Ranked], judge: Callable[[list[Ranked]], list[float]
     """Add the cross-encoder's opinion of the best passages. Used alone, it gains nothing."""
     best = candidates[:RERANKED_PASSAGES]
     scores = judge(best) if best else [0.0]
-    low, spread = min(scores), max(scores) - min(scores)
     for each, score in zip(best, scores, strict=False):
-        each.signals = each.signals | {"rerank": RERANK_WEIGHT * (score - low) / (spread or 1)}
+        each.signals = each.signals | {"rerank": RERANK_WEIGHT * (score - min(scores))}
     return _in_order(candidates)
 
 

@@ -138,9 +138,7 @@ class _Search:
         found = describe(store, keywords, best, explain=self.request.explain)
         hits = Hits(found, self.mode, self.warnings + keywords.warnings)
         hits.linked = linked_from(store, keywords, best)
-        hits.weak = (
-            not hits or strength_of(store, keywords, evidence, candidates, self.meaning).weak
-        )
+        hits.weak = not hits or strength_of(keywords, evidence, candidates, self.meaning).weak
         return hits
 
     def _judge(self, store: Store, reranker: Reranker, best: list[Ranked]) -> list[float]:

@@ -2,15 +2,14 @@
 
 from typing import NamedTuple
 
-from mdmem.index.store import Store
 from mdmem.search.evidence import Meaning
 from mdmem.search.keywords import KeywordSearch
 from mdmem.search.ranking import Evidence, Ranked
 
 JUDGED_PASSAGES = 3
-LEAST_WORDS = 0.3
-LEAST_BOTH = 0.6
-WORDS_WEIGHT = 0.7
+LEAST_WORDS, ALL_WORDS = 0.35, 0.9
+# Words weigh little beside the cosine, so that a pure paraphrase can still be strong.
+WORDS_WEIGHT, LEAST_BOTH = 0.2, 0.45
 
 
 class Strength(NamedTuple):
@@ -23,13 +22,12 @@ class Strength(NamedTuple):
 
     @property
     def weak(self) -> bool:
-        if self.cosine is None:
+        if self.cosine is None or self.words >= ALL_WORDS:
             return self.words < LEAST_WORDS
         return self.cosine + WORDS_WEIGHT * self.words < LEAST_BOTH
 
 
 def strength_of(
-    store: Store,
     keywords: KeywordSearch,
     evidence: Evidence,
     candidates: list[Ranked],
@@ -38,10 +36,7 @@ def strength_of(
     best = candidates[:JUDGED_PASSAGES]
     if evidence.only_time and evidence.closeness.get(best[0].note) == 1:
         return Strength(1.0, None)
-    words = 0.0
-    for each in best:
-        if passage := store.catalog.passage(each.note, each.passage):
-            words = max(words, keywords.share_in(each.note, f"{passage.context} {passage.text}"))
+    words = max(keywords.share_in(each.note, each.passage) for each in best)
     passages = {each.passage for each in best}
     cosines = [cosine for cosine, _, passage in evidence.cosines if passage in passages]
     return Strength(words, max(cosines) if cosines and meaning and meaning.readable == 1 else None)

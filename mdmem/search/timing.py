@@ -6,7 +6,7 @@ from mdmem.index.store import Store
 from mdmem.notes.periods import Period
 
 # People write about a day in the days after it, and plan it a little before.
-DAYS_AFTER, DAYS_BEFORE = 14, 7
+DAYS_AFTER, DAYS_BEFORE = 30, 7
 
 LOCAL_DAY = (
     "CASE WHEN created LIKE '%T00:00:00Z' THEN date(created) ELSE date(created, 'localtime') END"

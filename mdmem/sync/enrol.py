@@ -25,27 +25,7 @@ _CLOUD_FOLDER = re.compile(
     r"Dropbox( \(.*\))?|OneDrive( - .*)?|Google ?Drive|My Drive|iCloud ?Drive"
     r"|Mobile Documents|CloudStorage|Nextcloud|ownCloud"
 )
-_CODE = tuple(
-    f".{name}"
-    for name in [
-        "py",
-        "js",
-        "jsx",
-        "ts",
-        "tsx",
-        "go",
-        "rs",
-        "java",
-        "kt",
-        "c",
-        "h",
-        "cpp",
-        "cs",
-        "rb",
-        "php",
-        "swift",
-    ]
-)
+_CODE = re.compile(r"\.(py|[jt]sx?|go|rs|java|kt|[ch]|cpp|cs|rb|php|swift)$")
 _CLOUD_MARKERS = (".dropbox.cache", ".stfolder")
 
 

@@ -1,0 +1,143 @@
+"""The link graph, and repairing it when a note moves."""
+
+import pytest
+
+
+def ends(found):
+    return [(end.path, end.kind) for end in found]
+
+
+def test_every_kind_of_link(solo):
+    header = '---\nparent: "[[B]]"\nsee: [dir/c.md]\nfiles: [README.md]\n---\n'
+    body = (
+        "[[b#Part|label]] ![[c]] [x](dir/my%20note.md#part) [y][r] [[Other name]] [[label|dir.d]]\n"
+    )
+    body += (
+        "![](img/p.png) ![[p.png]] [[nowhere]] [w](https://example.com/b.md) `[[b]]`\n\n[r]: b.md\n"
+    )
+    solo.write("a.md", header + body)
+    for name in ("b.md", "dir/c.md", "dir/my note.md", "dir.d.md", "img/p.png"):
+        solo.write(name, "Text")
+    solo.write("e.md", "---\naliases: [Other name]\n---\n")
+    assert sorted(ends(solo.vault.links("a").links), key=str) == sorted(
+        [
+            *[("b.md", kind) for kind in ("parent", "wikilink", "markdown")],
+            *[("dir/c.md", kind) for kind in ("see", "embed")],
+            *[(path, "wikilink") for path in ("e.md", "dir.d.md", None)],
+            *[("img/p.png", "embed")] * 2,
+            ("dir/my note.md", "markdown"),
+        ],
+        key=str,
+    )
+    for name in ("b", "c", "my note", "dir.d", "e"):
+        assert {end.path for end in solo.vault.links(name).backlinks} == {"a.md"}
+    assert [(each.target, each.line) for each in solo.vault.loose_ends().broken] == [("nowhere", 7)]
+
+
+def test_a_name_that_two_notes_have_means_the_nearer(solo):
+    for path in ("x/index.md", "y/index.md"):
+        solo.write(path, "Text")
+    solo.write("y/a.md", "[[index]]")
+    assert ends(solo.vault.links("a").links) == [("y/index.md", "wikilink")]
+    assert solo.vault.links("x/index").backlinks == []
+
+
+def test_neighbours_orphans_and_the_command(solo):
+    for name, text in {
+        "a": "[[b]]",
+        "b": "[[c]]",
+        "c": "",
+        "d": "[[c]] [[gone]]",
+        "e": "[[e]]",
+    }.items():
+        solo.write(f"{name}.md", text)
+    around = solo.vault.links("a", depth=3).neighbours
+    assert [(each.path, each.depth) for each in around] == [("b.md", 1), ("c.md", 2), ("d.md", 3)]
+    assert solo.json("links", "--orphans") == {"orphans": ["e.md"]}
+    assert "d.md:1  gone" in solo.run("links").stdout
+    assert "2 links away" in solo.run("links", "a", "--depth", "2").stdout
+
+
+def test_related_notes_share_a_tag_a_file_a_symbol_or_a_subject(model, solo):
+    code = "```python\ndef load_user(key): ...\n```\n"
+    solo.write("a.md", f"---\nfiles: [src/a.py]\n---\n#rare\n{code}")
+    solo.write("tag.md", "Taxes. #rare")
+    solo.write("file.md", "---\nfiles: src/a.py\n---\nBrakes.")
+    solo.write("symbol.md", "Brakes need `load_user()`.")
+    solo.write("subject.md", "My cat scratches the sofa, and the curtains.")
+    solo.write("kitten.md", "The kitten claws at our couch.")
+    solo.write("other.md", "Mortgage rates.")
+    solo.vault.index()
+    found = solo.vault.links("a")
+    assert (found.symbols, found.files) == (("load_user",), ("src/a.py",))
+    assert {each.path: each.shares[0] for each in found.related} == {
+        "tag.md": "tag rare",
+        "file.md": "file src/a.py",
+        "symbol.md": "symbol load_user",
+    }
+    (alike,) = solo.vault.links("subject").related
+    assert (alike.path, alike.shares) == ("kitten.md", ("similar text",))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("[[old]] ![[Old#Part|label]]", "[[new name]] ![[new name#Part|label]]"),
+        (
+            "[[a/old.md]] | [[old\\|in a table]] |",
+            "[[b/new name.md]] | [[new name\\|in a table]] |",
+        ),
+        ("[[A label|old]]", "[[A label|new name]]"),
+        ('[x](../a/old.md#part "title")', '[x](../b/new%20name.md#part "title")'),
+        ("[x](<../a/old.md>) [y](/a/old)", "[x](<../b/new name.md>) [y](/b/new%20name)"),
+        ("é\r\n\r\n[r]: ../a/old.md\r\n", "é\r\n\r\n[r]: ../b/new%20name.md\r\n"),
+        (
+            '---\nup: "[[old]]" # c\nsee: a/old.md\n---\n',
+            '---\nup: "[[new name]]" # c\nsee: b/new name.md\n---\n',
+        ),
+        ("[[The title]] `[[old]]` [[older]]", "[[The title]] `[[old]]` [[older]]"),
+    ],
+)
+def test_a_move_repairs_inbound_links(solo, before, after):
+    solo.write("a/old.md", "# The title\n")
+    solo.write("c/source.md", before)
+    count = len(solo.vault.links("old").backlinks)
+    moved = solo.vault.move("old", "b/new name")
+    assert solo.read("c/source.md") == after
+    assert moved.repaired == (("c/source.md",) if before != after else ())
+    assert len(solo.vault.links("new name").backlinks) == count > 0
+    solo.vault.undo()
+    assert solo.read("c/source.md") == before
+
+
+def test_a_move_repairs_the_notes_own_links(solo):
+    for path in ("a/p.png", "a/near.md", "a/twin.md", "b/twin.md"):
+        solo.write(path, "x")
+    solo.write(
+        "a/old.md", "![](p.png) [n](./near.md) [[near]] [[twin]] [[old#Part]] [m](missing.md)"
+    )
+    solo.vault.move("a/old", "b/new")
+    wanted = "![](../a/p.png) [n](../a/near.md) [[near]] [[a/twin]] [[new#Part]] [m](missing.md)"
+    assert solo.read("b/new.md") == wanted
+
+
+def test_a_new_name_that_another_note_has_is_linked_by_path(solo):
+    for path, text in {"x/taken.md": "", "old.md": "", "x/source.md": "[[old]]"}.items():
+        solo.write(path, text)
+    solo.vault.move("old", "y/taken")
+    assert solo.read("x/source.md") == "[[y/taken]]"
+
+
+def test_a_link_that_cannot_be_repaired_is_named(solo):
+    solo.write("old.md", "")
+    solo.write("source.md", "[[old]]")
+    (warning,) = solo.vault.move("old", "C# tips").warnings
+    assert "source.md were not repaired" in warning
+
+
+def test_what_the_best_hit_links_to_is_offered_beside_it(solo):
+    solo.write("a.md", "The heron. See [[b]].")
+    solo.write("b.md", "Unrelated words.")
+    hits = solo.vault.search("heron")
+    assert [hit.path for hit in hits] == ["a.md"]
+    assert [(each.path, each.source) for each in hits.linked] == [("b.md", "a.md")]
