@@ -5,7 +5,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import Any, TextIO
 
 import click
 
@@ -56,10 +56,14 @@ def _hit_lines(result: dict[str, Any], query: str) -> Iterator[str]:
     help="Print this much around each hit.",
 )
 @click.option("--explain", is_flag=True, help="Show each signal's share of the score.")
-@click.option("--batch", type=click.File("rb"), help="Read a query from each line; - is stdin.")
+@click.option(
+    "--batch",
+    type=click.File(encoding="utf-8-sig", errors="replace"),
+    help="Read a query from each line; - is stdin.",
+)
 @filter_options
 def search(
-    app: App, as_json: bool, words: tuple[str, ...], batch: BinaryIO | None, **options: Any
+    app: App, as_json: bool, words: tuple[str, ...], batch: TextIO | None, **options: Any
 ) -> None:
     """Find notes by their words and their meaning. Only "exact phrase" is syntax.
 
@@ -77,11 +81,11 @@ def search(
         report(app.call("search", query=query, **options), as_json, lambda r: _hit_lines(r, query))
 
 
-def _search_batch(app: App, batch: BinaryIO, as_json: bool, options: dict[str, Any]) -> None:
+def _search_batch(app: App, batch: TextIO, as_json: bool, options: dict[str, Any]) -> None:
     """Every line gets a result, blank ones too, so that the two can be read side by side."""
     failed = False
     for line in batch:
-        query = line.decode("utf-8-sig", errors="replace").strip()
+        query = line.strip()
         try:
             if "\0" in query or "\ufffd" in query:
                 raise MdmemError("invalid", "that line is not UTF-8 text", "save the file as UTF-8")

@@ -125,7 +125,7 @@ class Document:
     @property
     def private(self) -> bool:
         """Also when the header that says so is mistyped, unclosed or in another encoding."""
-        start = self.text[:4096].replace("\0", "").lstrip("\ufeff\ufffd \t\r\n")
+        start = self.text[:4096].replace("\0", "").replace("\r", "\n").lstrip("\ufeff\ufffd \t\r\n")
         unread = start if start.startswith(("--", "++")) else ""
         doubtful = unread if self.header.kind == "none" else self.header.text
         return self.flag("private") or bool(_SAYS_PRIVATE.search(doubtful))
@@ -147,6 +147,8 @@ class Document:
             return "it is encrypted; run `git-crypt unlock`"
         if not self.is_text:
             return "it is not UTF-8 text; save it as UTF-8 to search and edit all of it"
+        if "\r" in self.text and "\n" not in self.text:
+            return "its lines end in a carriage return alone; save it with LF or CRLF"
         if self.header.problem:
             return f"frontmatter, line {self.header.problem.line}: {self.header.problem.reason}"
         for name, key in self._keys.items():

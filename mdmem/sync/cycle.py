@@ -10,6 +10,7 @@ from mdmem.notes.names import displayable
 from mdmem.sync.apply import recover, retry_withheld
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.health import Skipped, record_attempt, skipped_files
+from mdmem.sync.history import log
 from mdmem.sync.integrate import adopt_rules, integrate, rescue_strays
 from mdmem.sync.local_changes import commit_local_changes
 from mdmem.sync.messages import Mark
@@ -99,6 +100,8 @@ class _Cycle:
             if pause := checkout.pause():
                 raise pause
             recover(checkout)
+            if theirs == checkout.repo.head():
+                theirs = None  # Whatever is committed below descends from it.
             if theirs:
                 adopt_rules(checkout, theirs)
             retry_withheld(checkout)
@@ -114,8 +117,8 @@ class _Cycle:
         self.report.remote = True
         head = self.checkout.repo.head()
         if head and head != theirs:
-            refuse_leaks(self.checkout, remote.tracking)
-            waiting = remote.unpushed()
+            outgoing = log(self.checkout.repo, head, *([f"^{theirs}"] if theirs else []))
+            refuse_leaks(self.checkout, outgoing, remote.tracking)
             try:
                 remote.push(head)
             except Outrun as refusal:
@@ -124,7 +127,7 @@ class _Cycle:
                     raise MdmemError("rejected", message, "check the repository there") from None
                 self.refused_at = [theirs]
                 raise
-            self.report.pushed = waiting
+            self.report.pushed = len(outgoing)
 
     def _pack(self) -> None:
         """Let git pack its objects now and then. It decides whether there are enough."""

@@ -7,13 +7,13 @@ from mdmem.notes.document import ENCRYPTED
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.content import attributes, read_raw_blobs
 from mdmem.sync.filters import encrypts
-from mdmem.sync.history import log
+from mdmem.sync.history import Commit
 from mdmem.sync.repo import Repo
 
 
-def refuse_leaks(checkout: Checkout, tracking: str) -> None:
+def refuse_leaks(checkout: Checkout, outgoing: list[Commit], tracking: str) -> None:
     repo = checkout.repo
-    changes = (change for commit in log(repo, "HEAD", f"^{tracking}") for change in commit.changes)
+    changes = (change for commit in outgoing for change in commit.changes)
     blobs = sorted({(c.path, c.new.oid) for c in changes if c.new and c.new.is_file})
     paths = {path for path, _ in blobs}
     local = set(filter(matcher(checkout.settings.sync_local), paths - {VAULT_CONFIG}))
