@@ -1,4 +1,4 @@
-"""Change one ranking constant at a time, and score the queries that are set aside for tuning."""
+"""Change one ranking constant at a time, and score samples of the queries."""
 
 import argparse
 import random
@@ -17,9 +17,9 @@ from mdmem.search import evidence, keywords, query, ranking, timing
 
 SAMPLE = 200
 VARIANTS = [
-    (ranking, "NOTE_WEIGHT", 1e-6, 1.5),
+    (ranking, "NOTE_WEIGHT", 1e-6),
     (ranking, "PASSAGE_WEIGHT", 0),
-    (ranking, "VECTOR_WEIGHT", 0.75, 3),
+    (ranking, "VECTOR_WEIGHT", 0.75),
     (ranking, "TIME_WEIGHT", 0),
     (ranking, "LITERAL_WEIGHT", 0),
     (ranking, "LEAST_COSINE_SPREAD", 0.01),
@@ -28,6 +28,8 @@ VARIANTS = [
     (query, "PART_WEIGHT", 1),
     (query, "CORRECTION_WEIGHT", 0),
     (timing, "DAYS_AFTER", 1),
+    (timing, "NEARBY", 1),
+    (evidence, "LEAST_COSINE", 0),
     (evidence, "ENOUGH_WORDS", 1e-6),
     (evidence, "UNREADABLE", -1e6),
 ]
@@ -48,7 +50,10 @@ def known_items(folder: Path) -> list[sets.Corpus]:
     literals = [
         sets.Query(text, frozenset(paths)) for text, paths in owners.items() if len(paths) == 1
     ]
-    titles = [sets.Query(n.body.partition("\n")[0], frozenset([path])) for path, n in notes.items()]
+    titles = [
+        sets.Query(n.body.partition("\n")[0].lstrip("# "), frozenset([path]))
+        for path, n in notes.items()
+    ]
     return [sampled(sets.Corpus("til", notes, queries)) for queries in (titles, literals)]
 
 

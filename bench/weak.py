@@ -35,10 +35,15 @@ def main() -> None:
                 answered = [hits for q, hits in own if q.relevant & {hit.path for hit in hits}]
                 others = (q for name, some in asked.items() if name != corpus.name for q in some)
                 foreign = [vault.search(q.text, mode=mode, limit=3) for q in others]
-                row += [f"{fmean(hits.weak for hits in some):.1%}" for some in (answered, foreign)]
+                row += [
+                    f"{fmean(hits.weak for hits in some):.1%}"
+                    for some in (answered, [hits for _, hits in own], foreign)
+                ]
             rows.append(row)
     columns = [
-        f"{mode}: {kind}" for mode in ("hybrid", "keyword") for kind in ("answered", "foreign")
+        f"{mode}: {kind}"
+        for mode in ("hybrid", "keyword")
+        for kind in ("answered", "all own", "foreign")
     ]
     print_table(["Notes", *columns], rows)
 

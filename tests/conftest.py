@@ -43,7 +43,7 @@ def model(scratch_environment, monkeypatch):
 @pytest.fixture
 def shared():
     """The folder of public test data, which is not part of this repository."""
-    if not TEST_DATA or not Path(TEST_DATA, "data").is_dir():
+    if not TEST_DATA or not Path(TEST_DATA).is_dir():
         pytest.skip("MDMEM_TEST_DATA names no folder")
     return Path(TEST_DATA).resolve()
 

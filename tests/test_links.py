@@ -2,6 +2,8 @@
 
 import pytest
 
+from mdmem import MdmemError
+
 
 def ends(found):
     return [(end.path, end.kind) for end in found]
@@ -87,7 +89,11 @@ def test_related_notes_share_a_tag_a_file_a_symbol_or_a_subject(model, solo):
             "[[a/old.md]] | [[old\\|in a table]] |",
             "[[b/new name.md]] | [[new name\\|in a table]] |",
         ),
-        ("[[A label|old]]", "[[A label|new name]]"),
+        (
+            "## H\n\t- [[old]] [[Plan|old]] \\[[old]]",
+            "## H\n\t- [[new name]] [[Plan|old]] \\[[old]]",
+        ),
+        ('---\nsource: "[x](../a/old.md)"\n---\n', '---\nsource: "[x](../b/new%20name.md)"\n---\n'),
         ('[x](../a/old.md#part "title")', '[x](../b/new%20name.md#part "title")'),
         ("[x](<../a/old.md>) [y](/a/old)", "[x](<../b/new name.md>) [y](/b/new%20name)"),
         ("é\r\n\r\n[r]: ../a/old.md\r\n", "é\r\n\r\n[r]: ../b/new%20name.md\r\n"),
@@ -128,11 +134,61 @@ def test_a_new_name_that_another_note_has_is_linked_by_path(solo):
     assert solo.read("x/source.md") == "[[y/taken]]"
 
 
-def test_a_link_that_cannot_be_repaired_is_named(solo):
+def test_a_new_name_captures_no_link_to_another_note(solo):
+    for path, text in {"far/t.md": "", "q.md": "", "p/s.md": "[[t]] [[q]]"}.items():
+        solo.write(path, text)
+    solo.vault.move("q", "p/t")
+    assert solo.read("p/s.md") == "[[far/t]] [[p/t]]"
+
+
+def test_dendrons_and_logseqs_names(solo):
+    for path in ("a.lookup.md", "pages/Board___Tool.md"):
+        solo.write(path, "# Lookup\n")
+    solo.write("s.md", "[[lookup|a.lookup]] [[Board/Tool]]")
+    solo.vault.move("a.lookup", "a.finder.md")
+    solo.vault.move("Board/Tool", "pages/Board___Pen.md")
+    assert solo.read("s.md") == "[[lookup|a.finder]] [[Board/Pen]]"
+
+
+@pytest.mark.parametrize(
+    ("text", "name"), [("[[old]]", "C# tips"), ("---\nsee: [old.md]\n---\n", "a, b")]
+)
+def test_a_name_that_a_link_cannot_hold_is_refused(solo, text, name):
     solo.write("old.md", "")
-    solo.write("source.md", "[[old]]")
-    (warning,) = solo.vault.move("old", "C# tips").warnings
-    assert "source.md were not repaired" in warning
+    solo.write("source.md", text)
+    before = solo.files()
+    with pytest.raises(MdmemError, match="a link cannot hold"):
+        solo.vault.move("old", name)
+    assert solo.files() == before
+
+
+def test_an_agent_learns_of_no_hidden_note_through_links(solo):
+    solo.write("d/results.md", "---\nprivate: true\naliases: [Ten]\n---\n[[o]] #rare")
+    solo.write("w/open.md", "---\naliases: [Ten]\n---\n")
+    solo.write("d/o.md", "[[Ten]] #rare heron")
+    agent = solo.as_agent()
+    said = [
+        agent.links("o", depth=3),
+        agent.loose_ends(),
+        vars(agent.search("heron")),
+        agent.move("o", "w/p"),
+    ]
+    assert "results" not in str(said) + solo.read("w/p.md")
+    assert "[[p]]" in solo.read("d/results.md")
+
+
+def test_no_change_leaves_a_private_notes_text_in_the_open(solo):
+    solo.write("k.md", "---\nprivate: true\nunclosed")
+    solo.write("k.conflict-1a2b3c4d.md", "The other version")
+    vault = solo.vault
+    for attempt in (
+        lambda: vault.move("k", "z"),
+        lambda: vault.remove("k"),
+        lambda: vault.edit("k", tags="x"),
+    ):
+        with pytest.raises(MdmemError):
+            attempt()
+    assert solo.as_agent().notes() == []
 
 
 def test_what_the_best_hit_links_to_is_offered_beside_it(solo):

@@ -6,6 +6,7 @@ import os
 import pytest
 
 from mdmem import MdmemError
+from mdmem.index.record import make_record
 from mdmem.notes.dates import read_date, timestamp
 from mdmem.notes.document import parse_note
 from mdmem.notes.passages import split_passages
@@ -215,3 +216,18 @@ def test_python_frontmatters_own_samples(shared):
         assert {**note.header.values, "content": note.body.strip()} == json.loads(
             result.read_text()
         )
+
+
+@pytest.mark.parametrize(
+    ("start", "repeated"),
+    [
+        *[(start, "a") for start in ("[[a|", "](<", "[a]: <", "# ")],
+        *[("", piece) for piece in ("[[", "](", "<p>x\n\n", " ", "#[[", "> ", "`")],
+        *[("x\nalias:: ", "a,"), ("```\n", "pub "), ("---\nk: v\n", "\n"), ("---\nk: v\nx", " ")],
+    ],
+)
+def test_a_megabyte_of_any_shape_is_read(start, repeated):
+    """Were any of these quadratic, it would take hours, and its record would be gigabytes."""
+    for size in (200_000, 1_000_000):
+        record = make_record(parse(start + repeated * (size // len(repeated)) + "\n---\n"), 0)
+        assert sum(len(str(row)) for row in record.passages) < 10 * size

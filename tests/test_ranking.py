@@ -25,6 +25,7 @@ TODAY = date(2026, 3, 18)  # A Wednesday.
         ("2024年2月的会议", "2024-02-01", "2024-02-29"),
         ("plans from 2019", "2019-01-01", "2019-12-31"),
         ("the trip in june", "2025-06-01", "2025-06-30"),
+        ("since May 2025", "2025-05-01", "2026-03-18"),
         ("last week", "2026-03-09", "2026-03-15"),
         ("this month", "2026-03-01", "2026-03-31"),
         ("three months ago", "2025-12-01", "2025-12-31"),
@@ -37,7 +38,17 @@ def test_periods_in_a_query(text, first, last):
     assert tuple(map(str, find_period(text, TODAY)[0])) == (first, last)
 
 
-@pytest.mark.parametrize("text", ["it may fail", "rsa 2048 keys", "3.11 may break", "x 2024-02-30"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "it may fail",
+        "rsa 2048 keys",
+        "3.11 may break",
+        "x 2024-02-30",
+        "2000 requests",
+        "a.org/2019/05/post",
+    ],
+)
 def test_what_is_not_a_period(text):
     assert find_period(text, TODAY) is None
 
@@ -174,9 +185,9 @@ def test_changing_to_a_local_model_embeds_again_in_the_background(model, machine
 def test_each_model_gets_its_prefixes(model, tmp_path):
     from fastembed import TextEmbedding
 
-    for listed in TextEmbedding.list_supported_models():
-        if "documents: necessary" in listed["description"]:
-            assert Embedder(listed["model"], tmp_path).prefixes[0], listed["model"]
+    models = TextEmbedding.list_supported_models()
+    needy = [each["model"] for each in models if "documents: necessary" in each["description"]]
+    assert needy and all(Embedder(name, tmp_path).prefixes[0] for name in needy)
     assert Embedder(str(tmp_path / "e5-small-v2"), tmp_path).prefixes == ("query: ", "passage: ")
     with pytest.raises(MdmemError, match="fastembed has no model"):
         Embedder("no/such-model", tmp_path).load(download=True)

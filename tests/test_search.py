@@ -35,7 +35,7 @@ def test_ordinary_text_is_never_syntax(solo):
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.text() | st.text('"\\*:()[]^~ aé_#+中\u0301'))
-def test_no_query_is_an_error(solo, query):
+def test_no_query_is_an_error(model, solo, query):
     if not (solo.root / "a.md").exists():
         fill(solo, a="a é 中", b="Das ist ein Haus und es ist alt.")
     assert set(solo.found(query)) <= {"a.md", "b.md"}
@@ -137,3 +137,16 @@ def test_filters_apply_before_the_cut(model, solo):
 def test_a_long_query_is_refused_by_name(solo):
     with pytest.raises(MdmemError, match=r"limits\.query"):
         solo.vault.search("word " * 2000)
+
+
+def test_an_operator_or_an_option_is_found_as_typed(solo):
+    fill(solo, a="Intro.\nUse `@>` and `\\timing`.", b="Timing, timing and time.")
+    assert [(hit.path, hit.line) for hit in solo.vault.search("@>")] == [("a.md", 2)]
+    assert solo.found("\\timing")[0] == "a.md"
+
+
+def test_a_near_miss_is_admitted(solo):
+    fill(solo, a="---\ntags: [omega]\n---\nbeta closed ABC-12 on Postgres")
+    assert solo.vault.search("ABC-13").weak and not solo.vault.search("ABC-12").weak
+    assert solo.vault.search("postgress").corrections == {"postgress": "postgres"}
+    assert solo.vault.search('"omega beta"').warnings

@@ -82,9 +82,12 @@ class Command(click.Command):
         try:
             rest = super().parse_args(ctx, shielded)
         except click.NoSuchOption as error:
-            if error.option_name not in ("--vault", "--cwd"):
-                raise
-            raise click.UsageError(f"{error.option_name} goes before the command", ctx) from None
+            if error.option_name in ("--vault", "--cwd"):
+                raise click.UsageError(
+                    f"{error.option_name} goes before the command", ctx
+                ) from None
+            hint = "If it is text, put -- before it."
+            raise click.UsageError(f"{error.format_message()} {hint}", ctx) from None
         ctx.params = {name: _unshielded(value) for name, value in ctx.params.items()}
         return rest
 

@@ -37,6 +37,8 @@ def _hit_lines(result: dict[str, Any], query: str) -> Iterator[str]:
     for other in result["linked"]:
         source = dim(f"from {other['source']}")
         yield f"{dim('Linked:')} {path(other['path'])}  {safe(other['title'])}  {source}"
+    for typed_word, meant in result["corrections"].items():
+        click.echo(f"No note has {safe(typed_word)}, so {safe(meant)} was also searched.", err=True)
     if not result["hits"]:
         click.echo("No notes match.", err=True)
     elif result["weak"]:
@@ -88,10 +90,12 @@ def _search_batch(app: App, batch: TextIO, as_json: bool, options: dict[str, Any
         query = line.strip()
         try:
             if "\0" in query or "\ufffd" in query:
-                raise MdmemError("invalid", "that line is not UTF-8 text", "save the file as UTF-8")
+                raise MdmemError(
+                    "encoding", "that line is not UTF-8 text", "save the file as UTF-8"
+                )
             result = {"query": query, **app.call("search", query=query, **options)}
         except MdmemError as error:
-            if error.code != "limit" and "UTF-8" not in error.message:
+            if error.code not in ("limit", "encoding"):
                 raise
             failed = True
             print_json({"error": error.to_json()}) if as_json else warn(str(error))

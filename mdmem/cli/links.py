@@ -18,12 +18,12 @@ def _section(title: str, lines: Iterable[str]) -> Iterator[str]:
 def _link(end: dict[str, Any]) -> str:
     if not end["path"]:
         return click.style(safe(end["target"]), fg="red") + dim(f"  broken, line {end['line']}")
-    return f"{path(end['path'])}  {safe(end['title'] or '')}  {dim(end['kind'])}"
+    return f"{path(end['path'])}  {safe(end['title'] or '')}  {dim('(' + end['kind'] + ')')}"
 
 
 def _of_note(found: dict[str, Any]) -> Iterator[str]:
     def named(note: dict[str, Any], remark: str) -> str:
-        return f"{path(note['path'])}  {safe(note['title'])}  {dim(remark)}"
+        return f"{path(note['path'])}  {safe(note['title'])}  {dim(f'({remark})')}"
 
     yield path(found["path"])
     if not found["links"] and not found["backlinks"]:

@@ -73,6 +73,11 @@ class StoredPassage(NamedTuple):
     in_header: bool
 
 
+def embedded_text(context: str, text: str) -> str:
+    """`context` is the title and the headings above the passage."""
+    return f"{context}\n{text}"
+
+
 class Catalog:
     """One connection, which its owner keeps to one thread at a time."""
 

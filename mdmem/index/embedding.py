@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from mdmem.base.locks import locked
-from mdmem.index.catalog import Catalog
+from mdmem.index.catalog import Catalog, embedded_text
 from mdmem.index.embedder import Embedder
 
 if TYPE_CHECKING:
@@ -24,8 +24,6 @@ def count_pending(catalog: Catalog, model: str) -> int:
 
 def embed_step(index: "Index", embedder: Embedder) -> int:
     """Embed some passages with a loaded model, and return how many. Searches go on meanwhile."""
-    from mdmem.index.record import embedded_text
-
     sql = f"SELECT hash, context, text {_PENDING} ORDER BY id DESC LIMIT {STEP}"
     with locked(index.folder / "embedding.lock"):
         rows = index.use(lambda store: store.catalog.rows(sql, embedder.name))

@@ -124,7 +124,9 @@ class Model(ABC):
                 force_download=True,
             )
         except Exception as error:  # The hub client raises its HTTP library's errors as they are.
-            cause = str(error).partition("\n")[0][:200] or type(error).__name__
+            cause = (
+                str(error).partition("\n")[0][:200].removesuffix(": None.") or type(error).__name__
+            )
             hint = f"run `mdmem index` when online, or set {self.setting} to a local folder or none"
             message = f"the model {self.name} could not be downloaded ({cause})"
             raise MdmemError("no_model", message, hint) from error

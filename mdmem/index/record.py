@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from mdmem.base.patterns import fold
 from mdmem.index.analysis import analyse
+from mdmem.index.catalog import embedded_text
 from mdmem.index.languages import detect_language
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document
@@ -16,6 +17,8 @@ from mdmem.notes.passages import split_passages
 from mdmem.notes.yaml_values import as_text
 
 LONGEST_FACET = 500
+# A term that no query has, so that a phrase cannot run from the title into the text.
+BETWEEN_PARTS = "|"
 
 
 class Record(NamedTuple):
@@ -29,11 +32,6 @@ class Record(NamedTuple):
     name_terms: str
     terms: str
     passage_terms: list[str]
-
-
-def embedded_text(context: str, text: str) -> str:
-    """`context` is the title and the headings above the passage."""
-    return f"{context}\n{text}"
 
 
 def make_record(note: Document, modified: float) -> Record:
@@ -62,7 +60,8 @@ def make_record(note: Document, modified: float) -> Record:
     )
     facets = {(kind, fold(value)) for kind, value in _facets(note) if len(value) <= LONGEST_FACET}
     headings_again = " ".join(h.text for h in note.structure.headings if h.text != note.title)
-    every = " ".join((names, *main, *extra, analyse(headings_again, language).main))
+    parts = (names, " ".join(main), " ".join(extra), analyse(headings_again, language).main)
+    every = f" {BETWEEN_PARTS} ".join(parts)
     return Record(
         row, sorted(facets), passages, list(_links(note)), language, names, every, passage_terms
     )

@@ -89,7 +89,10 @@ def new_generation(home: Path) -> Store:
     """Under the index lock, start afresh. Vectors that can still be read are carried over."""
     older = [entry for entry in private_folder(home).iterdir() if entry.is_dir()]
     store = Store(private_folder(home / os.urandom(6).hex()), create=True)
-    for folder in older:
+    # Those of other schema versions too, so that an upgrade embeds nothing again.
+    for folder in {file.parent for file in home.parent.glob(f"index-*/*/{VECTORS}")} - {
+        store.folder
+    }:
         with suppress(sqlite3.DatabaseError):
             store.catalog.rows("ATTACH ? AS old", (folder / VECTORS).as_uri() + "?mode=rw")
             try:

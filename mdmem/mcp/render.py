@@ -31,6 +31,9 @@ def hits(result: dict[str, Any], *, snippets: bool) -> str:
     lines = [] if result["hits"] else ["No notes match."]
     if result["hits"] and result["weak"]:
         lines.append("No strong match: the notes probably hold no answer. The closest are:")
+    lines += [
+        f"No note has {a}, so {b} was also searched." for a, b in result["corrections"].items()
+    ]
     room = PAGE_CHARACTERS
     for hit in result["hits"]:
         lines.append(index_line(hit))

@@ -120,7 +120,8 @@ def edit(
         except MdmemError as error:
             done = " ".join([*lines, "It was not moved:"])
             raise MdmemError(error.code, f"{done} {error.message}", error.hint) from None
-        lines.append(render.with_warnings([f"Moved to `{note['path']}`."], note))
+        repaired = (f"Repaired links in `{path}`." for path in note["repaired"][:MOST_AT_ONCE])
+        lines.append(render.with_warnings([f"Moved to `{note['path']}`.", *repaired], note))
     return "\n".join(lines)
 
 

@@ -45,10 +45,20 @@ class Context:
             return False
         if note.private or self.hides_path(note.path):
             return True
+        return any(other.private for other in self._other_versions(note))
+
+    def _other_versions(self, note: Document) -> list[Document]:
         original = self.place.root / original_of(note.path)
         copies = original.parent.glob(f"{glob.escape(original.stem)}.conflict-*")
-        others = {original, *copies} - {self.place.root / note.path}
-        return any(parse_note(file.name, read_if_there(file) or b"").private for file in others)
+        files = {original, *(file for file in copies if original_of(file.name) == original.name)}
+        files.discard(self.place.root / note.path)
+        return [parse_note(f.name, data) for f in files if (data := read_if_there(f)) is not None]
+
+    def keep_copies_hidden(self, note: Document) -> None:
+        """Moving or removing a private note would leave its conflict copy in the open."""
+        if note.private and any(not other.private for other in self._other_versions(note)):
+            message = f"{note.path} is private, and has a conflict copy that is hidden only with it"
+            raise MdmemError("conflict", message, "settle that first; see `mdmem conflicts`")
 
     def hidden(self, store: Store) -> frozenset[int]:
         """`hides`, for every note in the index."""

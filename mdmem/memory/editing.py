@@ -17,7 +17,7 @@ from mdmem.memory.reading import dated_note
 from mdmem.memory.refs import resolve
 from mdmem.notes import splice
 from mdmem.notes.dates import timestamp
-from mdmem.notes.document import LONGEST_TITLE, UPDATED_KEYS, Document, read_tags
+from mdmem.notes.document import LONGEST_TITLE, UPDATED_KEYS, Document, parse_note, read_tags
 from mdmem.notes.header import read_header
 from mdmem.notes.names import as_on_disk, inside, is_note, is_portable, new_id, slug, without_suffix
 from mdmem.notes.note import Note
@@ -169,6 +169,9 @@ def _edited(context: Context, note: Document, change: Edit) -> Document:
             message = f"{note.path} is not UTF-8 text, so an edit could damage it"
             raise MdmemError("unsafe_edit", message, "save it as UTF-8 first")
         after = context.parse(note.path, _encoded(step(after)))
+    if note.private and not after.private and "private" not in map(str.lower, change.set or {}):
+        message = f"this would show {note.path} to agents, as its frontmatter is mistyped"
+        raise MdmemError("unsafe_edit", message, "correct it in an editor")
     if after.raw != note.raw and not any(key.lower() in UPDATED_KEYS for key in change.set or {}):
         after = context.parse(note.path, splice.touch(after).encode())
     return after
@@ -203,5 +206,7 @@ def remove(context: Context, refs: Sequence[str]) -> Changed:
     with context.operation() as operation:
         paths = list(dict.fromkeys(resolve(context, ref) for ref in refs))
         writes = [Write(path, (context.place.root / path).read_bytes(), None) for path in paths]
+        for path, data, *_ in writes:
+            context.keep_copies_hidden(parse_note(path, data or b""))
         operation.write("remove", messages.subject("Remove", paths), writes)
     return Changed(tuple(paths), tuple(operation.warnings))

@@ -6,7 +6,8 @@ import re
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from mdmem.base.errors import MdmemError
+from mdmem.base.errors import MdmemError, invalid
+from mdmem.base.patterns import fold
 from mdmem.index.index import EVERYTHING
 from mdmem.index.store import Store
 from mdmem.memory.agent_rules import is_directive, vetted
@@ -17,8 +18,12 @@ from mdmem.memory.refs import resolve
 from mdmem.notes.document import Document
 from mdmem.notes.links import Link
 from mdmem.notes.names import as_on_disk, is_note, without_suffix
-from mdmem.search.graph import Graph, beside
+from mdmem.search.graph import NAMESPACE, Graph, beside
 from mdmem.sync.operation import Write
+
+_NOT_IN_A_NAME = r"[\[\]|#]"
+# Outside double quotes, these would change what the YAML means.
+_NOT_IN_A_HEADER = r"[\[\]|#{},'\"]|^[@`&*!%>]"
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,7 @@ def move(context: Context, ref: str, path: str) -> Moved:
         target = target_path(context, path, posixpath.basename(note.path))
         if target == note.path:
             return Moved(**vars(dated_note(context, note)), changed=False)
+        context.keep_copies_hidden(note)
         vetted(context, note, context.parse(target, note.raw))
         if (twin := as_on_disk(root, target)) != note.path and os.path.lexists(root / twin):
             raise MdmemError("exists", f"{twin} already exists", "choose another path")
@@ -51,17 +57,27 @@ def move(context: Context, ref: str, path: str) -> Moved:
 
 
 class _Repair:
-    """Hidden notes are repaired too, without a word, or an agent's move would break them."""
+    """Every link keeps leading where it does now, also one that the new name would capture.
+
+    Hidden notes are repaired too, without a word, or an agent's move would break them.
+    """
 
     def __init__(self, context: Context, store: Store, note: Document, new: str) -> None:
         self.context, self.catalog, self.old, self.new = context, store.catalog, note.path, new
-        self.graph, self.key = Graph(store, frozenset()), store.catalog.key_of(note.path)
+        self.key, self.unseen = store.catalog.key_of(note.path) or 0, context.hidden(store)
+        self.before, self.after = (
+            Graph(store, frozenset()),
+            Graph(store, frozenset(), (self.key, new)),
+        )
         self.writes: list[Write] = []
         self.warnings: list[str] = []
         self.hidden: list[str] = []
         self.own = self._repaired(note)
-        sources = {edge.source for edge in self.graph.backlinks(self.key)} if self.key else set()
-        for path in sorted(entry.path for entry in store.catalog.entries(sources).values()):
+        sources = {edge.source for edge in self.before.backlinks(self.key)}
+        sources |= store.catalog.having("link", without_suffix(posixpath.basename(new)))
+        for path in sorted(
+            entry.path for entry in store.catalog.entries(sources - {self.key}).values()
+        ):
             other = context.load(path)
             if context.hides(other):
                 self.hidden.append(path)
@@ -69,54 +85,68 @@ class _Repair:
                 self.writes.append(Write(path, other.raw, data))
 
     def _repaired(self, note: Document) -> bytes:
-        text, fault = note.text, None
-        for link in reversed(note.links):
-            if change := self._change(note, link):
-                span, written = change
-                if not span.is_path and re.search(r"[\[\]|#]", written):
-                    fault = "a wikilink cannot hold that name"
-                text = text[: span.start] + written + text[span.end :]
-        if text == note.text:
+        pieces, done = [], 0
+        for link, written in filter(None, (self._change(note, link) for link in note.links)):
+            in_header = link.start < len(note.header.source)
+            quoted = re.search(r'"\[\[$', note.text[max(link.start - 3, 0) : link.start])
+            unfit = _NOT_IN_A_HEADER if in_header and not quoted else _NOT_IN_A_NAME
+            if re.search(unfit, written) and (in_header or not link.is_path):
+                raise invalid(
+                    f"a link cannot hold the name {written}", "choose one without such punctuation"
+                )
+            if link.start >= done:
+                pieces += [note.text[done : link.start], written]
+                done = link.end
+        if not pieces:
             return note.raw
-        if not note.is_text:
-            fault = "it is not UTF-8"
-        elif self.context.agent and is_directive(note) and note.path != self.old:
-            fault = "it is a directive"
-        elif (
-            self.context.parse(note.path, text.encode()).header.problem and not note.header.problem
+        if note.is_text and not (
+            self.context.agent and is_directive(note) and note.path != self.old
         ):
-            fault = "the new name would break its frontmatter"
-        if fault and note.path not in self.hidden:
+            return "".join([*pieces, note.text[done:]]).encode()
+        if note.path not in self.hidden:
+            fault = "it is a directive" if note.is_text else "it is not UTF-8"
             self.warnings.append(f"the links in {note.path} were not repaired: {fault}")
-        return note.raw if fault else text.encode()
+        return note.raw
 
     def _change(self, note: Document, link: Link) -> tuple[Link, str] | None:
-        """What to rewrite so that the link leads where it does now."""
         label = link.after_bar and link.after_bar.target
-        found = self.graph.resolve(note.path, link.target, label, link.is_path)
+        found = self.before.resolve(note.path, link.target, label, link.is_path)
         link = link.after_bar if found and found.after_bar and link.after_bar else link
         relative = link.is_path or link.target.startswith(("./", "../"))
         source = self.new if note.path == self.old else note.path
-        if found and found.note == self.key:
-            leads_to = self.new if found.by_file else None
-        elif note.path == self.old and found:
-            # Its other links start from its folder, and even a name is looked up from there.
-            path = self.catalog.entries([found.note])[found.note].path
-            there = self.graph.resolve(source, link.target, None, link.is_path)
-            anchored = without_suffix(beside(note.path, link.target)) == without_suffix(path)
-            leads_to = (
-                path
-                if there != found._replace(after_bar=False) or (relative and anchored)
-                else None
-            )
-        elif note.path == self.old and relative:
-            path = beside(note.path, link.target)
-            leads_to = path if os.path.exists(self.context.place.root / path) else None
+        anchored = beside(note.path, link.target)
+
+        def leads(target: str) -> int | None:
+            there = self.after.resolve(source, target, None, link.is_path)
+            return there and there.note
+
+        if not found:
+            # An attachment of the moved note, or a link that was broken already.
+            if not (
+                relative
+                and source != note.path
+                and os.path.exists(self.context.place.root / anchored)
+            ):
+                return None
+            written = _relative(link, source, anchored)
         else:
-            leads_to = None
-        if leads_to is None:
-            return None
-        written = self._spelling(link, source, leads_to, relative=relative)
+            path = (
+                self.new
+                if found.note == self.key
+                else self.catalog.entries([found.note])[found.note].path
+            )
+            # Other tools do not fall back on names and titles, so a path must stay a true path.
+            follows = found.by_file and (
+                found.note == self.key
+                or (relative and fold(without_suffix(anchored)) == fold(without_suffix(path)))
+            )
+            reveals = found.note in self.unseen and note.path not in self.hidden
+            if reveals or (not follows and leads(link.target) == found.note):
+                return None
+            written = _relative(link, source, path) if relative else _named(link, path)
+            if not relative and (leads(written) != found.note or self._is_shared(written)):
+                written = path
+            written = written if is_note(link.target) else without_suffix(written)
         if written == link.target:
             return None
         if link.is_path and note.text[link.start - 1] != "<":
@@ -128,17 +158,22 @@ class _Repair:
             )
         return link, written
 
-    def _spelling(self, link: Link, source: str, path: str, *, relative: bool) -> str:
-        """`path` in the style that the link has."""
-        name = without_suffix(posixpath.basename(path))
-        if link.target.startswith("/"):
-            written = "/" + path
-        elif relative:
-            written = posixpath.relpath("/" + path, "/" + posixpath.dirname(source))
-            dotted = link.target.startswith("./") or not link.is_path
-            written = "./" + written if dotted and not written.startswith("../") else written
-        elif "/" not in link.target and self.catalog.having("name", name) <= {self.key}:
-            written = posixpath.basename(path)
-        else:
-            written = path
-        return written if is_note(link.target) else without_suffix(written)
+    def _is_shared(self, name: str) -> bool:
+        """Editors differ on which of two notes with one name is meant."""
+        others = self.catalog.having("name", without_suffix(name)) - {self.key}
+        return len(others) + (fold(name) == fold(posixpath.basename(self.new))) > 1
+
+
+def _relative(link: Link, source: str, path: str) -> str:
+    if link.target.startswith("/"):
+        return "/" + path
+    written = posixpath.relpath("/" + path, "/" + posixpath.dirname(source))
+    dotted = link.target.startswith("./") or not link.is_path
+    return "./" + written if dotted and not written.startswith("../") else written
+
+
+def _named(link: Link, path: str) -> str:
+    """By name, unless the link gave a path."""
+    name = posixpath.basename(path)
+    by_path = "/" in link.target and NAMESPACE not in name
+    return path if by_path else name.replace(NAMESPACE, "/")

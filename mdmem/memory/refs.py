@@ -18,6 +18,7 @@ from mdmem.notes.names import (
     is_note,
     without_suffix,
 )
+from mdmem.search.graph import NAMESPACE
 
 _WIKILINK = re.compile(r"!?\[\[([^\[\]|#]+)(?:[#|].*)?\]\]")
 MOST_CANDIDATES = 10
@@ -106,6 +107,7 @@ def _tiers(store: Store, name: str, *, is_link: bool) -> Iterator[set[int]]:
     yield catalog.having("title", " ".join(name.split()))
     yield catalog.having("alias", name)
     yield by_file_name()
+    yield catalog.having("name", stem.replace("/", NAMESPACE))
 
 
 def _near(context: Context, store: Store, name: str) -> list[str]:

@@ -21,7 +21,7 @@ UPDATED_KEYS = ("updated", "updatedat", "updated_at", "updated-at", "modified", 
 _DATE_KEYS = frozenset(CREATED_KEYS + UPDATED_KEYS)
 TAG_KEYS = ("tags", "tag")
 ALIAS_KEYS = ("aliases", "alias")
-_SAYS_PRIVATE = re.compile(r"""^[ \t"']*private["' \t]*[:=]+[ \t"']*(true|yes)\b""", re.I | re.M)
+_SAYS_PRIVATE = re.compile(r"""^[ \t"']*+private["' \t]*[:=]+[ \t"']*(true|yes)\b""", re.I | re.M)
 LONGEST_TITLE = 300
 ENCRYPTED = b"\0GITCRYPT"
 
@@ -176,7 +176,7 @@ def _scalars(value: object) -> list[str]:
 
 
 def _split(text: str) -> list[str]:
-    return [piece.strip() for piece in re.split(r",(?![^\[]*\]\])", text)]
+    return [piece.strip() for piece in re.findall(r"(?:\[\[[^\[\]]{1,300}+\]\]|[^,])+", text)]
 
 
 def _unlink(text: str) -> str:

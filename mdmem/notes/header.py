@@ -22,7 +22,8 @@ _CLOSING = {
 _KINDS: dict[str, Kind] = {"-": "yaml", "+": "toml", "{": "json"}
 _PROPERTIES = re.compile(r"\ufeff?((?:[\w.?-]+::(?:[ \t].*)?(?:\r?\n|\Z))+)")
 _YAML_KEY = re.compile(
-    r"""("(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'|(?:[^\s#"'\[{-]|-\S)[^\n]*?)[ \t]*:(?=\s|\Z)"""
+    r"""("(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'"""
+    r"""|(?:[^\s#"'\[{-]|-\S)[^\n]{0,300}?)[ \t]{0,40}:(?=\s|\Z)"""
 )
 _FLAT_KEY = {
     "logseq": re.compile(r"([\w.?-]+)::"),
@@ -117,7 +118,11 @@ def read_header(text: str, limit: int = Settings.limits_frontmatter) -> Header:
     if len(inside.encode()) > limit:
         reason = f"it is over the limit of {limit:,} bytes (limits.frontmatter)"
         # Unread, it must still hide the note if it asks to.
-        values = {"private": True} if re.search(r"(?im)^\W*private\W*[:=]", inside) else {}
+        values = (
+            {"private": True}
+            if re.search(r"(?im)^[^\w\n]{0,20}private[^\w\n]{0,20}[:=]", inside)
+            else {}
+        )
         problem = Problem(first_line, reason)
     else:
         try:

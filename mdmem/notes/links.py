@@ -1,4 +1,7 @@
-"""Links as they are written, in the body and in frontmatter."""
+"""Links as they are written, in the body and in frontmatter.
+
+Every repetition in these patterns is bounded, since a note may be megabytes of anything.
+"""
 
 import re
 from collections.abc import Iterator
@@ -9,19 +12,23 @@ from mdmem.notes.header import Header
 
 WIKILINK, EMBED, MARKDOWN = "wikilink", "embed", "markdown"
 _WIKILINK = re.compile(
-    r"(!?)\[\[([^\[\]|#\n\0]+?)(?:#[^\[\]|\n]*?)?(?:\\?\|([^\[\]|#\n]*)[^\[\]\n]*)?\]\]"
+    r"(?<!\\)(!?)\[\[([^\[\]|#\n\0]{1,300}+)(?:#[^\[\]|\n]{0,300}+)?"
+    r"(?:\|([^\[\]|#\n]{0,300}+)[^\[\]\n]{0,300}+)?\]\]"
 )
-_DESTINATION = r"(?:<([^<>\n#]*)[^<>\n]*>|((?:[^\s()<>#\0]|\([^\s()]*\))+))"
-_INLINE = re.compile(rf"\]\([ \t]*{_DESTINATION}")
+_DOTTED_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)+")
+_DESTINATION = (
+    r"(?:<([^<>\n#]{0,500}+)[^<>\n]{0,300}+>|((?:[^\s()<>#\0]|\([^\s()]{0,100}+\)){1,500}+))"
+)
+_INLINE = re.compile(rf"\]\([ \t]{{0,8}}{_DESTINATION}")
 _DEFINITION = re.compile(
-    rf"^ {{0,3}}\[[^\]\n^][^\]\n]*\]:[ \t]*{_DESTINATION}(?:#\S*)?[ \t]*(?:[\"'(].*)?\r?$", re.M
-)
-_NOTE_PATH = re.compile(
-    r"""(?:: |- |\[|, )\s*["']?([^\s"'\[\],:#][^"'\[\],:#\n]*\.md)["']?[ \t]*(?=[,\]\r\n])"""
+    rf"^[ >]{{0,8}}\[[^\]\n^][^\]\n]{{0,300}}+\]:[ \t]*+{_DESTINATION}"
+    r"(?:#\S*+)?[ \t]*+(?:[\"'(]|\r?$)",
+    re.M,
 )
 _ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
-# These keys name files in a code repository or on a disk, not notes.
-_NOT_LINKS = ("files", "source", "title", "hashes", "aliases", "merge_conflicts")
+_NO_LINKS = ("title", "aliases", "merge_conflicts")
+# These name files in a code repository or on a disk, so a path in them is not a note's.
+_NO_PATHS = ("files", "source", "hashes")
 
 
 class Link(NamedTuple):
@@ -34,19 +41,22 @@ class Link(NamedTuple):
     is_path: bool = False
     """It is relative to the note, as in a markdown link, and not a name."""
     after_bar: "Link | None" = None
-    """In `[[a|b]]`, `b`: a label in Obsidian, but the target in Dendron."""
+    """In `[[label|a.b]]`, the dotted name: the target in Dendron, but a label in Obsidian."""
 
     def shifted(self, by: int) -> "Link":
         other = self.after_bar and self.after_bar.shifted(by)
         return self._replace(start=self.start + by, end=self.end + by, after_bar=other)
 
 
-def _wikilinks(text: str, kind: str | None = None) -> Iterator[Link]:
+def _wikilinks(text: str) -> Iterator[Link]:
     for match in _WIKILINK.finditer(text):
-        name = kind or (EMBED if match[1] else WIKILINK)
-        other = Link(name, match[3].strip(), *match.span(3)) if match[3] else None
-        if target := match[2].strip():
-            yield Link(name, target, *match.span(2), after_bar=other)
+        kind = EMBED if match[1] else WIKILINK
+        dotted = kind == WIKILINK and _DOTTED_NAME.fullmatch(match[3] or "")
+        other = Link(kind, match[3], *match.span(3)) if dotted else None
+        written = match[2].removesuffix("\\")  # The bar is escaped in a table.
+        if written.strip():
+            start = match.start(2)
+            yield Link(kind, written.strip(), start, start + len(written), after_bar=other)
 
 
 def links_in(prose: str) -> list[Link]:
@@ -62,14 +72,24 @@ def links_in(prose: str) -> list[Link]:
     return sorted(links, key=lambda link: link.start)
 
 
+def _whole_values(key: str, source: str, value: object) -> Iterator[Link]:
+    """A value that is nothing but the path of a note."""
+    at = len(key)
+    for item in value if isinstance(value, list) else [value]:
+        if isinstance(item, str) and (found := source.find(item, at)) >= 0:
+            at = found + len(item)
+            if item.endswith(".md") and not re.search(r"[\[\]:,\n]", item):
+                yield Link(key, item, found, at)
+
+
 def links_in_header(header: Header) -> Iterator[Link]:
     if "[[" not in header.text and ".md" not in header.text:
         return
     offset = len(header.opening)
     for key, source in header.entries():
-        if key and key.lower() not in _NOT_LINKS:
-            found = list(_wikilinks(source, key))
-            paths = () if found else _NOTE_PATH.finditer(source)
-            found += [Link(key, match[1], *match.span(1)) for match in paths]
-            yield from (link.shifted(offset) for link in found)
+        if key and key.lower() not in _NO_LINKS:
+            found = [link._replace(kind=key) for link in links_in(source)]
+            if key.lower() not in _NO_PATHS:
+                found += _whole_values(key, source, header.values.get(key))
+            yield from (link.shifted(offset) for link in sorted(found, key=lambda link: link.start))
         offset += len(source)

@@ -8,13 +8,15 @@ import pyromark
 
 from mdmem.notes.links import Link, links_in
 
+# Every passage below a heading repeats it.
+LONGEST_HEADING = 300
 _PARSER = pyromark.Markdown(options=pyromark.Options.ENABLE_TABLES)
 _TAG = re.compile(
-    r"(?<!\S)#(?:\[\[([^\[\]\n]+)\]\]|([^\s\0-,.:-@\[-^`{-~\u2010-\u205e\u3000-\u303f\uff00-\uff20]+))"
+    r"(?<!\S)#(?:\[\[([^\[\]\n]{1,300}+)\]\]|([^\s\0-,.:-@\[-^`{-~\u2010-\u205e\u3000-\u303f\uff00-\uff20]+))"
 )
-_PROPERTY = re.compile(r"^[ \t]*(?:- )?(tags|alias)::[ \t]+(.*)", re.M | re.I)
+_PROPERTY = re.compile(r"^[ \t]*+(?:- )?(tags|alias)::[ \t]+(.*)", re.M | re.I)
 _DEFINED = re.compile(
-    r"^[ \t]*(?:(?:export|default|public|private|static|abstract|async|pub(?:\(\w+\))?) +)*"
+    r"^[ \t]*+(?:(?:export|default|public|private|static|abstract|async|pub(?:\(\w+\))?) +)*"
     r"(?:(?:defp?|defmodule|class|function|func|fn|fun|struct|enum|interface|trait|type|module) +"
     r"(?:\([^()\n]*\) *)?(?:self\.)?([A-Za-z_]\w{2,})|const +([A-Za-z_]\w{2,}) *= *(?:async *)?\("
     r"|(?i:create +(?:or +replace +)?(?:table|view|function) +(?:if +not +exists +)?)(\w{3,}))",
@@ -62,7 +64,7 @@ def parse_structure(text: str) -> Structure:
         if "Start" in event:
             tag, span = event["Start"], Span(where["start"], where["end"])
             if tag == "HtmlBlock" and re.match(
-                r"\s*<(style|script|pre|!--)", text[span.start :][:12]
+                r"\s*<(style|script|pre|!--)", text[span.start : span.start + 12]
             ):
                 literal.append(span)
             elif isinstance(tag, str):
@@ -70,6 +72,12 @@ def parse_structure(text: str) -> Structure:
             elif "Heading" in tag:
                 heading = (int(str(tag["Heading"]["level"])[-1]), span.start, [])
             elif "CodeBlock" in tag:
+                # Logseq indents the list under a heading, which by the letter makes it code.
+                if (
+                    tag["CodeBlock"] == "Indented"
+                    and text[span.start : span.start + 12].lstrip()[:2] == "- "
+                ):
+                    continue
                 found.code.append(span)
                 literal.append(span)
             elif "Table" in tag:
@@ -82,7 +90,9 @@ def parse_structure(text: str) -> Structure:
             heading[2].append(text[where["start"] : where["end"]])
         elif heading and isinstance(event.get("End"), dict) and "Heading" in event["End"]:
             level, start, parts = heading
-            found.headings.append(Heading(level, " ".join("".join(parts).split()), start))
+            found.headings.append(
+                Heading(level, " ".join("".join(parts).split())[:LONGEST_HEADING], start)
+            )
             heading = None
     prose = _blank(text, literal)
     tags = (match[1] or match[2].strip("/-") for match in _TAG.finditer(prose))

@@ -25,10 +25,6 @@ class Period(NamedTuple):
     first: date
     last: date
 
-    @property
-    def days(self) -> int:
-        return (self.last - self.first).days + 1
-
 
 def _month(year: int, month: int) -> Period:
     year, index = divmod(year * 12 + month - 1, 12)
@@ -84,7 +80,8 @@ _FORMS: list[tuple[str, Callable[[dict[str, str], date], Period]]] = [
     (rf"(?<![\d.:]){_DAY} (?:of )?(?!may [a-z]){_MONTH}", _calendar),
     (rf"{_MONTH} {_DAY}\b", _calendar),
     (rf"(?:in|during|from|since|of|last|this) {_MONTH}", _calendar),
-    (rf"(?:(?:in|during|from|since|of) |^){_YEAR}(?![.,-]\d)", _calendar),
+    (rf"(?:in|during|from|since) {_YEAR}(?![.,-]\d)", _calendar),
+    (rf"^{_YEAR}$", _calendar),
     (rf"(?:last|past) {_COUNT} {_UNIT}\b", _recent),
     (rf"past {_UNIT}\b", _recent),
     (rf"{_COUNT} {_UNIT} ago\b", _units_ago),
@@ -96,13 +93,15 @@ _FORMS: list[tuple[str, Callable[[dict[str, str], date], Period]]] = [
 
 def find_period(text: str, today: date | None = None) -> tuple[Period, str] | None:
     """The period that `text` names, and the rest of the text."""
-    lowered = " ".join(text.lower().split())
+    lowered, today = " ".join(text.lower().split()), today or date.today()
     for pattern, read in _FORMS:
-        for match in re.finditer(rf"(?<![0-9a-z_]){pattern}", lowered):
+        for match in re.finditer(rf"(?<![0-9a-z_/]){pattern}", lowered):
             try:
-                period = read(match.groupdict(""), today or date.today())
+                period = read(match.groupdict(""), today)
             except (ValueError, OverflowError):
                 continue
+            if match[0].startswith("since ") or lowered.endswith("since ", 0, match.start()):
+                period = Period(period.first, max(today, period.last))
             return period, f"{lowered[: match.start()]} {lowered[match.end() :]}".strip()
     return None
 

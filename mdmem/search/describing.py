@@ -27,9 +27,9 @@ def describe(
             continue  # Another process replaced the note a moment ago.
         wording = keywords.wording_for(each.note)
         # Frontmatter makes a poor snippet, unless the words that matched are in it.
-        if passage.in_header and not wording.weight_in(passage.text):
+        if passage.in_header and wording.terms and not wording.weight_in(passage.text):
             passage = store.catalog.passage(each.note, None) or passage
-        line, snippet = snippet_of(passage, wording)
+        line, snippet = snippet_of(passage, wording, keywords.text)
         signals = {name: round(share, 4) for name, share in each.signals.items() if share}
         hits.append(
             Hit(

@@ -38,7 +38,7 @@ class Selection(NamedTuple):
 def select(store: Store, filters: Filters, without: frozenset[int]) -> Selection:
     if unknown := filters.keys() - Filters.__annotations__.keys():
         raise TypeError(f"unknown filter: {', '.join(sorted(unknown))}")
-    matches = list(_matches(store, filters))
+    matches = list(_matches(store, filters, without))
     return Selection(frozenset(set.intersection(*matches)) if matches else None, without)
 
 
@@ -47,14 +47,14 @@ def as_list(value: str | Sequence[str] | None) -> list[str]:
     return [piece.strip() for item in items for piece in item.split(",") if piece.strip()]
 
 
-def _matches(store: Store, filters: Filters) -> Iterator[set[int]]:
+def _matches(store: Store, filters: Filters, without: frozenset[int]) -> Iterator[set[int]]:
     catalog = store.catalog
     if types := as_list(filters.get("type")):
         yield {note for name in types for note in catalog.having("type", name)}
     for tag in as_list(filters.get("tags")):
         yield catalog.having("tag", tag.lstrip("#").rstrip("/"))
     if under := filters.get("under"):
-        yield _under(store, under)
+        yield _under(store, under, without)
     for text, test, end in ((filters.get("since"), ">=", 0), (filters.get("until"), "<=", 1)):
         if text:
             when = read_period(text)
@@ -73,12 +73,12 @@ def _facets(key: str, wanted: object) -> list[tuple[str, str]]:
     return [("=" + fold(key), str(value)) for value in values]
 
 
-def _under(store: Store, under: str) -> set[int]:
+def _under(store: Store, under: str, without: frozenset[int]) -> set[int]:
     prefix = fold(under.replace("\\", "/").removeprefix("./").removeprefix("/"))
     paths = store.cached(
         "folded paths",
         lambda: {key: fold(path) for key, path in store.catalog.rows("SELECT id, path FROM notes")},
     )
     folder = "" if prefix in ("", ".") else prefix.rstrip("/") + "/"
-    inside = {key for key, path in paths.items() if path.startswith(folder)}
+    inside = {key for key, path in paths.items() if path.startswith(folder)} - without
     return inside or {key for key, path in paths.items() if path.startswith(prefix)}

@@ -27,6 +27,8 @@ class Edge(NamedTuple):
     is_path: bool
 
 
+NAMESPACE = "___"
+"""How Logseq writes the slash of `[[a/b]]` in a file name."""
 _EDGES = (
     "SELECT note, path, kind, target, after_bar, is_path, line FROM links JOIN notes ON id = note"
 )
@@ -41,20 +43,30 @@ def beside(source: str, target: str) -> str:
 class Graph:
     """Links are resolved when asked for, so adding or moving a note changes no other's rows."""
 
-    def __init__(self, store: Store, hidden: frozenset[int]) -> None:
-        self.catalog, self.hidden = store.catalog, hidden
+    def __init__(
+        self, store: Store, hidden: frozenset[int], moved: tuple[int, str] | None = None
+    ) -> None:
+        """With `moved`, links resolve as they would once that note had that path."""
+        self.catalog, self.hidden, self.moved = store.catalog, hidden, moved
         self._named: dict[tuple[str, str], list[tuple[int, str]]] = {}
 
     def _having(self, kind: str, value: str) -> list[tuple[int, str]]:
         if (kind, value) not in self._named:
             sql = "SELECT id, path FROM facets JOIN notes ON id = note WHERE kind = ? AND value = ?"
-            self._named[kind, value] = self.catalog.rows(sql, kind, fold(value))
+            found = self.catalog.rows(sql, kind, fold(value))
+            if self.moved and kind in ("path", "name"):
+                stem = without_suffix(self.moved[1])
+                now = fold(value) == fold(stem if kind == "path" else posixpath.basename(stem))
+                found = [row for row in found if row[0] != self.moved[0]] + [self.moved] * now
+            self._named[kind, value] = found
         return self._named[kind, value]
 
     def resolve(
         self, source: str, target: str, after_bar: str | None, is_path: bool
     ) -> Target | None:
         """As Obsidian does: by path, then by file name, nearest first; then by title or alias."""
+        if after_bar and (other := self.resolve(source, after_bar, None, False)) and other.by_file:
+            return other._replace(after_bar=True)
         stem = without_suffix(target)
         paths = [without_suffix(beside(source, target)), stem.lstrip("/")]
         ending = "/" + fold(stem)
@@ -65,6 +77,7 @@ class Graph:
             named = self._having("name", stem.rpartition("/")[2])
             yield [(n, p) for n, p in named if fold(without_suffix(p)).endswith(ending)], True
             if not is_path:
+                yield self._having("name", stem.replace("/", NAMESPACE)), True
                 yield from (
                     (self._having(kind, target), False) for kind in ("title", "alias", "id")
                 )
@@ -83,8 +96,7 @@ class Graph:
             if found:
                 note = min(found, key=distance)[0]
                 return None if note in self.hidden else Target(note, by_file)
-        other = self.resolve(source, after_bar, None, False) if after_bar else None
-        return other._replace(after_bar=True) if other and other.by_file else None
+        return None
 
     def _edges(self, clauses: str, *arguments: object) -> Iterator[Edge]:
         rows = self.catalog.rows(f"{_EDGES} {clauses}", *arguments)
@@ -92,6 +104,7 @@ class Graph:
             if note not in self.hidden:
                 found = self.resolve(path, target, after_bar, is_path)
                 written = after_bar if found and found.after_bar else target
+                written += f"|{after_bar}" if after_bar and not found else ""
                 yield Edge(note, found and found.note, kind, written, line, bool(is_path))
 
     def every_edge(self) -> Iterator[Edge]:
@@ -104,9 +117,8 @@ class Graph:
         )
 
     def backlinks(self, note: int) -> list[Edge]:
-        names = (
-            "SELECT value FROM facets WHERE note = ?1 AND kind IN ('name', 'title', 'alias', 'id')"
-        )
+        own = "FROM facets WHERE note = ?1 AND kind IN ('name', 'title', 'alias', 'id')"
+        names = f"SELECT value {own} UNION SELECT replace(value, '{NAMESPACE}', '/') {own}"
         sources = f"SELECT note FROM facets WHERE kind = 'link' AND value IN ({names})"
         edges = self._edges(f"WHERE note IN ({sources}) AND note != ?1 ORDER BY path, line", note)
         return [edge for edge in edges if edge.target == note]

@@ -52,3 +52,4 @@ class Hits(list[Hit]):
         self.warnings = warnings
         self.weak = not self
         self.linked: list[Linked] = []
+        self.corrections: dict[str, str] = {}

@@ -58,9 +58,7 @@ def _in_note(wording: Wording) -> Query:
 def _in_passage(wording: Wording) -> Query:
     """Words that stand together in the query count for more where they do in a passage."""
     pairs = list(dict.fromkeys(pairwise(word[0] for word in wording.words)))[:MOST_PAIRS]
-    near = [
-        Query.phrase_query(SCHEMA, "text", list(pair), PAIR_SLOP) for pair in pairs if PAIR_BOOST
-    ]
+    near = [Query.phrase_query(SCHEMA, "text", list(pair), PAIR_SLOP) for pair in pairs]
     return _any([*_in_text(wording), Query.boost_query(_any(near), PAIR_BOOST)])
 
 
@@ -80,7 +78,8 @@ class KeywordSearch:
         sql = "SELECT language FROM notes GROUP BY language ORDER BY count(*) DESC"
         self.languages = store.cached("languages", lambda: store.catalog.column(sql)) or [ENGLISH]
         self.warnings: list[str] = []
-        corrections = correct_typos(text, self._frequency)
+        self.text = text.strip().strip('"')
+        self.corrections = corrections = correct_typos(text, self._frequency)
         self.wordings = [word_query(text, language, corrections) for language in self.languages]
         self._require_phrases()
 
@@ -128,7 +127,9 @@ class KeywordSearch:
     def score(self, evidence: Evidence, depth: int, among: Collection[int] | None = None) -> None:
         """Add the best notes and passages, of all that are selected or `among` some of them."""
         text = self.store.text
-        if among is None and self.wordings[0].literals:
+        if not self.wordings[0].terms:
+            self._score_symbols(evidence, depth)
+        elif among is None and self.wordings[0].literals:
             evidence.literals = self._literals(depth)
         for notes in (among, *([evidence.literals] if evidence.literals and among is None else [])):
             found = text.notes.best(self._build(_in_note, notes), depth)
@@ -136,6 +137,25 @@ class KeywordSearch:
         evidence.passages += text.passages.best(
             self._build(_in_passage, among), depth * PASSAGES_PER_NOTE
         )
+
+    def _score_symbols(self, evidence: Evidence, depth: int) -> None:
+        """An operator such as `@>`, or an emoji, has no terms, so the text itself is searched."""
+        if len(self.text) > 1 or not self.text.isascii():
+            sql = "SELECT note, max(id) FROM passages WHERE instr(text, ?) GROUP BY note"
+            rows = [
+                row
+                for row in self.store.catalog.rows(sql, self.text)
+                if self.selection.admits(row[0])
+            ]
+            evidence.passages += [(1.0, note, passage) for note, passage in rows[-depth:]]
+            evidence.literals = {note: 1.0 for note, _ in rows[-depth:]}
+
+    @property
+    def asks_for_a_number(self) -> bool:
+        """Mostly a version, a ticket or a hash, for which a near miss is another thing."""
+        wording = self.wordings[0]
+        numbered = (terms for text, terms in wording.literals.items() if re.search(r"\d", text))
+        return 2 * sum(map(len, numbered)) > len(wording.words)
 
     def says_something(self, text: str) -> bool:
         return bool(telling_words(text, self.languages[0]))
@@ -156,7 +176,11 @@ class KeywordSearch:
             word: math.log(1 + (total + 1) / (max(map(table.frequency, word)) + 1))
             for word in wording.words
         }
-        matched = sum(weight for word, weight in rarity.items() if present.intersection(word))
+        matched = sum(
+            weight
+            * max((wording.terms.get(term, 0) for term in present.intersection(word)), default=0)
+            for word, weight in rarity.items()
+        )
         return matched / (sum(rarity.values()) or 1)
 
     def _literals(self, depth: int) -> dict[int, float]:

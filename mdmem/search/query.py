@@ -10,7 +10,9 @@ from mdmem.index.languages import ENGLISH, is_stop_word
 
 _QUOTED = re.compile(r'(?<![\w=(])["“”„]([^"“”„]+)["“”](?!\w)')
 # Versions, paths, ticket numbers, hashes and identifiers: text that is meant letter for letter.
-_LITERAL = re.compile(r"\w[./\\:_@]+\w|\w[+#]$|[A-Za-z]-?\d|\d-\d|[a-z][A-Z][a-z]", re.ASCII)
+_LITERAL = re.compile(
+    r"\w[./\\:_@]+\w|\w[+#]$|[A-Za-z]-?\d|\d-\d|[a-z][A-Z][a-z]|^(\\|--)\w", re.ASCII
+)
 _CHUNK = re.compile(r"[!-~]+")
 MOST_TERMS, MOST_PHRASES = 128, 8
 PART_WEIGHT = 0.3
@@ -96,7 +98,9 @@ def correct_typos(text: str, frequency: Callable[[str], int]) -> dict[str, str]:
         and not frequency(word)
     ]
     for word in unknown[:MOST_CORRECTIONS]:
-        count, best = max((frequency(near), near) for near in _one_slip_from(word.lower()))
+        count, _, best = max(
+            (frequency(near), -len(near), near) for near in _one_slip_from(word.lower())
+        )
         if count:
             corrections[word] = best
     return corrections

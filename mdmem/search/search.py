@@ -8,6 +8,7 @@ from functools import partial
 from mdmem.base.errors import MdmemError, invalid, over_limit
 from mdmem.base.settings import SEARCH_MODES, Settings
 from mdmem.index.analysis import WORD
+from mdmem.index.catalog import embedded_text
 from mdmem.index.embedder import embedder_for
 from mdmem.index.embedding import STEP, embed_step
 from mdmem.index.index import Index
@@ -137,12 +138,13 @@ class _Search:
         best = ranking.by_note(candidates)[: self.limit]
         found = describe(store, keywords, best, explain=self.request.explain)
         hits = Hits(found, self.mode, self.warnings + keywords.warnings)
-        hits.linked = linked_from(store, keywords, best)
         hits.weak = not hits or strength_of(keywords, evidence, candidates, self.meaning).weak
+        hits.linked = [] if hits.weak else linked_from(store, keywords, best)
+        hits.corrections = keywords.corrections if self.mode != "semantic" else {}
         return hits
 
     def _judge(self, store: Store, reranker: Reranker, best: list[Ranked]) -> list[float]:
         passages = (store.catalog.passage(each.note, each.passage) for each in best)
         return reranker.scores(
-            self.query, [f"{p.context}\n{p.text}" if p else "" for p in passages]
+            self.query, [embedded_text(p.context, p.text) if p else "" for p in passages]
         )

@@ -8,10 +8,12 @@ LENGTH = 240
 LEAD_IN = 60
 
 
-def snippet_of(passage: StoredPassage, wording: Wording) -> tuple[int, str]:
-    """The snippet's line in the file, and its text on one line."""
+def snippet_of(passage: StoredPassage, wording: Wording, symbols: str) -> tuple[int, str]:
+    """The snippet's line in the file, and its text on one line. `symbols` is a wordless query."""
 
-    matched = wording.weight_in
+    def matched(text: str) -> float:
+        return wording.weight_in(text) if wording.terms else symbols in text
+
     lines = passage.text.split("\n")
 
     def merit(at: int) -> tuple[float, bool]:

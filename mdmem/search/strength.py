@@ -36,6 +36,10 @@ def strength_of(
     best = candidates[:JUDGED_PASSAGES]
     if evidence.only_time and evidence.closeness.get(best[0].note) == 1:
         return Strength(1.0, None)
+    if evidence.literals.get(best[0].note) == 1:
+        return Strength(1.0, None)
+    if keywords.asks_for_a_number and evidence.notes and not evidence.literals:
+        return Strength(0.0, None)
     words = max(keywords.share_in(each.note, each.passage) for each in best)
     passages = {each.passage for each in best}
     cosines = [cosine for cosine, _, passage in evidence.cosines if passage in passages]

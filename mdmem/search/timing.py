@@ -7,6 +7,7 @@ from mdmem.notes.periods import Period
 
 # People write about a day in the days after it, and plan it a little before.
 DAYS_AFTER, DAYS_BEFORE = 30, 7
+NEARBY = 0.8
 
 LOCAL_DAY = (
     "CASE WHEN created LIKE '%T00:00:00Z' THEN date(created) ELSE date(created, 'localtime') END"
@@ -26,5 +27,5 @@ def closeness(store: Store, period: Period) -> dict[int, float]:
             (period.first - day).days / DAYS_BEFORE, (day - period.last).days / DAYS_AFTER, 0
         )
         if distance < 1:
-            found[note] = 1 - distance
+            found[note] = NEARBY * (1 - distance) if distance else 1
     return found
