@@ -3,18 +3,38 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
 from typing import Any, Self, Unpack
 
+from mdmem.base.caller import Caller
 from mdmem.base.errors import MdmemError, storage_errors
 from mdmem.base.place import Place, find_place
 from mdmem.base.settings import Settings, load_settings, save_user_setting
 from mdmem.index.catalog import Entry
 from mdmem.index.index import Index
-from mdmem.memory import configuring, editing, linking, moving, reading, resolving, upkeep, versions
-from mdmem.memory.context import Context
-from mdmem.memory.refs import resolve
-from mdmem.notes.note import Note, to_note
+from mdmem.memory import (
+    adding,
+    briefing,
+    configuring,
+    editing,
+    handoffs,
+    journal,
+    linking,
+    marking,
+    moving,
+    overview,
+    project_admin,
+    reading,
+    resolving,
+    retention,
+    upkeep,
+    versions,
+)
+from mdmem.memory.context import Context, Hurry
+from mdmem.memory.handoffs import Handoff
+from mdmem.memory.ties import Ties
+from mdmem.notes.note import to_note
 from mdmem.search.filters import Filters, as_list
 from mdmem.search.hits import Hits
 from mdmem.search.search import Request
@@ -23,18 +43,25 @@ from mdmem.sync.cycle import SyncReport
 from mdmem.sync.enrol import InitReport, init_vault
 
 
+def _several(value: str | Sequence[str]) -> list[str]:
+    return [value] if isinstance(value, str) else list(value)
+
+
 def open_vault(
     path: str | os.PathLike[str] | None = None,
     *,
     cwd: str | os.PathLike[str] | None = None,
     agent: str | None = None,
+    session: str | None = None,
 ) -> "Vault":
     """Open the folder at `path`, or the vault that the command line would choose in `cwd`.
 
-    With `agent`, hidden notes are out of reach and writes are recorded under that name.
+    It sees every project, unless `cwd` is in a repository. With `agent`, withheld notes are out
+    of reach and writes are recorded under that name.
     """
     with storage_errors():
-        return Vault(find_place(path, cwd), agent=agent)
+        folder = None if cwd is None else str(Path(cwd).expanduser().resolve())
+        return Vault(find_place(path, cwd), caller=Caller(agent, folder, session))
 
 
 class Vault:
@@ -44,13 +71,20 @@ class Vault:
         self,
         place: Place,
         *,
-        agent: str | None = None,
+        caller: Caller | None = None,
         overrides: Mapping[str, str] | None = None,
         index: Index | None = None,
+        hurry: Hurry | None = None,
     ) -> None:
-        self._place, self._agent, self._overrides = place, agent, overrides
-        self._owns_index = index is None
+        self._place, self._caller, self._overrides = place, caller or Caller(), overrides
+        self._owns_index, self._hurry = index is None, hurry
         self._index = index or Index(place, Settings())
+
+    def within(self, project: str) -> "Vault":
+        """This vault as seen from a project: its name, a folder of it, or `*` for every one."""
+        view = copy(self)
+        view._caller = self._caller._replace(project=project)
+        return view
 
     @property
     def root(self) -> Path:
@@ -67,7 +101,7 @@ class Vault:
             self._index.close()
 
     @contextmanager
-    def _call(self, *, creates: bool = False) -> Iterator[Context]:
+    def _call(self, *, creates: bool = False, project: str | None = None) -> Iterator[Context]:
         with storage_errors():
             place = self._place
             if creates and place.is_builtin_default and not place.enrolment:
@@ -76,11 +110,12 @@ class Vault:
             settings = load_settings(place.home, place.root, self._overrides)
             if self._owns_index:
                 self._index.settings = settings
-            yield Context(place, settings, self._index, self._agent)
+            caller = self._caller._replace(project=project or self._caller.project)
+            yield Context(place, settings, self._index, caller, self._hurry)
 
     def _for_people(self) -> None:
-        if self._agent:
-            raise MdmemError("forbidden", "agents may not set up a vault", "ask the user to")
+        if self._caller.agent:
+            raise MdmemError("forbidden", "agents may not do that", "ask the user to")
 
     def init(
         self,
@@ -102,10 +137,17 @@ class Vault:
         type: str = "note",
         tags: str | Sequence[str] = (),
         path: str | None = None,
+        scope: str | None = None,
+        files: str | Sequence[str] = (),
+        supersedes: str | Sequence[str] = (),
+        ttl: str | None = None,
     ) -> editing.Saved:
         """Write a new note. Nothing is overwritten, and the same title and text are saved once."""
         with self._call(creates=True) as context:
-            return editing.add(context, title, text, type=type, tags=as_list(tags), path=path)
+            ties = Ties(_several(files), _several(supersedes), ttl)
+            return adding.add(
+                context, adding.Draft(title, text, type, as_list(tags), path, scope, ties)
+            )
 
     def read(
         self,
@@ -114,15 +156,13 @@ class Vault:
         section: str | None = None,
         lines: str | None = None,
         at: str | None = None,
-    ) -> Note:
+    ) -> reading.Shown:
         """A note, one section of it, or `lines` such as `10:20`; `at` is a commit or a date."""
         with self._call() as context:
             if at is not None:
-                return to_note(
-                    versions.read_version(context, ref, at), section=section, lines=lines
-                )
-            document = context.load(resolve(context, ref))
-            return reading.dated_note(context, document, section=section, lines=lines)
+                version = versions.read_version(context, ref, at)
+                return reading.Shown(**vars(to_note(version, section=section, lines=lines)))
+            return reading.read_note(context, ref, section, lines)
 
     def edit(
         self,
@@ -133,11 +173,19 @@ class Vault:
         body: str | None = None,
         set: Mapping[str, Any] | None = None,
         tags: str | Sequence[str] = (),
+        files: str | Sequence[str] = (),
+        supersedes: str | Sequence[str] = (),
+        ttl: str | None = None,
+        confirm: bool = False,
         if_hash: str | None = None,
     ) -> editing.Saved:
-        """Change only what is named. In `set`, None removes a key; `tags` are added."""
+        """Change only what is named. In `set`, None removes a key; `tags` are added.
+
+        `confirm` says that the note holds for its files as they are now.
+        """
         with self._call() as context:
-            change = editing.Edit(body, replace, append, set, as_list(tags))
+            ties = Ties(_several(files), _several(supersedes), ttl, confirm)
+            change = editing.Edit(body, replace, append, set, as_list(tags), ties)
             return editing.edit(context, ref, change, if_hash)
 
     def move(self, ref: str, path: str) -> moving.Moved:
@@ -147,17 +195,17 @@ class Vault:
 
     def remove(self, refs: str | Sequence[str]) -> editing.Changed:
         with self._call() as context:
-            return editing.remove(context, [refs] if isinstance(refs, str) else refs)
+            return editing.remove(context, _several(refs))
 
     def notes(
         self, *, order: str = "path", limit: int | None = None, **filters: Unpack[Filters]
     ) -> list[Entry]:
         """The notes that match, by `path`, or newest first by `created` or `updated`."""
-        with self._call() as context:
+        with self._call(project=filters.get("project")) as context:
             return reading.list_notes(context, filters, order, limit)
 
     def tags(self, **filters: Unpack[Filters]) -> list[reading.TagCount]:
-        with self._call() as context:
+        with self._call(project=filters.get("project")) as context:
             return reading.count_tags(context, filters)
 
     def search(
@@ -175,7 +223,7 @@ class Vault:
 
         `expand` gives each hit the `text` of its passage, block or section.
         """
-        with self._call() as context:
+        with self._call(project=filters.get("project")) as context:
             request = Request(query, mode, limit, rerank, explain)
             return reading.search_notes(context, request, filters, expand)
 
@@ -188,6 +236,99 @@ class Vault:
         """The vault's broken links, and its notes with no link in or out."""
         with self._call() as context:
             return linking.loose_ends(context)
+
+    def context(self, *, budget: int | None = None, query: str | None = None) -> briefing.Briefing:
+        """What an agent should know as it starts work here, within `budget` tokens."""
+        with self._call() as context:
+            return briefing.briefing(context, budget, query)
+
+    def begin_handoff(
+        self,
+        summary: str,
+        *,
+        next_steps: str | Sequence[str] = (),
+        questions: str | Sequence[str] = (),
+    ) -> editing.Saved:
+        """Leave word of where work on this branch stopped, and push it."""
+        with self._call(creates=True) as context:
+            return handoffs.begin(context, summary, _several(next_steps), _several(questions))
+
+    def handoffs(self) -> list[Handoff]:
+        """The open ones, newest first."""
+        with self._call() as context:
+            return handoffs.list_handoffs(context)
+
+    def accept_handoff(self, ref: str | None = None) -> editing.Saved:
+        """Close a handoff on every machine; by default, this branch's newest."""
+        with self._call() as context:
+            return handoffs.accept(context, ref)
+
+    def log(self, text: str) -> editing.Saved:
+        """Add a line to today's work log."""
+        with self._call(creates=True) as context:
+            return journal.log(context, text)
+
+    def pin(self, ref: str, *, pinned: bool = True) -> editing.Saved:
+        with self._call() as context:
+            return marking.pin(context, ref, pinned=pinned)
+
+    def approve(self, ref: str, *, if_hash: str | None = None) -> editing.Saved:
+        """Make a proposed directive an instruction."""
+        self._for_people()
+        with self._call() as context:
+            return marking.approve(context, ref, if_hash)
+
+    def stale(self) -> list[overview.StaleNote]:
+        """The notes whose files in this repository have changed, moved or gone."""
+        with self._call() as context:
+            return overview.stale_notes(context)
+
+    def sweep(self, *, apply: bool = False) -> retention.Sweep:
+        """List the expired and decayed notes, or with `apply` remove them in one commit."""
+        with self._call() as context:
+            return retention.sweep(context, apply=apply)
+
+    def timeline(
+        self,
+        ref: str | None = None,
+        *,
+        session: str | None = None,
+        limit: int = 20,
+        **filters: Unpack[Filters],
+    ) -> list[overview.Moment]:
+        """Newest first: recent work, one session's, or what was written around a note."""
+        with self._call(project=filters.get("project")) as context:
+            return overview.timeline(context, ref, session, limit, filters)
+
+    def stats(self) -> overview.Stats:
+        with self._call() as context:
+            return overview.stats(context)
+
+    def projects(self) -> list[project_admin.ProjectInfo]:
+        with self._call() as context:
+            return project_admin.list_projects(context)
+
+    def link_project(self, name: str | None = None) -> editing.Changed:
+        """Tie the working folder to a project, to a folder of the vault, or to a new project."""
+        self._for_people()
+        with self._call(creates=True) as context:
+            return project_admin.link(context, name)
+
+    def unlink_project(self, repo: str | None = None) -> editing.Changed:
+        self._for_people()
+        with self._call() as context:
+            return project_admin.unlink(context, repo)
+
+    def rename_project(self, name: str, new_name: str) -> editing.Changed:
+        self._for_people()
+        with self._call() as context:
+            return project_admin.rename(context, name, new_name)
+
+    def remove_project(self, name: str) -> editing.Changed:
+        """Remove a project with all its notes, in one commit."""
+        self._for_people()
+        with self._call() as context:
+            return project_admin.remove(context, name)
 
     def index(
         self,

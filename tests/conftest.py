@@ -16,7 +16,10 @@ TEST_DATA = os.environ.get("MDMEM_TEST_DATA")
 def scratch_environment(tmp_path, monkeypatch):
     """No test sees this machine's home, settings or credentials. The model is off unless asked."""
     for name in list(os.environ):
-        if name.startswith(("MDMEM_", "XDG_", "SSH_", "GIT_")) and name != "GIT_SSL_CAINFO":
+        if (
+            name.startswith(("MDMEM_", "XDG_", "SSH_", "GIT_", "CLAUDE"))
+            and name != "GIT_SSL_CAINFO"
+        ):
             monkeypatch.delenv(name)
     for name in ("EDITOR", "VISUAL", "PYTHONDONTWRITEBYTECODE"):
         monkeypatch.delenv(name, raising=False)

@@ -10,6 +10,7 @@ from pathlib import Path
 from unittest import mock
 
 import mdmem
+from mdmem.notes.dates import timestamp
 
 CHECKOUT = Path(__file__).parent.parent
 MDMEM = [sys.executable, "-P", "-m", "mdmem"]
@@ -51,11 +52,28 @@ class Machine:
         with mock.patch.dict(os.environ, self.env):
             yield
 
-    def as_agent(self, agent="test-agent"):
-        if agent not in self._vaults:
+    def as_agent(self, agent="test-agent", cwd=None, session=None):
+        key = agent, cwd, session
+        if key not in self._vaults:
             with self.active():
-                self._vaults[agent] = mdmem.open_vault(self.root, agent=agent)
-        return self._vaults[agent]
+                self._vaults[key] = mdmem.open_vault(
+                    self.root, agent=agent, cwd=cwd, session=session
+                )
+        return self._vaults[key]
+
+    def at(self, cwd):
+        """The vault as its owner sees it from a working folder."""
+        return self.as_agent(None, cwd)
+
+    def repository(self, name, remote=None):
+        """A code repository with one commit."""
+        folder = self.home / name
+        folder.mkdir(parents=True)
+        git(folder, "init", "--initial-branch=main")
+        git(folder, "commit", "--allow-empty", "-m", f"Start {folder}")
+        if remote:
+            git(folder, "remote", "add", "origin", remote)
+        return folder
 
     @property
     def vault(self):
@@ -111,13 +129,15 @@ class Machine:
         return [hit.path for hit in self.vault.search(query, **options)]
 
     @asynccontextmanager
-    async def mcp(self, **options):
+    async def mcp(self, *flags, cwd=None, **options):
         """A real MCP client, connected to `mdmem mcp`."""
         from mcp import Client, StdioServerParameters
 
         command, *args = MDMEM
         env = dict(os.environ | self.env)
-        server = StdioServerParameters(command=command, args=[*args, "mcp"], env=env, cwd=self.home)
+        server = StdioServerParameters(
+            command=command, args=[*args, "mcp", *flags], env=env, cwd=cwd or self.home
+        )
         async with Client(server, **options) as client:
             yield client
 
@@ -126,6 +146,21 @@ class Machine:
             vault.close()
         if self.env.get("MDMEM_DAEMON") == "1":
             self.run("daemon", "stop")
+
+
+def caller(client):
+    """Calls a tool by its short name, and returns its text."""
+
+    async def call(tool, *, fails=False, **arguments):
+        result = await client.call_tool(f"memory_{tool}", arguments)
+        assert fails is None or result.is_error == fails, result.content[0].text
+        return result.content[0].text
+
+    return call
+
+
+def days_ago(days):
+    return timestamp(time.time() - days * 86400)
 
 
 def sync_all(*machines):

@@ -135,7 +135,10 @@ def test_every_json_key_is_documented(laptop, desktop):
             return {key for item in value for key in keys(item)}
         if not isinstance(value, dict):
             return set()
-        return {*value, *keys([item for key, item in value.items() if key != "meta"])}
+        return {
+            *value,
+            *keys([item for key, item in value.items() if key not in ("meta", "types")]),
+        }
 
     for each in (laptop, desktop):
         each.write("a.md", "Shared [[b]] [[none]]\n\nlines\nof text\n" + each.root.parent.name)
@@ -156,6 +159,22 @@ def test_every_json_key_is_documented(laptop, desktop):
     commands += ["conflicts", "conflicts show a", "mv T u", "rm T", "trash", "restore T", "undo"]
     commands += ["history", "index", "status", "config"]
     found = {key for command in commands for key in keys(desktop.json(*command.split()))}
+    repo = desktop.repository("api")
+    (repo / "a.py").write_text("one")
+    desktop.run("add", "Code", "--file", "a.py", "--ttl", "0h", cwd=repo)
+    desktop.run("add", "More", "--file", "a.py", cwd=repo)
+    (repo / "a.py").write_text("two")
+    commands = [
+        "handoff begin --summary S",
+        "handoff list",
+        "context",
+        "timeline",
+        "stale",
+        "sweep",
+    ]
+    for command in (*commands, "project"):
+        found |= keys(desktop.json(*command.split(), cwd=repo))
+    found |= keys(desktop.json("stats") | {"projects": 0})
     manual = "".join(
         (CHECKOUT / "docs" / name).read_text() for name in ("commands.md", "search.md")
     )

@@ -15,6 +15,7 @@ import pytest
 from machines import MDMEM, eventually
 
 from mdmem.base import wire
+from mdmem.base.caller import Caller
 from mdmem.base.place import find_place
 from mdmem.base.settings import load_settings
 from mdmem.daemon import client, service, watcher
@@ -25,7 +26,7 @@ from mdmem.memory.context import Context
 
 def ask(machine, method, **arguments):
     with machine.active():
-        return client.Client(find_place()).call(method, **arguments)
+        return client.Client(find_place()).call(Caller(), method, **arguments)
 
 
 def indexed(machine):
@@ -236,7 +237,7 @@ def test_backoff_ends_after_sleep_or_a_change_of_network(laptop, remote, monkeyp
     with laptop.active():
         place = find_place()
     settings, stopping = load_settings(place.home, place.root), threading.Event()
-    job = Syncer(lambda: Context(place, settings, Index(place, settings), None), stopping)
+    job = Syncer(lambda: Context(place, settings, Index(place, settings)), stopping)
     monkeypatch.setattr(syncer, "FIRST_RETRY_SECONDS", 900)
     monkeypatch.setattr(syncer, "TICK_SECONDS", 0.05)
     remote.rename(away := remote.with_name("away"))

@@ -3,19 +3,12 @@
 import json
 
 import pytest
+from machines import caller
+from mcp import MCPError
 from mcp.types import Implementation
 
 pytestmark = pytest.mark.anyio
-TOOLS = ["search", "read", "save", "edit", "forget", "status"]
-
-
-def caller(client):
-    async def call(tool, *, fails=False, **arguments):
-        result = await client.call_tool(f"memory_{tool}", arguments)
-        assert result.is_error == fails, result.content[0].text
-        return result.content[0].text
-
-    return call
+TOOLS = ["search", "read", "save", "edit", "forget", "context", "handoff", "timeline", "status"]
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
@@ -60,9 +53,11 @@ async def test_a_notes_whole_life(solo):
             "edit", ref="port-staging", append="x", if_hash=stale, fails=True
         )
         first = (
-            (await call("read", refs=["port-staging"], history=True)).splitlines()[-1].split()[1]
+            (await call("timeline", ref="port-staging", history=True)).splitlines()[-1].split()[1]
         )
         assert "8443" in await call("read", refs=["port-staging"], at=first)
+        assert "pinned" in await call("forget", refs=["infra/port-staging.md"], fails=True)
+        await call("edit", ref="port-staging", pinned=False)
         await call("forget", refs=["infra/port-staging.md"])
         await call("forget", refs=["infra/port-staging.md"], restore=True)
         assert "9000" in await call("read", refs=["infra/port-staging.md", "missing"])
@@ -127,7 +122,8 @@ async def test_hidden_notes_never_show(solo):
             for tool, arguments in [
                 ("read", {"refs": [path]}),
                 ("read", {"refs": [path], "at": past}),
-                ("read", {"refs": [path], "history": True}),
+                ("timeline", {"ref": path, "history": True}),
+                ("timeline", {"ref": path}),
                 ("edit", {"ref": path, "set": {"private": False}}),
                 ("forget", {"refs": [path]}),
                 ("forget", {"refs": [path], "restore": True}),
@@ -175,3 +171,69 @@ async def test_search_and_read_show_structure_and_links_but_no_hidden_end(solo):
         assert "No strong match" in await call("search", query="heron quartz zeppelin lagoon")
     assert "secret.md" not in found + read + moved
     assert "[[c]]" in solo.read("secret.md")
+
+
+async def test_read_only_offers_and_runs_no_tool_that_writes(solo):
+    async with solo.mcp("--read-only") as client:
+        tools = (await client.list_tools()).tools
+        assert len(tools) == 5 and all(tool.annotations.read_only_hint for tool in tools)
+        await caller(client)("save", title="T", text="x", fails=True)
+    assert not solo.vault.notes()
+
+
+async def test_notes_are_resources(solo):
+    solo.write("a b/50%.md", "Half")
+    solo.write("secret.md", "---\nprivate: true\n---\n")
+    async with solo.mcp() as client:
+        (listed,) = (await client.list_resources()).resources
+        assert "Half" in (await client.read_resource(listed.uri)).contents[0].text
+        with pytest.raises(MCPError) as refusal:
+            await client.read_resource("mdmem://note/secret.md")
+    assert refusal.value.code == -32602
+
+
+async def test_work_passes_from_one_machine_to_a_clone_on_another(laptop, desktop):
+    here = laptop.repository("api", "git@example.com:Acme/api.git")
+    there = desktop.repository("backend", "https://token@example.com/acme/api")
+    unrelated = desktop.repository("other/api", "git@example.com:someone/api.git")
+    async with laptop.mcp(cwd=here) as client:
+        call = caller(client)
+        await call(
+            "save", title="Keep sessions in Redis", text="Logins timed out.", type="decision"
+        )
+        await call(
+            "handoff", summary="Half moved", next="Migrate, then load test", questions=["TTL?"]
+        )
+    desktop.sync()
+    async with desktop.mcp(cwd=unrelated) as client:
+        call = caller(client)
+        said = [await call(tool) for tool in ("context", "handoff", "search", "timeline")]
+        said += [
+            await call("search", query="redis"),
+            await call("handoff", action="accept", fails=True),
+        ]
+        assert not any(word in "".join(said) for word in ("Redis", "Half moved"))
+    async with desktop.mcp(cwd=there) as client:
+        call = caller(client)
+        for _ in range(2):
+            briefing = await call("context")
+            for part in ("Redis", "Logins timed out.", "- Migrate, then load test", "TTL?"):
+                assert part in briefing
+        assert "TTL?" in await call("handoff") and "Project: api" in await call("status")
+        assert "Half moved" in await call("handoff", action="accept")
+    laptop.sync()
+    assert "Half moved" not in laptop.at(here).context().text
+    assert b"token" not in b"".join(desktop.files().values())
+
+
+async def test_a_route_is_followed_on_each_call(solo, machine):
+    other, work = machine("other").init(), solo.repository("work")
+    other.write("theirs.md", "Theirs")
+    settings = solo.root.parent / "state" / "config.toml"
+    async with solo.mcp(cwd=work) as client:
+        call = caller(client)
+        assert "No notes" in await call("search")
+        settings.write_text(f"[[route]]\nmatch = ['~/work']\nvault = '{other.root}'")
+        assert "theirs.md" in await call("search")
+        settings.write_text("[[route]]\nmatch = ['~/work/**']\nvault = 'off'")
+        assert "memory is off" in await call("search", fails=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 from mdmem.base.errors import MdmemError
 from mdmem.base.home import Home, read_json, write_json
+from mdmem.base.routes import route_of
 from mdmem.base.settings import ENROLMENT, Settings, load_settings
 
 
@@ -50,10 +51,10 @@ class Place:
 def find_place(
     path: str | os.PathLike[str] | None = None, cwd: str | os.PathLike[str] | None = None
 ) -> Place:
-    """`path`, else `MDMEM_VAULT`, else the initialised vault around `cwd`, else the default."""
+    """`path`, a route, `MDMEM_VAULT`, the initialised vault around `cwd`, or the default."""
     home = Home()
     here = Path(cwd or ".").expanduser().resolve()
-    if named := path or os.environ.get("MDMEM_VAULT"):
+    if named := path or route_of(home, here) or os.environ.get("MDMEM_VAULT"):
         return Place(home, here / Path(named).expanduser())
     for folder in (here, *here.parents):
         if (home.folder_of(folder) / ENROLMENT).exists():

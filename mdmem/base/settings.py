@@ -15,6 +15,7 @@ from mdmem.base.home import Home, read_json, write_state
 FORMAT = 1
 VAULT_CONFIG = ".mdmem/config.toml"
 ENROLMENT = "enrolment.json"
+ROUTES = "route"
 SEARCH_MODES = ("hybrid", "keyword", "semantic")
 SYNC_MODES = ("git", "history", "off")
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -23,7 +24,7 @@ MB = 1024 * 1024
 
 
 def _setting(default: object, about: str, **rules: object) -> Any:
-    """`shared` lets the vault's own file set it; `least` and `choices` bound its value."""
+    """`shared` lets the vault's own file set it; `least`, `most` and `choices` bound it."""
     return field(default=default, metadata={"about": about, **rules})
 
 
@@ -48,12 +49,18 @@ class Settings:
     sync_timeout: float = _setting(30.0, "Seconds that a remote may stay silent", least=1)
     sync_local: tuple[str, ...] = _setting((), "Paths that are never committed", shared=True)
     agents_hide: tuple[str, ...] = _setting((), "Paths that agents never see", shared=True)
+    agents_inject: tuple[str, ...] = _setting(("global/",), "Paths that agents are told of unasked")
+    agents_cross_project: bool = _setting(False, "Whether agents may ask for other projects")
+    agents_trust_directives: bool = _setting(False, "Whether agents' directives skip approval")
+    context_budget: int = _setting(2000, "Tokens in a briefing", shared=True, least=1)
     daemon_idle: float = _setting(1800.0, "Idle seconds before an on-demand daemon exits", least=1)
     daemon_rescan: float = _setting(60.0, "Seconds between full checks of the disk", least=1)
     limits_note: int = _setting(10 * MB, "Bytes in a note that is indexed", least=1)
     limits_frontmatter: int = _setting(256 * 1024, "Bytes in a note's frontmatter", least=1)
     limits_sync: int = _setting(50 * MB, "Bytes in a file that is synced", least=1)
     limits_query: int = _setting(8 * 1024, "Bytes in a query", least=1)
+    # Clients cut injected text at 10,000 bytes, and wrap it in some of their own.
+    limits_context: int = _setting(8999, "Bytes in a briefing", least=1, most=8999)
 
     format: int = FORMAT
     sources: Mapping[str, str] = field(default_factory=dict)
@@ -117,6 +124,8 @@ def coerce(key: str, value: object, source: str) -> Any:
             raise refusal("a whole number" if isinstance(default, int) else "a number") from None
         if not math.isfinite(number) or number < rules["least"]:
             raise refusal(f"at least {rules['least']}")
+        if number > rules.get("most", number):
+            raise refusal(f"at most {rules['most']}")
         return number
     if not isinstance(value, str):
         raise refusal("text")
@@ -151,6 +160,10 @@ def _parse(data: bytes, name: str) -> dict[str, Any]:
         return dict(_flatten(tomllib.loads(data.decode("utf-8-sig"))))
     except (ValueError, RecursionError) as error:
         raise MdmemError("settings", f"{name} is not valid TOML: {error}", "correct it") from None
+
+
+def read_settings_file(file: Path) -> dict[str, Any]:
+    return _parse(_read(file), str(file))
 
 
 def shared_layer(data: bytes) -> tuple[dict[str, Any], int, list[str]]:
@@ -197,7 +210,8 @@ def load_settings(
             layers.append(("init", {"sync.mode": enrolment["mode"]}))
 
     name = str(home.config_file)
-    own = _parse(_read(home.config_file), name)
+    own = read_settings_file(home.config_file)
+    own.pop(ROUTES, None)
     warnings += [f"{name} sets {key}, which is not a setting" for key in own if key not in RULES]
     layers.append(("user", {k: coerce(k, v, name) for k, v in own.items() if k in RULES}))
     given = overrides_in() if overrides is None else overrides
@@ -219,8 +233,8 @@ def load_settings(
 
 
 def patterns_in(file: Path, key: str) -> tuple[str, ...]:
-    """The list that one file gives a setting."""
-    return tuple(coerce(key, _parse(_read(file), str(file)).get(key, ()), str(file)))
+    """The list that one file gives a setting, or else the default."""
+    return tuple(coerce(key, read_settings_file(file).get(key, _DEFAULTS.value(key)), str(file)))
 
 
 def with_setting(data: bytes, key: str, value: object) -> bytes:

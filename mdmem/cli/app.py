@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from mdmem.base.caller import EVERY_PROJECT, Caller, session_in_environment
 from mdmem.base.errors import MdmemError, invalid, over_limit
 from mdmem.base.place import Place, find_place
 from mdmem.base.settings import Settings, load_settings
+from mdmem.cli.output import safe
 from mdmem.daemon.client import Client
 
 if TYPE_CHECKING:
@@ -36,6 +38,10 @@ class App:
         return Client(self.place)
 
     @property
+    def caller(self) -> Caller:
+        return Caller(None, os.path.abspath(self.cwd or "."), session_in_environment())
+
+    @property
     def settings(self) -> Settings:
         return load_settings(self.place.home, self.place.root)
 
@@ -44,7 +50,17 @@ class App:
             arguments["ref"] = self.ref(arguments["ref"])
         if "refs" in arguments:
             arguments["refs"] = [self.ref(ref) for ref in arguments["refs"]]
-        return self.client.call(method, **arguments)
+        project, every = arguments.pop("project", None), arguments.pop("every_project", False)
+        if project and every:
+            raise click.UsageError("give either --project or --all")
+        if project and (project[0] == "." or os.sep in project) and os.path.isdir(project):
+            project = (
+                project
+                if Path(project).resolve().is_relative_to(self.place.root)
+                else os.path.abspath(project)
+            )
+        caller = self.caller._replace(project=EVERY_PROJECT if every else project)
+        return self.client.call(caller, method, **arguments)
 
     def ref(self, typed: str) -> str:
         """A file that the shell completed in a subfolder of the vault, as the vault names it."""
@@ -58,7 +74,11 @@ class App:
         """For work that belongs in this process: it uses the caller's credentials or terminal."""
         from mdmem.vault import Vault
 
-        return Vault(self.place)
+        return Vault(self.place, caller=self.caller)
+
+    def confirms(self, question: str, *, yes: bool) -> bool:
+        """Nothing prompts without a terminal."""
+        return yes or (sys.stdin.isatty() and click.confirm(safe(question), err=True))
 
     def text(self, argument: str | None) -> str | None:
         """`argument`, or standard input for `-`."""
@@ -120,6 +140,12 @@ def pairs(values: tuple[str, ...], option: str) -> list[tuple[str, str]]:
     return [(key.strip(), text) for key, _, text in split]
 
 
+project_option = click.option(
+    "--project", metavar="NAME", help="This project, not the current folder's."
+)
+all_option = click.option("--all", "every_project", is_flag=True, help="Every project.")
+
+
 def filter_options(function: F) -> F:
     options = [
         click.option(
@@ -143,6 +169,9 @@ def filter_options(function: F) -> F:
         click.option(
             "--where", multiple=True, metavar="KEY=VALUE", help="Only this frontmatter value."
         ),
+        project_option,
+        all_option,
+        click.option("--inactive", is_flag=True, help="Also superseded and expired notes."),
     ]
     for option in reversed(options):
         function = option(function)

@@ -12,7 +12,7 @@ import click
 from mdmem.base.errors import MdmemError
 from mdmem.base.settings import SEARCH_MODES
 from mdmem.cli.app import App, command, filter_options, filters_from
-from mdmem.cli.output import dim, path, print_json, report, safe, strong, warn
+from mdmem.cli.output import caution, dim, path, print_json, report, safe, strong, warn
 
 LISTED_ON_A_TERMINAL = 200
 
@@ -25,12 +25,15 @@ def _hit_lines(result: dict[str, Any], query: str) -> Iterator[str]:
         inner = "".join(f" › {text}" for text in hit["headings"] if text != hit["title"])
         place = "{}-{}".format(*hit["lines"]) if hit["text"] else hit["line"]
         about = dim(f"{inner}  ~{hit['tokens']:,} tokens")
+        about += caution(f"  {hit['inactive']}") if hit["inactive"] else ""
         yield f"{path(hit['path'])}{dim(f':{place}')}  {strong(hit['title'])}{about}"
         lines = safe(hit["text"] or hit["snippet"]).splitlines()
         if width > 20 and not hit["text"]:
             lines = textwrap.wrap("".join(lines), min(width, 110) - 4)
         for line in lines:
             yield "    " + typed.sub(lambda word: click.style(word[0], fg="yellow"), line)
+        if hit["stale"]:
+            yield "    " + caution(f"May be out of date: {'; '.join(hit['stale'])}")
         if hit["signals"]:
             shares = " + ".join(f"{name} {share:.2f}" for name, share in hit["signals"].items())
             yield "    " + dim(f"score {hit['score']:.2f} = {shares}")

@@ -1,5 +1,6 @@
 """The `mdmem` command, and the one place where its failures become a line and an exit status."""
 
+import gc
 import io
 import os
 import sys
@@ -8,7 +9,20 @@ import click
 
 from mdmem.base.errors import MdmemError, storage_errors
 from mdmem.base.version import __version__
-from mdmem.cli import config, conflicts, finding, history, links, notes, processes, upkeep
+from mdmem.cli import (
+    briefing,
+    config,
+    conflicts,
+    curating,
+    finding,
+    history,
+    links,
+    notes,
+    overview,
+    processes,
+    projects,
+    upkeep,
+)
 from mdmem.cli.app import App, command
 from mdmem.cli.output import print_json, safe
 
@@ -31,6 +45,7 @@ def completion(app: App, shell: str) -> None:
 
 _SECTIONS: dict[str, list[click.Command]] = {
     "Notes": [*notes.COMMANDS, *finding.COMMANDS, *links.COMMANDS],
+    "Memory": [*briefing.COMMANDS, *curating.COMMANDS, *overview.COMMANDS, *projects.COMMANDS],
     "History": [*history.COMMANDS, *conflicts.COMMANDS],
     "Vault": [*upkeep.COMMANDS, *config.COMMANDS, *processes.COMMANDS, completion],
 }
@@ -66,6 +81,7 @@ def cli(ctx: click.Context, vault: str | None, cwd: str | None) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Imports and indexing make many small objects, and few cycles.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

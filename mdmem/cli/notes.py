@@ -7,10 +7,33 @@ from typing import Any
 import click
 
 from mdmem.base.errors import MdmemError
-from mdmem.cli.app import App, command, complete_ref, pairs
-from mdmem.cli.output import dim, path, print_json, report, safe, strong
+from mdmem.cli.app import App, F, command, complete_ref, pairs, project_option
+from mdmem.cli.output import counted, dim, local_time, path, print_json, report, safe, strong, warn
 
 ref_argument = click.argument("ref", shell_complete=complete_ref)
+
+
+def tie_options(function: F) -> F:
+    options = [
+        click.option(
+            "--file",
+            "files",
+            multiple=True,
+            metavar="FILE",
+            help="Code that it is about; repeat for more.",
+        ),
+        click.option(
+            "--supersedes",
+            multiple=True,
+            metavar="REF",
+            help="A note that it replaces; repeat for more.",
+            shell_complete=complete_ref,
+        ),
+        click.option("--ttl", metavar="TIME", help="Forget it after this long, such as 90d."),
+    ]
+    for option in reversed(options):
+        function = option(function)
+    return function
 
 
 @command("add")
@@ -18,7 +41,14 @@ ref_argument = click.argument("ref", shell_complete=complete_ref)
 @click.argument("text", default="")
 @click.option("--type", default="note", metavar="TYPE", help="Such as fact, decision or pattern.")
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="A tag; repeat for more.")
-@click.option("--path", metavar="PATH", help="The file or folder to write, instead of global/.")
+@click.option("--path", metavar="PATH", help="The file or folder to write.")
+@click.option(
+    "--scope",
+    type=click.Choice(["global", "project", "branch", "session"]),
+    help="In a repository, project is the default.",
+)
+@tie_options
+@project_option
 def add(app: App, as_json: bool, text: str, **options: Any) -> None:
     """Write a new note. TEXT may be - for standard input.
 
@@ -29,7 +59,8 @@ def add(app: App, as_json: bool, text: str, **options: Any) -> None:
 
     def render(note: Any) -> Iterator[str]:
         yield f"{'Added' if note['changed'] else 'Already saved as'} {path(note['path'])}"
-        yield from (f"{dim('Similar:')} {path(other['path'])}" for other in note["similar"])
+        for other in note["similar"]:
+            yield f"{dim('Similar:')} {path(other['path'])}  {safe(other['title'])}"
 
     report(app.call("add", text=app.text(text), **options), as_json, render)
 
@@ -39,6 +70,7 @@ def add(app: App, as_json: bool, text: str, **options: Any) -> None:
 @click.option("--section", metavar="HEADING", help="Only this section.")
 @click.option("--lines", metavar="A:B", help="Only these lines of the file.")
 @click.option("--at", metavar="REV", help="As it was in this commit, or on this date.")
+@project_option
 def show(app: App, as_json: bool, **options: Any) -> None:
     """Print a note. REF is its path, id, title, alias or [[wikilink]].
 
@@ -55,10 +87,18 @@ def show(app: App, as_json: bool, **options: Any) -> None:
             note["type"],
             (note["created"] or "")[:10],
             " ".join(f"#{t}" for t in note["tags"]),
+            note["reads"]
+            and f"read {counted(note['reads'], 'time')}, last {local_time(note['last_read'])}",
         ]
         about = dim("  ".join(filter(None, facts)))
         click.echo(f"{strong(note['title'])}\n{path(note['path'])}  {about}\n")
     click.echo(safe(note["body"]).rstrip("\n"))
+    if note["superseded_by"]:
+        warn(f"this note is superseded by {', '.join(note['superseded_by'])}")
+    elif note["inactive"]:
+        warn(f"this note is {note['inactive']}")
+    if note["stale"]:
+        warn(f"this note may be out of date: {'; '.join(note['stale'])}")
 
 
 @command("edit")
@@ -71,6 +111,10 @@ def show(app: App, as_json: bool, **options: Any) -> None:
 )
 @click.option("--unset", multiple=True, metavar="KEY", help="Remove a frontmatter key.")
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Add a tag.")
+@tie_options
+@click.option(
+    "--confirm", is_flag=True, default=None, help="It still holds for its files as they are now."
+)
 @click.option("--if-hash", metavar="HASH", help="Only if the note still has this hash.")
 def edit(
     app: App,

@@ -30,6 +30,10 @@ def dim(text: object) -> str:
     return click.style(safe(text), dim=True)
 
 
+def caution(text: object) -> str:
+    return click.style(safe(text), fg="yellow")
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

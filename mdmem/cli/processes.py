@@ -27,16 +27,18 @@ def watch(app: App, on_demand: bool) -> None:
 
 
 @command("mcp", reports=False)
-def mcp(app: App) -> None:
+@click.option("--read-only", is_flag=True, help="Offer no tool that writes.")
+def mcp(app: App, read_only: bool) -> None:
     """Serve the vault to an agent over MCP, on standard input and output.
 
     \b
     Example:
       claude mcp add --scope user mdmem -- mdmem mcp
     """
+    from mdmem.mcp.door import Door
     from mdmem.mcp.server import serve
 
-    serve(app.client)
+    serve(Door(app.named, app.caller), read_only=read_only)
 
 
 @click.group("daemon")

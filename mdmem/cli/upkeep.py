@@ -1,7 +1,7 @@
 """Commands that set a vault up, and keep it indexed and synced."""
 
-import sys
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import click
@@ -48,9 +48,6 @@ def init(app: App, as_json: bool, folder: str | None, yes: bool, **options: Any)
       mdmem init ~/notes --remote git@example.com:me/notes.git
     """
 
-    def confirm(question: str) -> bool:
-        return yes or (sys.stdin.isatty() and click.confirm(safe(question), err=True))
-
     def render(done: Any) -> Iterator[str]:
         yield f"Vault ready at {path(done['root'])}, with {counted(done['notes'], 'note')}."
         if not done["default"]:
@@ -65,7 +62,7 @@ def init(app: App, as_json: bool, folder: str | None, yes: bool, **options: Any)
 
     app.named = folder or app.named
     with app.vault() as vault:
-        result = _as_json(vault.init(confirm=confirm, **options))
+        result = _as_json(vault.init(confirm=partial(app.confirms, yes=yes), **options))
     app.client.nudge()
     report(result, as_json, render)
 
@@ -182,7 +179,7 @@ def status(app: App, as_json: bool) -> None:
     Example:
       mdmem status
     """
-    report(app.client.status(), as_json, _status_lines)
+    report(app.client.status(app.caller), as_json, _status_lines)
 
 
 COMMANDS = [init, index, sync, status]

@@ -4,20 +4,9 @@ from dataclasses import is_dataclass
 from typing import Any
 
 from mdmem.base.errors import invalid
+from mdmem.daemon.methods import METHODS
 from mdmem.search.hits import Hits
 from mdmem.vault import Vault
-
-# Each method that may be called, and the key that its result goes under if that is a list.
-_METHODS = {
-    **dict.fromkeys(("add", "read", "edit", "move", "remove", "restore", "undo"), ""),
-    **dict.fromkeys(("status", "conflict", "resolve", "links", "loose_ends"), ""),
-    "search": "hits",
-    "notes": "notes",
-    "tags": "tags",
-    "history": "history",
-    "trash": "trash",
-    "conflicts": "conflicts",
-}
 
 
 def to_json(value: Any) -> Any:
@@ -27,7 +16,7 @@ def to_json(value: Any) -> Any:
 
 
 def perform(vault: Vault, method: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    if method not in _METHODS:
+    if method not in METHODS:
         raise invalid(f"there is no call {method!r}")
     result = getattr(vault, method)(**arguments)
     if not isinstance(result, list):
@@ -37,4 +26,4 @@ def perform(vault: Vault, method: str, arguments: dict[str, Any]) -> dict[str, A
         if isinstance(result, Hits)
         else {}
     )
-    return {**extra, _METHODS[method]: to_json(result)}
+    return {**extra, METHODS[method]: to_json(result)}

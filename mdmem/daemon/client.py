@@ -6,17 +6,18 @@ import threading
 from typing import TYPE_CHECKING, Any
 
 from mdmem.base import wire
+from mdmem.base.caller import Caller
 from mdmem.base.errors import MdmemError
 from mdmem.base.place import Place
 from mdmem.base.settings import overrides_in
 from mdmem.base.version import __version__
 from mdmem.daemon import control
+from mdmem.daemon.methods import WRITES
 
 if TYPE_CHECKING:
     from mdmem.index.index import Index
 
 ANSWER_SECONDS = 900.0
-WRITES = frozenset(("add", "edit", "move", "remove", "restore", "undo", "resolve"))
 # Some agent clients start their servers with these removed, so every caller offers its own.
 _CONNECTION = re.compile(
     r"SSH_AUTH_SOCK|(https?|all|no)_proxy|SSL_CERT_(FILE|DIR)|GIT_SSL_CA(INFO|PATH)|CURL_CA_BUNDLE",
@@ -34,27 +35,27 @@ class Client:
         self._index: Index | None = None
         self._mutex = threading.Lock()
 
-    def call(self, method: str, /, *, agent: str | None = None, **arguments: Any) -> dict[str, Any]:
+    def call(self, caller: Caller, method: str, /, **arguments: Any) -> dict[str, Any]:
         """The result of `Vault.method` as JSON. Asking for the status starts no daemon."""
         had_folder = self.place.root.is_dir()
         if channel := self._channel(start=had_folder and method != "status"):
-            request = {"method": method, "arguments": arguments, "agent": agent}
+            request = {"method": method, "arguments": arguments, "caller": caller}
             try:
                 return self._ask(channel, request)
             except control.GONE:
                 if method in WRITES:
                     hint = "look at the note before repeating the change"
                     raise MdmemError("daemon", "the daemon ended during the write", hint) from None
-        result = self._in_process(method, arguments, agent)
+        result = self._in_process(caller, method, arguments)
         if not had_folder and method in WRITES:
             self.nudge()
         return result
 
-    def status(self, agent: str | None = None) -> dict[str, Any]:
+    def status(self, caller: Caller) -> dict[str, Any]:
         from mdmem.daemon import service
 
         daemon = control.describe(self.place) | {"installed": service.is_installed(self.place)}
-        return self.call("status", agent=agent) | {"daemon": daemon}
+        return self.call(caller, "status") | {"daemon": daemon}
 
     def nudge(self) -> bool:
         """Have a daemon running, and aware that the vault's setup may have changed."""
@@ -90,9 +91,7 @@ class Client:
             raise MdmemError(**reply["error"])
         return dict(reply["result"])
 
-    def _in_process(
-        self, method: str, arguments: dict[str, Any], agent: str | None
-    ) -> dict[str, Any]:
+    def _in_process(self, caller: Caller, method: str, arguments: dict[str, Any]) -> dict[str, Any]:
         from mdmem.base.settings import load_settings
         from mdmem.daemon.calls import perform
         from mdmem.index.index import Index
@@ -102,4 +101,4 @@ class Client:
         with self._mutex:
             self._index = self._index or Index(self.place, settings)
             self._index.settings = settings
-        return perform(Vault(self.place, agent=agent, index=self._index), method, arguments)
+        return perform(Vault(self.place, caller=caller, index=self._index), method, arguments)

@@ -12,6 +12,7 @@ from multiprocessing.connection import Listener
 from typing import Any, NoReturn
 
 from mdmem.base import wire
+from mdmem.base.caller import Caller
 from mdmem.base.errors import MdmemError, storage_errors
 from mdmem.base.locks import locked
 from mdmem.base.place import Place
@@ -19,7 +20,7 @@ from mdmem.base.settings import load_settings
 from mdmem.base.version import __version__
 from mdmem.daemon import control
 from mdmem.daemon.calls import perform
-from mdmem.daemon.client import WRITES
+from mdmem.daemon.methods import WRITES
 from mdmem.daemon.syncer import Syncer
 from mdmem.daemon.watcher import Watcher
 from mdmem.index.embedder import embedder_for
@@ -70,7 +71,7 @@ class Daemon:
         self.until_exit = ExitStack()
 
     def _context(self) -> Context:
-        return Context(self.place, self.index.settings, self.index, None)
+        return Context(self.place, self.index.settings, self.index)
 
     def _reload_settings(self) -> None:
         with suppress(
@@ -197,7 +198,11 @@ class Daemon:
             return {"result": {}}
         try:
             vault = Vault(
-                self.place, agent=request["agent"], overrides=request["settings"], index=self.index
+                self.place,
+                caller=Caller(*request["caller"]),
+                overrides=request["settings"],
+                index=self.index,
+                hurry=self.syncer.hurry,
             )
             return {"result": perform(vault, method, request["arguments"])}
         except MdmemError as error:

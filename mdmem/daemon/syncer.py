@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 
 from mdmem.base.errors import MdmemError, storage_errors
 from mdmem.memory import upkeep
@@ -75,6 +76,16 @@ class Syncer:
         self.offers: list[dict[str, str]] = []
         self.network: object = None
         self.last_fault = ""
+        self.waiting: list[Future[bool]] = []
+
+    def hurry(self, patience: float) -> bool:
+        """Sync now. The cycle goes on if it outlasts the caller's patience."""
+        self.waiting.append(outcome := Future[bool]())
+        self.wake.set()
+        try:
+            return outcome.result(patience)
+        except TimeoutError:
+            return False
 
     def edited(self) -> None:
         self.schedule.edited(time.monotonic())
@@ -97,8 +108,8 @@ class Syncer:
     def run(self) -> None:
         while not self.stopping.is_set():
             wait = self.schedule.due(self.context().settings.sync_settle) - time.monotonic()
-            if wait <= 0:
-                self.sync()
+            if wait <= 0 or self.waiting:
+                self._sync_for(self.waiting[:])
                 continue
             before = time.time()
             self.wake.wait(min(wait, TICK_SECONDS))
@@ -107,6 +118,14 @@ class Syncer:
             slept = time.time() - before > TICK_SECONDS + SLEEP_GAP_SECONDS
             if slept or (self.schedule.failures and network_state() != self.network):
                 self.schedule.resume()
+
+    def _sync_for(self, callers: "list[Future[bool]]") -> None:
+        del self.waiting[: len(callers)]
+        if callers:
+            self.schedule.resume()
+        self.sync()
+        for outcome in callers:
+            outcome.set_result(not self.last_fault)
 
     def sync(self) -> None:
         schedule, context = self.schedule, self.context()

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import cache
 from operator import add
 from typing import NamedTuple
 
@@ -18,7 +17,8 @@ _UNSPACED = (
 )
 _LANGUAGE_SIGN = r"(?:(?<=[A-Za-z])(?:\+\+|#)(?![\w+#]))?"  # As in C++ and C#.
 WORD = re.compile(rf"[\w{_MARKS}{_UNSPACED}]+{_LANGUAGE_SIGN}")
-_ASCII_WORD = re.compile(rf"[0-9A-Za-z_]+{_LANGUAGE_SIGN}", re.ASCII)
+_SHARP = re.compile("#(?<=[A-Za-z]#)")
+_ONLY_WORDS = "".join(c if c.isalnum() or c == "_" else " " for c in map(chr, range(128)))
 _UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
 _HAN_CHARACTER = re.compile(f"[{_HAN}]")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u064b-\u065f\u0670\u0640]")
@@ -26,8 +26,7 @@ _HUMP = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _HASH = re.compile(r"(?=.*[0-9])[0-9a-f]{7,64}", re.I)
 SHORT_HASH = 7
 LONGEST_TERM = 80
-CACHED_WORDS = 60_000
-LONGEST_CACHED_RUN = 12
+CACHED_WORDS = 80_000
 
 
 class Terms(NamedTuple):
@@ -58,8 +57,6 @@ def plain_term(word: str, language: str) -> str:
 
 
 def analyse_word(word: str, language: str) -> Terms:
-    if word.isascii() and word.isalpha() and word[1:].islower():
-        return Terms(stem(word[:LONGEST_TERM].lower(), language), "")
     main: list[str] = []
     extra: list[str] = []
     for place, piece in enumerate([word] if word.isascii() else _UNSPACED_RUN.split(word)):
@@ -88,31 +85,44 @@ def _other_spellings(parts: list[str], language: str) -> Iterator[str]:
                 yield from (plain_term(hump, language) for hump in humps)
 
 
-class _Vocabulary(dict[str, Terms]):
+class _Vocabulary(dict[str, str]):
+    """Each word's main terms. Few words have extra ones, so those are kept apart."""
+
     def __init__(self, language: str) -> None:
         self.language = language
+        self.extra: dict[str, str] = {}
 
-    def __missing__(self, word: str) -> Terms:
-        if len(self) > CACHED_WORDS:
-            self.clear()
-        terms = analyse_word(word, self.language)
-        if len(word) <= (LONGEST_TERM if word.isascii() else LONGEST_CACHED_RUN):
-            self[word] = terms
-        return terms
+    def __missing__(self, word: str) -> str:
+        if word.isascii() and word.isalpha() and word[1:].islower():
+            main = stem(word[:LONGEST_TERM].lower(), self.language)
+        else:
+            main, self.extra[word] = analyse_word(word, self.language)
+        self[word] = main
+        return main
 
 
-@cache
+_vocabularies: dict[str, _Vocabulary] = {}
+
+
 def _vocabulary(language: str) -> _Vocabulary:
-    return _Vocabulary(language)
+    """A full one is replaced, not cleared, since another thread may be in the middle of it."""
+    known = _vocabularies.get(language)
+    if known is None or len(known) > CACHED_WORDS:
+        known = _vocabularies[language] = _Vocabulary(language)
+    return known
 
 
 def composed(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
+def _words(text: str) -> list[str]:
+    if text.isascii() and "++" not in text and not _SHARP.search(text):
+        return text.translate(_ONLY_WORDS).split()  # The same words, three times as fast.
+    return WORD.findall(composed(text))
+
+
 def analyse(text: str, language: str) -> Terms:
-    found = _ASCII_WORD.findall(text) if text.isascii() else WORD.findall(composed(text))
-    if not found:
-        return Terms("", "")
-    main, extra = zip(*map(_vocabulary(language).__getitem__, found), strict=True)
-    return Terms(" ".join(main), " ".join(filter(None, extra)))
+    found, known = _words(text), _vocabulary(language)
+    main = " ".join(map(known.__getitem__, found))
+    return Terms(main, " ".join(filter(None, map(known.extra.get, found))))

@@ -24,7 +24,8 @@ CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT, hash TEXT, racy INT, prob
     WITHOUT ROWID;
 CREATE TABLE notes (
     id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE, uid TEXT, title TEXT, type TEXT,
-    tags TEXT, created TEXT, updated TEXT, modified TEXT, private INT, language TEXT, tokens INT);
+    tags TEXT, created TEXT, updated TEXT, modified TEXT, private INT, language TEXT, tokens INT,
+    marks TEXT);
 CREATE TABLE facets (note INT, kind TEXT, value TEXT, PRIMARY KEY (note, kind, value))
     WITHOUT ROWID;
 CREATE INDEX facets_by_value ON facets (kind, value);
@@ -38,7 +39,8 @@ CREATE TABLE commit_dates (path TEXT PRIMARY KEY, first TEXT) WITHOUT ROWID;
 -- A file that is older than its first commit was there before git was.
 CREATE VIEW dated AS SELECT id, path, uid, title, type, tags, tokens, language,
     coalesce(created, min(first, modified), modified) AS created,
-    coalesce(updated, modified) AS updated
+    coalesce(updated, modified) AS updated,
+    coalesce(updated, created, min(first, modified), modified) AS written
     FROM notes LEFT JOIN commit_dates USING (path);
 CREATE TABLE v.vectors (
     id INTEGER PRIMARY KEY AUTOINCREMENT, model TEXT, hash INT, vector BLOB, UNIQUE (model, hash));

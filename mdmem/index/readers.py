@@ -105,3 +105,4 @@ def serve() -> None:
         while True:
             pickle.dump(_read_chunk(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
             sys.stdout.buffer.flush()
+    os._exit(0)  # The parent waits, and freeing those objects one by one takes a while.

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from mdmem.base.patterns import fold
@@ -11,6 +12,7 @@ from mdmem.index.catalog import embedded_text
 from mdmem.index.languages import detect_language
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document
+from mdmem.notes.marks import marks_of, to_stored
 from mdmem.notes.names import without_suffix
 from mdmem.notes.note import tokens_in
 from mdmem.notes.passages import split_passages
@@ -19,6 +21,9 @@ from mdmem.notes.yaml_values import as_text
 LONGEST_FACET = 500
 # A term that no query has, so that a phrase cannot run from the title into the text.
 BETWEEN_PARTS = "|"
+
+
+_as_json = lru_cache(maxsize=16)(json.dumps)
 
 
 class Record(NamedTuple):
@@ -44,7 +49,7 @@ def make_record(note: Document, modified: float) -> Record:
         context = " > ".join(dict.fromkeys((note.title, *(text for _, text in headings or ()))))
         digest = hashlib.blake2b(embedded_text(context, text).encode(), digest_size=8).digest()
         passages.append(
-            (int.from_bytes(digest, signed=True), line, json.dumps(headings), context, text)
+            (int.from_bytes(digest, signed=True), line, _as_json(headings), context, text)
         )
         if context not in contexts:
             contexts[context] = analyse(context, language).both
@@ -55,8 +60,9 @@ def make_record(note: Document, modified: float) -> Record:
     passage_terms[0] += f" {names}"  # So that an alias or a tag, too, has a passage to match.
     dates = (date and timestamp(date) for date in (note.created, note.updated))
     row = (
-        *(note.path, note.id, note.title, note.types[0], json.dumps(note.tags), *dates),
+        *(note.path, note.id, note.title, note.types[0], _as_json(note.tags), *dates),
         *(timestamp(modified), note.private, language, tokens_in(note.raw)),
+        to_stored(marks_of(note)),
     )
     facets = {(kind, fold(value)) for kind, value in _facets(note) if len(value) <= LONGEST_FACET}
     headings_again = " ".join(h.text for h in note.structure.headings if h.text != note.title)

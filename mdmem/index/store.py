@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mdmem.base.home import private_folder, write_state
-from mdmem.index.catalog import CATALOG, VECTORS, Catalog
+from mdmem.index.catalog import CATALOG, VECTORS, Catalog, Entry
 from mdmem.index.text import TABLES, DamagedIndex, TextIndex, TextWriter
+from mdmem.notes.marks import UNMARKED, Marks, from_stored
 
 if TYPE_CHECKING:
     from mdmem.index.vectors import Matrix
@@ -68,6 +69,33 @@ class Store:
             self.derived[key] = compute()
         value: T = self.derived[key]
         return value
+
+    def paths(self) -> dict[int, str]:
+        return self.cached("paths", lambda: dict(self.catalog.rows("SELECT id, path FROM notes")))
+
+    def marks(self) -> dict[int, Marks]:
+        """Only of the notes that have any."""
+        sql = "SELECT id, marks FROM notes WHERE marks IS NOT NULL"
+        return self.cached("marks", lambda: {k: from_stored(m) for k, m in self.catalog.rows(sql)})
+
+    def marks_of(self, note: int) -> Marks:
+        return self.marks().get(note, UNMARKED)
+
+    def entries(self) -> dict[int, Entry]:
+        return self._dated("entries", self.catalog.entries)
+
+    def written(self) -> dict[int, str]:
+        """When each note says it was last written. A file's time differs between machines."""
+        return self._dated(
+            "written", lambda: dict(self.catalog.rows("SELECT id, written FROM dated"))
+        )
+
+    def _dated(self, key: str, compute: Callable[[], T]) -> T:
+        """A commit can date a note without changing it."""
+        if self.derived.get((key, "as of")) != (head := self.catalog.recall("head")):
+            self.derived.pop(key, None)
+            self.derived[key, "as of"] = head
+        return self.cached(key, compute)
 
     @contextmanager
     def writing(self) -> Iterator[TextWriter]:

@@ -1,6 +1,7 @@
 """The keyword index. Notes and passages have a Tantivy index each, for their own statistics."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -94,9 +95,10 @@ class TextIndex:
             writers = [t.index.writer(WRITER_HEAP_BYTES, 1) for t in (self.notes, self.passages)]
         try:
             yield TextWriter(*writers)
-            with _tantivy_errors():
-                for writer in writers:
-                    writer.commit()
+            with _tantivy_errors(), ThreadPoolExecutor(1) as beside:
+                other = beside.submit(writers[0].commit)
+                writers[1].commit()
+                other.result()
         finally:
             with _tantivy_errors():
                 for writer in writers:

@@ -1,12 +1,12 @@
 """Results as compact markdown that names each note by its path."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 PAGE_CHARACTERS = 16_000
 MOST_LINKS = 15
-_IN_THE_HEADING = ("title", "type", "tags", "created")
+_NOT_REPEATED = ("title", "type", "tags", "created", "hashes")
 
 
 def with_warnings(lines: Iterable[str], result: dict[str, Any]) -> str:
@@ -24,7 +24,28 @@ def index_line(note: dict[str, Any]) -> str:
         inner = " > ".join(text for text in note["headings"] if text != note["title"])
         where = "; lines {}:{}".format(*note["lines"]) + (f" under {inner}" if inner else "")
         where += f", ~{note['lines_tokens']}"
-    return f"- `{note['path']}` {note['title']} ({_facts(note)}, ~{note['tokens']} tokens{where})"
+    facts = f"{_facts(note)}, ~{note['tokens']} tokens{where}"
+    return " ".join((f"- `{note['path']}` {note['title']} ({facts})", *_cautions(note)))
+
+
+def _cautions(note: dict[str, Any]) -> Iterator[str]:
+    if note.get("superseded_by"):
+        yield f"Superseded by {', '.join(f'`{path}`' for path in note['superseded_by'])}."
+    elif note.get("inactive"):
+        yield f"{note['inactive'].capitalize()}."
+    if note.get("stale"):
+        yield f"May be out of date: {'; '.join(note['stale'][:3])}."
+
+
+def handoff(each: dict[str, Any]) -> str:
+    facts = (each["created"][:10], each["branch"] and f"branch {each['branch']}", each["agent"])
+    return f"- `{each['path']}` {each['title']} ({', '.join(filter(None, facts))})"
+
+
+def moment(each: dict[str, Any]) -> str:
+    facts = ", ".join(filter(None, (each["type"], each["agent"])))
+    focus = " <- this note" if each["focus"] else ""
+    return f"- {each['time'][:16]}Z `{each['path']}` {each['title']} ({facts}){focus}"
 
 
 def hits(result: dict[str, Any], *, snippets: bool) -> str:
@@ -60,8 +81,9 @@ def links(result: dict[str, Any]) -> str:
 
 def note(read: dict[str, Any], room: int) -> str:
     """A note, cut at a line's end if it needs more than `room` characters."""
-    meta = {key: value for key, value in read["meta"].items() if key not in _IN_THE_HEADING}
+    meta = {key: value for key, value in read["meta"].items() if key not in _NOT_REPEATED}
     lines = [f"## `{read['path']}` {read['title']}", f"{_facts(read)}, hash {read['hash'][:12]}"]
+    lines += _cautions(read)
     if meta:
         lines.append(json.dumps(meta, ensure_ascii=False)[: room // 4])
     body = read["body"].rstrip("\n")
@@ -86,9 +108,12 @@ def revisions(ref: str, result: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def status(state: dict[str, Any]) -> str:
+def status(state: dict[str, Any], projects: list[dict[str, Any]]) -> str:
     sync = state["sync"]
     lines = [f"Vault: {state['root']}. Notes: {state['notes']}.", f"Sync: {sync['summary']}"]
+    lines += [f"Project: {p['name']}, in `{p['folders'][0]}`." for p in projects if p["current"]]
+    if others := [each["name"] for each in projects if not each["current"]]:
+        lines.append(f"Projects that can be named: {', '.join(others)}.")
     if sync["error"]:
         lines.append(f"The user's next step: {sync['error']['hint']}.")
     if state["conflicts"]:

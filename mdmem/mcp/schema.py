@@ -11,6 +11,8 @@ from mdmem.base.errors import invalid
 Kind = Literal["string", "integer", "boolean", "list", "object"]
 Call = Callable[..., dict[str, Any]]
 """Calls a method of the vault as the agent, and returns its result as JSON."""
+Opener = Callable[[str | None], Call]
+"""The vault as seen from a project, or from the agent's own folder."""
 
 
 class Parameter(NamedTuple):
@@ -82,13 +84,12 @@ class Tool:
             "additionalProperties": False,
         }
 
-    def call(self, vault: Call, arguments: dict[str, Any]) -> str:
+    def call(self, opener: Opener, arguments: dict[str, Any]) -> str:
         if unknown := sorted(arguments.keys() - self.parameters.keys()):
             hint = "it takes " + (", ".join(self.parameters) or "none")
             raise invalid(f"{self.name} has no argument {', '.join(unknown)}", hint)
         given = {name: value for name, value in arguments.items() if value is not None}
         if missing := [name for name in self.required if name not in given]:
             raise invalid(f"{self.name} needs {', '.join(missing)}", "add it")
-        return self.run(
-            vault, **{n: self.parameters[n].read(n, value) for n, value in given.items()}
-        )
+        read = {name: self.parameters[name].read(name, value) for name, value in given.items()}
+        return self.run(opener(read.pop("project", None)), **read)

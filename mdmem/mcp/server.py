@@ -1,8 +1,9 @@
 """MCP over standard input and output, on the official SDK."""
 
 import re
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import anyio
 from mcp import types
@@ -12,9 +13,13 @@ from mcp.server.stdio import stdio_server
 
 from mdmem.base.errors import MdmemError, invalid, storage_errors
 from mdmem.base.version import __version__
-from mdmem.daemon.client import Client
-from mdmem.mcp.schema import Tool
-from mdmem.mcp.tools import INSTRUCTIONS, TOOLS
+from mdmem.mcp import resources
+from mdmem.mcp.actions import INSTRUCTIONS, READING
+from mdmem.mcp.door import Door
+from mdmem.mcp.schema import Opener, Tool
+from mdmem.mcp.tools import offered
+
+T = TypeVar("T")
 
 
 def _listed(tool: Tool) -> types.Tool:
@@ -39,50 +44,73 @@ def _agent(context: ServerRequestContext[Any]) -> str:
     return re.sub(r"[^\w.]+", "-", name)[:64].strip("-") or "agent"
 
 
-def _run(client: Client, agent: str, name: str, arguments: dict[str, Any]) -> str:
-    def vault(method: str, **given: Any) -> dict[str, Any]:
-        return (
-            client.status(agent)
-            if method == "status"
-            else client.call(method, agent=agent, **given)
-        )
-
-    for tool in TOOLS:
-        if tool.name == name:
-            with storage_errors():
-                return tool.call(vault, arguments)
-    raise invalid(f"there is no tool {name}", "list the tools")
+def _session(context: ServerRequestContext[Any]) -> str | None:
+    """Codex names its session in each call."""
+    meta: Mapping[str, Any] = context.meta or {}
+    return session if isinstance(session := meta.get("sessionId"), str) else None
 
 
-def make_server(client: Client) -> Server[Any]:
+async def _as_agent(
+    door: Door, context: ServerRequestContext[Any], work: Callable[[Opener], T]
+) -> T:
+    def run() -> T:
+        with storage_errors():
+            return work(partial(door.open, _agent(context), _session(context)))
+
+    return await anyio.to_thread.run_sync(run)
+
+
+def make_server(door: Door, *, read_only: bool) -> Server[Any]:
+    tools = {tool.name: tool for tool in offered(read_only=read_only)}
+
     async def list_tools(
         context: ServerRequestContext[Any], params: object
     ) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_listed(tool) for tool in TOOLS])
+        return types.ListToolsResult(tools=list(map(_listed, tools.values())))
 
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        work = partial(_run, client, _agent(context), params.name, params.arguments or {})
         try:
-            text, failed = await anyio.to_thread.run_sync(work), False
+            if params.name not in tools:
+                raise invalid(f"there is no tool {params.name}", "list the tools")
+            work = partial(tools[params.name].call, arguments=params.arguments or {})
+            text, failed = await _as_agent(door, context, work), False
         except MdmemError as error:
             text, failed = f"Error ({error.code}): {error}", True
         content = types.TextContent(text=text.encode(errors="backslashreplace").decode())
         return types.CallToolResult(content=[content], is_error=failed)
 
+    async def list_resources(
+        context: ServerRequestContext[Any], params: object
+    ) -> types.ListResourcesResult:
+        return await _as_agent(door, context, resources.listing)
+
+    async def list_templates(
+        context: ServerRequestContext[Any], params: object
+    ) -> types.ListResourceTemplatesResult:
+        return types.ListResourceTemplatesResult(resource_templates=[resources.TEMPLATE])
+
+    async def read_resource(
+        context: ServerRequestContext[Any], params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        return await _as_agent(door, context, partial(resources.contents, params.uri))
+
     return Server(
         "mdmem",
         version=__version__,
-        instructions=INSTRUCTIONS,
+        instructions=READING if read_only else INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_list_resources=list_resources,
+        on_list_resource_templates=list_templates,
+        on_read_resource=read_resource,
     )
 
 
-def serve(client: Client) -> None:
+def serve(door: Door, *, read_only: bool) -> None:
     async def run() -> None:
-        server = make_server(client)
+        server = make_server(door, read_only=read_only)
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 

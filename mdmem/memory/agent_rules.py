@@ -1,8 +1,12 @@
 """What an agent may write. The rules look at the result, so no way of editing gets around them."""
 
+import shlex
+
 from mdmem.base.errors import MdmemError
 from mdmem.memory.context import Context
+from mdmem.memory.refs import resolve
 from mdmem.notes.document import Document
+from mdmem.notes.marks import UNMARKED, marks_of
 from mdmem.notes.splice import same, set_key
 
 
@@ -20,14 +24,37 @@ def vetted(
         raise MdmemError(
             "forbidden", f"agents may not write to {after.path}", "choose another path"
         )
-    if not same(before and before.get("repos"), after.get("repos")):
+    old, new = marks_of(before) if before else UNMARKED, marks_of(after)
+    moved = before is not None and before.path != after.path
+    if not same(before and before.get("repos"), after.get("repos")) or old.repos != new.repos:
         raise MdmemError("forbidden", "agents may not change repos", "ask the user to")
-    if before and before.flag("proposed") and not after.flag("proposed"):
-        raise MdmemError("forbidden", "agents may not clear proposed", "ask the user to")
+    if moved and old.repos is not None:
+        raise MdmemError("forbidden", "agents may not move a project's note", "ask the user to")
+    if old.proposed and not new.proposed:
+        raise MdmemError("forbidden", "agents may not clear proposed", "ask the user to approve it")
+    for ref in set(new.supersedes) - set(old.supersedes):
+        resolve(context, f"[[{ref}]]")  # What an agent cannot see, it cannot put out of date.
     directive = is_directive(after) or (before and is_directive(before))
-    if not directive or (before and before.raw == after.raw and before.path == after.path):
+    unchanged = before and before.raw == after.raw and not moved
+    if not directive or unchanged or context.settings.agents_trust_directives:
         return after, []
     marked = context.parse(after.path, set_key(after, "proposed", True).encode())
     return marked, [
-        "this directive is marked `proposed: true`, and is data until the user clears that"
+        "this directive is only proposed, and is not followed until the user runs "
+        f"`mdmem approve {shlex.quote(after.path)}`; tell them"
     ]
+
+
+def check_removal(context: Context, note: Document) -> None:
+    context.keep_copies_hidden(note)
+    if not context.agent:
+        return
+    marks = marks_of(note)
+    in_force = is_directive(note) and not marks.proposed
+    for guarded, what in (
+        (marks.pinned, "is pinned"),
+        (marks.repos is not None, "makes its folder a project"),
+        (in_force and not context.settings.agents_trust_directives, "is the user's instruction"),
+    ):
+        if guarded:
+            raise MdmemError("forbidden", f"{note.path} {what}", "ask the user to remove it")

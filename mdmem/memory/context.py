@@ -1,10 +1,13 @@
 """Who is calling, about which vault, and what they may see."""
 
 import glob
-from collections.abc import Iterator
+import posixpath
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
+from mdmem.base.caller import Caller
 from mdmem.base.errors import MdmemError, over_limit
 from mdmem.base.patterns import matcher
 from mdmem.base.place import Place
@@ -12,32 +15,89 @@ from mdmem.base.settings import Settings
 from mdmem.index.index import Index
 from mdmem.index.scan import is_ignored
 from mdmem.index.store import Store
+from mdmem.memory.projects import GLOBAL_FOLDER, projects_in
+from mdmem.memory.scope import Scope
 from mdmem.notes.document import Document, parse_note
 from mdmem.notes.names import original_of
 from mdmem.notes.write import read_if_there
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.operation import Operation, operation
 
+T = TypeVar("T")
+Hurry = Callable[[float], bool]
+"""Has the daemon sync now, and says whether that succeeded within so many seconds."""
 
-@dataclass(frozen=True)
+
+@dataclass
 class Context:
-    """One call. With an `agent`, hidden notes do not exist; this is where that is decided."""
+    """One call. With an `agent`, withheld notes do not exist; this is where that is decided."""
 
     place: Place
     settings: Settings
     index: Index
-    agent: str | None
+    caller: Caller = field(default_factory=Caller)
+    hurry: Hurry | None = None
 
     def __post_init__(self) -> None:
         if self.agent and self.settings.damage:
             hint = "agents see nothing until it is corrected, since it says what is hidden"
             raise MdmemError("settings", self.settings.damage.partition(";")[0], hint)
+        self._scope: Scope | None = None
+        self._compared = False
+
+    @property
+    def agent(self) -> str | None:
+        return self.caller.agent
+
+    def calling_as(self, **changes: str | None) -> "Context":
+        other = replace(self, caller=self.caller._replace(**changes))
+        other._compared = self._compared
+        return other
+
+    def read(self, work: Callable[[Store], T]) -> T:
+        """Run `work` on a current index. One call compares the whole disk at most once."""
+        if self._compared:
+            self.index.catch_up()
+            return self.index.use(work)
+        self._compared = True
+        return self.index.read(work)
+
+    def scope_in(self, store: Store) -> Scope:
+        projects = projects_in(store)
+        if not self._scope or self._scope.projects is not projects:
+            self._scope = Scope(self.place, self.settings, self.caller, projects)
+        self._compared = True
+        return self._scope
+
+    @property
+    def scope(self) -> Scope:
+        return self._scope or self.read(self.scope_in)
+
+    def is_unasked(self, path: str) -> bool:
+        """Whether `agents.inject` lets briefings and recall bring this path up."""
+        own = "/" + posixpath.join(glob.escape(self.settings.notes_root), GLOBAL_FOLDER)
+        patterns = tuple(own if p == GLOBAL_FOLDER else p for p in self.settings.agents_inject)
+        return matcher(patterns)(path)
+
+    def unasked(self, store: Store) -> frozenset[int]:
+        """What briefings and recall draw on: this project's folder, and `agents.inject`."""
+        scope, key = self.scope_in(store), (self.settings.agents_inject, self.settings.notes_root)
+        listed = store.cached(
+            ("unasked", key),
+            lambda: frozenset(k for k, p in store.paths().items() if self.is_unasked(p)),
+        )
+        return (
+            listed.union(scope.projects.members.get(scope.project, ())) if scope.project else listed
+        )
 
     def _matches(self, path: str) -> bool:
         return any(map(matcher(self.settings.agents_hide), {path, original_of(path)}))
 
     def hides_path(self, path: str) -> bool:
-        return bool(self.agent) and (self._matches(path) or is_ignored(self.place.root, path))
+        if not self.agent:
+            return False
+        withheld = self.scope.withholds(self.scope.projects.owner(path))
+        return withheld or self._matches(path) or is_ignored(self.place.root, path)
 
     def hides(self, note: Document) -> bool:
         """A note and its conflict copies are versions of one thing, and are hidden together."""
@@ -60,8 +120,8 @@ class Context:
             message = f"{note.path} is private, and has a conflict copy that is hidden only with it"
             raise MdmemError("conflict", message, "settle that first; see `mdmem conflicts`")
 
-    def hidden(self, store: Store) -> frozenset[int]:
-        """`hides`, for every note in the index."""
+    def guarded(self, store: Store) -> frozenset[int]:
+        """The notes that no agent sees, wherever it works."""
 
         def find() -> frozenset[int]:
             rows = store.catalog.rows("SELECT id, path, private FROM notes")
@@ -70,9 +130,15 @@ class Context:
                 key for key, p, _ in rows if original_of(p) in private or self._matches(p)
             )
 
-        return (
-            store.cached(("hidden", self.settings.agents_hide), find) if self.agent else frozenset()
-        )
+        return store.cached(("hidden", self.settings.agents_hide), find)
+
+    def hidden(self, store: Store) -> frozenset[int]:
+        """`hides`, for every note in the index."""
+        if not self.agent:
+            return frozenset()
+        scope = self.scope_in(store)
+        withheld = (keys for p, keys in scope.projects.members.items() if scope.withholds(p))
+        return self.guarded(store).union(*withheld)
 
     def parse(self, path: str, raw: bytes) -> Document:
         if len(raw) > self.settings.limits_note:
@@ -91,6 +157,7 @@ class Context:
             yield checkout
         finally:
             self.index.hint(checkout.touched)
+            self._scope = None if checkout.touched else self._scope
         if checkout.touched:
             # The note is saved. After a fault the hint stays, and the next query reports it.
             with suppress(MdmemError):
@@ -101,4 +168,5 @@ class Context:
         with suppress(MdmemError):  # A first index is long, and other writers must not wait on it.
             self.index.catch_up()
         with self.checkout() as checkout, operation(checkout) as started:
+            self._scope, self._compared = None, False  # The lock may have been long in coming.
             yield started

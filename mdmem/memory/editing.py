@@ -1,39 +1,31 @@
-"""Adding, editing and removing notes."""
+"""Editing and removing notes."""
 
-import os
-import posixpath
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import count
 from typing import Any
 
 from mdmem.base.errors import MdmemError, invalid
-from mdmem.index.scan import is_ignored
-from mdmem.index.store import Store
-from mdmem.memory.agent_rules import vetted
+from mdmem.memory.agent_rules import check_removal, vetted
 from mdmem.memory.context import Context
 from mdmem.memory.reading import dated_note
 from mdmem.memory.refs import resolve
+from mdmem.memory.similar import Similar
+from mdmem.memory.ties import Ties
 from mdmem.notes import splice
-from mdmem.notes.dates import timestamp
-from mdmem.notes.document import LONGEST_TITLE, UPDATED_KEYS, Document, parse_note, read_tags
-from mdmem.notes.header import read_header
-from mdmem.notes.names import as_on_disk, inside, is_note, is_portable, new_id, slug, without_suffix
+from mdmem.notes.document import (
+    UPDATED_KEYS,
+    Document,
+    encoded,
+    parse_note,
+    read_tags,
+)
 from mdmem.notes.note import Note
-from mdmem.notes.templates import render_note
 from mdmem.sync import messages
-from mdmem.sync.operation import Write
+from mdmem.sync.operation import Operation, Write
 
-DEFAULT_FOLDER = "global"
 # An editor takes no lock, so it can save between a read and the write that follows.
 ATTEMPTS = 3
-
-
-@dataclass(frozen=True)
-class Similar:
-    path: str
-    title: str
 
 
 @dataclass(frozen=True)
@@ -57,84 +49,6 @@ def saved(context: Context, note: Document, warnings: list[str], **extra: Any) -
     return Saved(**vars(dated_note(context, note)), warnings=tuple(warnings), **extra)
 
 
-def _encoded(text: str) -> bytes:
-    try:
-        data = text.encode()
-    except UnicodeEncodeError:
-        raise invalid("the text is not valid UTF-8", "convert it to UTF-8 first") from None
-    if b"\0" in data:
-        raise invalid("the text holds NUL bytes", "convert it to UTF-8 text first")
-    return data
-
-
-def target_path(context: Context, path: str, name: str) -> str:
-    """Where `path` points: that file, or `name` in that folder."""
-    root = context.place.root
-    _encoded(path)
-    target = inside(root, path)
-    if path.endswith(("/", os.sep)) or (root / target).is_dir():
-        target = posixpath.join(target, name)
-    target = inside(root, target if is_note(target) else target + ".md")
-    folder, name = posixpath.split(target)
-    target = posixpath.join(as_on_disk(root, folder) if folder else "", name)
-    fresh = name if (root / folder).is_dir() else target
-    if not is_portable(fresh) or name.startswith("."):
-        hint = 'avoid <>:"|?*\\, a dot at either end, and device names such as CON'
-        raise invalid(f"{target} is not a name that every system can hold", hint)
-    if is_ignored(root, target):
-        raise invalid(
-            f"a .gitignore ignores {target}, so it would not be found", "choose another path"
-        )
-    return target
-
-
-def _free_names(context: Context, path: str) -> Iterator[str]:
-    root, stem = context.place.root, without_suffix(path)
-    for number in count(1):
-        name = path if number == 1 else f"{stem}-{number}{path[len(stem) :]}"
-        if not os.path.lexists(root / as_on_disk(root, name)):
-            yield name
-
-
-def add(
-    context: Context, title: str, text: str, *, type: str, tags: Sequence[str], path: str | None
-) -> Saved:
-    title = " ".join(title.split())
-    if not 0 < len(title) <= LONGEST_TITLE:
-        hint = f"give one of 1 to {LONGEST_TITLE} characters"
-        raise invalid("the title is too long" if title else "the title is empty", hint)
-    _encoded(" ".join((title, text, type, *tags)))
-    fields = {"id": new_id(), "title": title, "type": type.strip() or "note"}
-    header: dict[str, Any] = {**fields, "tags": list(read_tags(list(tags))), "created": timestamp()}
-    header["agent"] = context.agent
-    folder = posixpath.join(context.settings.notes_root, DEFAULT_FOLDER, "")
-
-    def namesakes(store: Store) -> list[str]:
-        notes = store.catalog.having("title", title) - context.hidden(store)
-        return sorted(entry.path for entry in store.catalog.entries(notes).values())
-
-    with context.operation() as operation:
-        wanted = target_path(context, path or folder, slug(title) + ".md")
-        raw = _encoded(render_note(context.place.root, header, text.replace("\r\n", "\n")))
-        note = context.parse(next(_free_names(context, wanted)), raw)
-        context.index.hint([wanted])
-        others = [context.load(other) for other in context.index.read(namesakes)]
-        others = [other for other in others if not context.hides(other)]
-        for other in others:
-            if other.body.split() == note.body.split() and (not path or other.path == wanted):
-                return saved(context, other, [], changed=False)
-        note, told = vetted(context, None, note)
-        operation.write("add", f"Add {note.path}", [Write(note.path, None, note.raw)])
-        # Still under the lock, so that a second caller with the same text finds this note.
-        context.index.catch_up([note.path])
-    if read_header(text).values:
-        told.append("the text starts with frontmatter of its own, which was kept as text")
-    if path and note.path != wanted:
-        told.append(f"{wanted} is taken, and was left as it is")
-    similar = tuple(Similar(other.path, other.title) for other in others)
-    return saved(context, note, told + operation.warnings, similar=similar)
-
-
 @dataclass(frozen=True)
 class Edit:
     """Applied in the order of these fields."""
@@ -144,6 +58,7 @@ class Edit:
     append: str | None = None
     set: Mapping[str, Any] | None = None
     tags: Sequence[str] = ()
+    ties: Ties = field(default_factory=Ties)
 
     def steps(self) -> Iterator[Callable[[Document], str]]:
         if self.body is not None:
@@ -156,7 +71,7 @@ class Edit:
         for key, value in (self.set or {}).items():
             if not key.strip() or not key.isprintable():
                 raise invalid(f"{key!r} is not a key", "give its name on one line")
-            _encoded(repr(value) + str(value))
+            encoded(repr(value) + str(value))
             yield partial(splice.set_key, key=key.strip(), value=value)
         if self.tags:
             yield partial(splice.add_tags, tags=read_tags(list(self.tags)))
@@ -168,7 +83,7 @@ def _edited(context: Context, note: Document, change: Edit) -> Document:
         if not note.is_text:
             message = f"{note.path} is not UTF-8 text, so an edit could damage it"
             raise MdmemError("unsafe_edit", message, "save it as UTF-8 first")
-        after = context.parse(note.path, _encoded(step(after)))
+        after = context.parse(note.path, encoded(step(after)))
     if note.private and not after.private and "private" not in map(str.lower, change.set or {}):
         message = f"this would show {note.path} to agents, as its frontmatter is mistyped"
         raise MdmemError("unsafe_edit", message, "correct it in an editor")
@@ -177,26 +92,37 @@ def _edited(context: Context, note: Document, change: Edit) -> Document:
     return after
 
 
-def edit(context: Context, ref: str, change: Edit, if_hash: str | None) -> Saved:
+def edit(
+    context: Context, ref: str, change: Edit, if_hash: str | None = None, op: str = "edit"
+) -> Saved:
     """With nothing to change, it still commits a version that git has not seen."""
     if if_hash is not None and len(if_hash) < 8:
         raise invalid("that hash is too short", "give at least its first 8 characters")
     with context.operation() as operation:
-        for attempts_left in reversed(range(ATTEMPTS)):
-            note = context.load(resolve(context, ref))
-            if if_hash and not note.hash.startswith(if_hash.lower()):
-                hint = "read it again, then repeat the edit"
-                raise MdmemError("changed", f"{note.path} changed since it was read", hint)
-            after, told = vetted(context, note, _edited(context, note, change))
-            try:
-                operation.write(
-                    "edit", f"Edit {note.path}", [Write(note.path, note.raw, after.raw)]
-                )
-                break
-            except MdmemError as error:
-                if error.code != "changed" or not attempts_left:
-                    raise
-    return saved(context, after, told + operation.warnings, changed=after.raw != note.raw)
+        note, told, changed = write_edit(context, operation, ref, change, if_hash, op)
+    return saved(context, note, told + operation.warnings, changed=changed)
+
+
+def write_edit(
+    context: Context, operation: Operation, ref: str, change: Edit, if_hash: str | None, op: str
+) -> tuple[Document, list[str], bool]:
+    """The note, what its writer should be told, and whether it changed."""
+    for attempts_left in reversed(range(ATTEMPTS)):
+        note = context.load(resolve(context, ref))
+        if if_hash and not note.hash.startswith(if_hash.lower()):
+            hint = "read it again, then repeat the edit"
+            raise MdmemError("changed", f"{note.path} changed since it was read", hint)
+        keys, missing = change.ties.keys(context, note)
+        whole = replace(change, set={**(change.set or {}), **keys})
+        after, told = vetted(context, note, _edited(context, note, whole))
+        try:
+            write = Write(note.path, note.raw, after.raw)
+            operation.write(op, f"{op.capitalize()} {note.path}", [write])
+            break
+        except MdmemError as error:
+            if error.code != "changed" or not attempts_left:
+                raise
+    return after, missing + told, after.raw != note.raw
 
 
 def remove(context: Context, refs: Sequence[str]) -> Changed:
@@ -207,6 +133,6 @@ def remove(context: Context, refs: Sequence[str]) -> Changed:
         paths = list(dict.fromkeys(resolve(context, ref) for ref in refs))
         writes = [Write(path, (context.place.root / path).read_bytes(), None) for path in paths]
         for path, data, *_ in writes:
-            context.keep_copies_hidden(parse_note(path, data or b""))
+            check_removal(context, parse_note(path, data or b""))
         operation.write("remove", messages.subject("Remove", paths), writes)
     return Changed(tuple(paths), tuple(operation.warnings))

@@ -129,7 +129,7 @@ def note_links(context: Context, ref: str, depth: int, *, related: bool) -> Note
         )
 
     context.index.hint([document.path])
-    return context.index.read(gather)
+    return context.read(gather)
 
 
 def _depths(graph: Graph, note: int, depth: int) -> dict[int, int]:
@@ -149,7 +149,7 @@ def loose_ends(context: Context) -> LooseEnds:
     attachments = _Attachments(context)
 
     def gather(store: Store) -> LooseEnds:
-        hidden, notes = context.hidden(store), store.catalog.entries()
+        hidden, notes = context.hidden(store), store.entries()
         linked, broken = set(hidden), []
         for edge in Graph(store, hidden).every_edge():
             source = notes[edge.source]
@@ -159,4 +159,4 @@ def loose_ends(context: Context) -> LooseEnds:
                 linked |= {edge.source, edge.target}
         return LooseEnds(broken, sorted(notes[note].path for note in notes.keys() - linked))
 
-    return context.index.read(gather)
+    return context.read(gather)

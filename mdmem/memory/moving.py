@@ -12,7 +12,8 @@ from mdmem.index.index import EVERYTHING
 from mdmem.index.store import Store
 from mdmem.memory.agent_rules import is_directive, vetted
 from mdmem.memory.context import Context
-from mdmem.memory.editing import Saved, target_path
+from mdmem.memory.editing import Saved
+from mdmem.memory.placing import target_path
 from mdmem.memory.reading import dated_note
 from mdmem.memory.refs import resolve
 from mdmem.notes.document import Document

@@ -4,12 +4,14 @@ import os
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from itertools import chain
 
 from mdmem.base.errors import MdmemError, invalid
 from mdmem.base.patterns import fold
 from mdmem.index.index import EVERYTHING
 from mdmem.index.store import Store
 from mdmem.memory.context import Context
+from mdmem.memory.standing import Standing
 from mdmem.notes.names import (
     NOTE_SUFFIXES,
     as_on_disk,
@@ -43,11 +45,21 @@ def resolve(context: Context, ref: str) -> str:
         refusal = error  # Unless it is a title that only looks like a path.
 
     def lookup(store: Store) -> list[str]:
-        hidden = context.hidden(store)
-        tiers = (notes - hidden for notes in _tiers(store, name, is_link=name != ref.strip()))
-        return sorted(e.path for e in store.catalog.entries(next(filter(None, tiers), ())).values())
+        standing = Standing(context, store)
+        # An id or a path is exact. A title or a name means a note of this project, or a global one.
+        exact = (
+            store.catalog.having("id", name),
+            store.catalog.having("path", without_suffix(name)),
+        )
+        loose = _tiers(store, name, is_link=name != ref.strip())
+        tiers = chain(
+            (n - context.hidden(store) for n in exact), (n - standing.out_of_scope for n in loose)
+        )
+        found: set[int] = next(filter(None, tiers), set())
+        current = found - standing.successors.keys() if len(found) > 1 else found
+        return sorted(entry.path for entry in store.catalog.entries(current or found).values())
 
-    paths = context.index.read(lookup)
+    paths = context.read(lookup)
     if context.index.watched and not (paths and all(_visible(context, path) for path in paths)):
         context.index.catch_up([EVERYTHING])  # The watcher may be a moment behind.
         paths = context.index.use(lookup)
@@ -100,8 +112,6 @@ def _tiers(store: Store, name: str, *, is_link: bool) -> Iterator[set[int]]:
             key for key, e in entries if fold(without_suffix(e.path)).endswith("/" + fold(stem))
         }
 
-    yield catalog.having("id", name)
-    yield catalog.having("path", stem)
     if is_link:
         yield by_file_name()
     yield catalog.having("title", " ".join(name.split()))

@@ -13,6 +13,7 @@ from mdmem.index.models import NO_MODEL
 from mdmem.index.store import Store
 from mdmem.memory.context import Context
 from mdmem.memory.resolving import list_conflicts
+from mdmem.memory.usage import flush_usage
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.cycle import SyncReport, run_cycle
 from mdmem.sync.health import SyncStatus, sync_status
@@ -81,13 +82,26 @@ def update_index(
 def sync(
     context: Context, *, allow_deletes: bool, offline: bool, env: Mapping[str, str] | None
 ) -> SyncReport:
+    flush_usage(context)
     with context.checkout() as checkout:
         return run_cycle(checkout, allow_deletes=allow_deletes, offline=offline, env=env)
 
 
+def sync_now(context: Context, patience: float) -> bool:
+    """Sync without waiting long for a silent remote, and say whether that succeeded."""
+    if context.hurry:
+        return context.hurry(patience)
+    impatient = replace(context, settings=replace(context.settings, sync_timeout=patience))
+    try:
+        sync(impatient.calling_as(agent=None), allow_deletes=False, offline=False, env=None)
+    except MdmemError:
+        return False
+    return True
+
+
 def status(context: Context) -> Status:
     place, settings = context.place, context.settings
-    report = context.index.read(partial(_report, context))
+    report = context.read(partial(_report, context))
     state = sync_status(Checkout(place, settings))
     return Status(
         root=str(place.root),

@@ -13,6 +13,7 @@ from mdmem.memory.context import Context
 from mdmem.memory.editing import Changed
 from mdmem.memory.refs import ambiguous, bare, resolve
 from mdmem.notes.document import Document, parse_note
+from mdmem.notes.marks import marks_of
 from mdmem.notes.names import displayable, inside, is_note, without_suffix
 from mdmem.notes.periods import read_bounds
 from mdmem.notes.write import read_if_there
@@ -138,10 +139,13 @@ def _removed(context: Context, checkout: Checkout) -> Iterator[tuple[Removed, Do
     found = [(commit, path, data) for (commit, path, _), data in zip(gone, contents, strict=True)]
     found += [(None, path, file.read_bytes()) for path, file in unversioned.copies(context.place)]
     seen, hidden = set(), _names_of_hidden_notes(context)
+    sealed = _removed_projects(context, [(path, data) for _, path, data in found])
     for commit, path, data in found:
         if path in seen or not is_note(path) or displayable(path) != path or (root / path).exists():
             continue
         seen.add(path)
+        if path.startswith(sealed):
+            continue
         note = parse_note(path, data)
         if context.hides(note) or hidden & {
             fold(name) for name in (note.id or "", note.name, note.title)
@@ -154,14 +158,26 @@ def _removed(context: Context, checkout: Checkout) -> Iterator[tuple[Removed, Do
             yield Removed(path, note.title, None, None, None, None), note
 
 
+def _removed_projects(context: Context, gone: list[tuple[str, bytes]]) -> tuple[str, ...]:
+    """Their folders. Removing a project does not make its notes global."""
+    if not context.agent:
+        return ()
+    claims = (
+        p
+        for p, data in gone
+        if b"repos" in data and marks_of(parse_note(p, data)).repos is not None
+    )
+    return tuple(p[: p.rfind("/") + 1] for p in claims if not context.scope.projects.owner(p))
+
+
 def _names_of_hidden_notes(context: Context) -> set[str]:
     """A note moved to a folder that is both hidden and local looks removed to git."""
 
     def names(store: Store) -> set[str]:
         sql = f"SELECT value FROM facets WHERE kind IN ('id', 'name', 'title') AND note IN {EACH}"
-        return set(store.catalog.column(sql, json.dumps(list(context.hidden(store)))))
+        return set(store.catalog.column(sql, json.dumps(list(context.guarded(store)))))
 
-    return context.index.read(names) if context.agent else set()
+    return context.read(names) if context.agent else set()
 
 
 def trash(context: Context) -> list[Removed]:

@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+from mdmem.base.errors import invalid
 from mdmem.base.patterns import fold
 from mdmem.base.settings import Settings
 from mdmem.notes.dates import date_in_name, date_problem, read_date
@@ -77,7 +78,7 @@ class Document:
 
     @property
     def id(self) -> str | None:
-        return next(iter(_scalars(self.get("id"))), None)
+        return next(iter(scalars(self.get("id"))), None)
 
     @property
     def name(self) -> str:
@@ -86,12 +87,12 @@ class Document:
     @cached_property
     def title(self) -> str:
         headings = (heading.text for heading in self.structure.headings if heading.text)
-        title = ", ".join(_scalars(self.get("title"))) or next(headings, self.name)
+        title = ", ".join(scalars(self.get("title"))) or next(headings, self.name)
         return " ".join(title.split())[:LONGEST_TITLE]
 
     @cached_property
     def types(self) -> tuple[str, ...]:
-        return _unique([_unlink(item) for item in _scalars(self.get("type"))]) or ("note",)
+        return _unique([_unlink(item) for item in scalars(self.get("type"))]) or ("note",)
 
     @cached_property
     def tags(self) -> tuple[str, ...]:
@@ -102,7 +103,7 @@ class Document:
     def aliases(self) -> tuple[str, ...]:
         value = self.get(*ALIAS_KEYS)
         inline = [value for key, value in self.structure.properties if key == "alias"]
-        listed = _scalars(value) if isinstance(value, list) else _split(as_text(value))
+        listed = scalars(value) if isinstance(value, list) else _split(as_text(value))
         return _unique([_unlink(item) for item in listed + _split(",".join(inline))])
 
     @cached_property
@@ -138,7 +139,7 @@ class Document:
 
     @property
     def files(self) -> tuple[str, ...]:
-        return _unique(_scalars(self.get("files")))
+        return _unique(scalars(self.get("files")))
 
     @property
     def problem(self) -> str | None:
@@ -162,15 +163,26 @@ def parse_note(path: str, raw: bytes, header_limit: int = Settings.limits_frontm
     return Document(path, raw, text, read_header(text, header_limit))
 
 
+def encoded(text: str) -> bytes:
+    """Text from a caller, as a note can hold it."""
+    try:
+        data = text.encode()
+    except UnicodeEncodeError:
+        raise invalid("the text is not valid UTF-8", "convert it to UTF-8 first") from None
+    if b"\0" in data:
+        raise invalid("the text holds NUL bytes", "convert it to UTF-8 text first")
+    return data
+
+
 def read_tags(value: object) -> tuple[str, ...]:
     """Tags from a list, or from text split on commas and before each `#`."""
-    pieces = (piece for item in _scalars(value) for piece in re.split(r"[,，]|(?<!\S)#", item))
+    pieces = (piece for item in scalars(value) for piece in re.split(r"[,，]|(?<!\S)#", item))
     return _unique([piece.strip(" \t[]").lstrip("#") for piece in pieces])
 
 
-def _scalars(value: object) -> list[str]:
+def scalars(value: object) -> list[str]:
     if isinstance(value, list):
-        return [text for item in value for text in _scalars(item)]
+        return [text for item in value for text in scalars(item)]
     text = "" if isinstance(value, dict) else as_text(value).strip()
     return [text] if text else []
 

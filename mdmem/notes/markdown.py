@@ -12,7 +12,7 @@ from mdmem.notes.links import Link, links_in
 LONGEST_HEADING = 300
 _PARSER = pyromark.Markdown(options=pyromark.Options.ENABLE_TABLES)
 _TAG = re.compile(
-    r"(?<!\S)#(?:\[\[([^\[\]\n]{1,300}+)\]\]|([^\s\0-,.:-@\[-^`{-~\u2010-\u205e\u3000-\u303f\uff00-\uff20]+))"
+    r"#(?<!\S#)(?:\[\[([^\[\]\n]{1,300}+)\]\]|([^\s\0-,.:-@\[-^`{-~\u2010-\u205e\u3000-\u303f\uff00-\uff20]+))"
 )
 _PROPERTY = re.compile(r"^[ \t]*+(?:- )?(tags|alias)::[ \t]+(.*)", re.M | re.I)
 _DEFINED = re.compile(

@@ -14,8 +14,13 @@ WINDOW = 16_000
 # These keys are indexed as fields, or say nothing that anyone would search for.
 _NOT_PROSE = frozenset(
     ("id", "title", "type", "agent", "private", "proposed", "pinned", "importance")
+    + ("hashes", "repo", "repos", "forget_after", "accepted", "supersedes")
     + (TAG_KEYS + ALIAS_KEYS + CREATED_KEYS + UPDATED_KEYS)
 )
+
+
+# In a person's note these may well be prose.
+_NOT_PROSE_FROM_AGENTS = _NOT_PROSE | {"session", "scope", "auto"}
 
 
 class Passage(NamedTuple):
@@ -43,10 +48,10 @@ def split_passages(note: Document) -> list[Passage]:
 
 
 def _of_header(note: Document) -> Iterator[Passage]:
-    header = note.header
+    header, skipped = note.header, _NOT_PROSE_FROM_AGENTS if note.key("agent") else _NOT_PROSE
     text = "".join(
         source.replace("\r\n", "\n")
-        if key and key.lower() not in _NOT_PROSE and _has_words(header.values.get(key, source))
+        if key and key.lower() not in skipped and _has_words(header.values.get(key, source))
         else "\n" * source.count("\n")
         for key, source in header.entries()
     )

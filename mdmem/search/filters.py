@@ -23,6 +23,10 @@ class Filters(TypedDict, total=False):
     """Bounds on the note's creation date, both inclusive."""
     where: Mapping[str, object] | None
     """Frontmatter values, as typed. A list matches if it holds the value."""
+    project: str | None
+    """Global notes and those of this project: its name, a folder of it, or `*` for every one."""
+    inactive: bool | None
+    """Also superseded and expired notes, and closed handoffs."""
 
 
 class Selection(NamedTuple):
@@ -75,10 +79,7 @@ def _facets(key: str, wanted: object) -> list[tuple[str, str]]:
 
 def _under(store: Store, under: str, without: frozenset[int]) -> set[int]:
     prefix = fold(under.replace("\\", "/").removeprefix("./").removeprefix("/"))
-    paths = store.cached(
-        "folded paths",
-        lambda: {key: fold(path) for key, path in store.catalog.rows("SELECT id, path FROM notes")},
-    )
+    paths = store.cached("folded paths", lambda: {k: fold(p) for k, p in store.paths().items()})
     folder = "" if prefix in ("", ".") else prefix.rstrip("/") + "/"
     inside = {key for key, path in paths.items() if path.startswith(folder)} - without
     return inside or {key for key, path in paths.items() if path.startswith(prefix)}

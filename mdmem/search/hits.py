@@ -30,6 +30,10 @@ class Hit:
     """Those lines, when an expansion was asked for."""
     signals: dict[str, float] | None = None
     """Each signal's part of `score`, when an explanation was asked for."""
+    stale: tuple[str, ...] = ()
+    """How the files that the note is about have changed since."""
+    inactive: str | None = None
+    """Why it is shown only on request: superseded, expired or closed."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from mdmem.sync.local_changes import commit_local_changes
 from mdmem.sync.repo import Change, Repo
 from mdmem.sync.tree_merge import merge_trees
 
-_PASSED_OVER = ("merge", "capture", "usage", "undo", "config", "dismiss")
+_PASSED_OVER = ("merge", "capture", "usage", "undo", "config", "dismiss", "found")
 LOOK_BACK = 2000
 
 

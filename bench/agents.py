@@ -1,0 +1,70 @@
+"""Time what an agent waits for, beside qmd's keyword search, on a vault of 10,000 notes."""
+
+import argparse
+import json
+import os
+import shutil
+from pathlib import Path
+
+from harness import hardware, print_table, require, run, say, scratch
+from speed import Bench, copy_vault, draw_queries
+
+NOTES = 10_000
+
+
+def fill(source: Path, work: Path) -> Path:
+    """Copies of the notes, all where a briefing must rank them: global, then in the project."""
+    repo, vault = work / "api", work / "vault"
+    run("git", "init", repo)
+    run("git", "-C", repo, "remote", "add", "origin", "https://example.com/acme/api")
+    copy_vault(source, vault / "global")
+    while len(list(vault.rglob("*.md"))) < NOTES:
+        copy_vault(source, vault / "api" / os.urandom(2).hex())
+    (vault / "api").mkdir(exist_ok=True)
+    (vault / "api/project.md").write_text(
+        "---\ntype: project\nrepos: [example.com/acme/api]\n---\n"
+    )
+    return repo
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("vault", type=Path, help="a folder of notes, which is only read")
+    parser.add_argument("--qmd", required=True, help="the qmd program; Node must be on PATH")
+    parser.add_argument("--runs", type=int, default=21, help="rounds of each (21)")
+    args = parser.parse_args()
+    if not (qmd := shutil.which(args.qmd)) or not any(args.vault.rglob("*.md")):
+        parser.error("give a folder of notes and a program that runs")
+    with scratch() as work:
+        repo = fill(args.vault, work)
+        bench = Bench(work, work / "vault", os.path.abspath(qmd))
+        bench.mdmem("init")
+        say("Indexing, which is not timed")
+        report = bench.mdmem("index")[1]
+        require(not report["pending"], "; ".join(report["warnings"]))
+        bench.qmd("collection", "add", bench.vault, "--name", "v")
+        asked = draw_queries(bench.vault, bench.mdmem("ls", "global")[1]["notes"], args.runs + 1)
+
+        def searched(number: int) -> float:
+            seconds, output = bench.qmd("search", asked[number]["title"], "--json", "-n", 10)
+            require(json.loads(output), "qmd found nothing")
+            return seconds
+
+        def briefed(number: int) -> float:
+            seconds, briefing = bench.mdmem("--cwd", repo, "context", daemon=True)
+            require(
+                briefing["project"] and briefing["left_out"] > NOTES * 0.9, "it ranked few notes"
+            )
+            return seconds
+
+        try:
+            bench.mdmem("daemon", "start", daemon=True)
+            bench.compare("`context`", args.runs, briefed, searched)
+        finally:
+            bench.mdmem("daemon", "stop", daemon=True)
+    print(f"{report['notes']:,} notes, daemon warm. Medians of wall time. {hardware()}.\n")
+    print_table(["From the shell", "Runs", "mdmem", "Beside", "Ratio"], bench.rows)
+
+
+if __name__ == "__main__":
+    main()

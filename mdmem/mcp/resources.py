@@ -1,0 +1,45 @@
+"""Notes as MCP resources, for clients that let a person attach one."""
+
+from urllib.parse import quote, unquote
+
+from mcp import MCPError, types
+
+from mdmem.base.errors import MdmemError
+from mdmem.mcp import render
+from mdmem.mcp.schema import Opener
+
+PREFIX, MARKDOWN = "mdmem://note/", "text/markdown"
+# Some clients fetch every page as they start, so only the newest notes are listed.
+LISTED = 200
+WHOLE = 10**9
+
+TEMPLATE = types.ResourceTemplate(
+    uri_template=PREFIX + "{+ref}",
+    name="note",
+    description="A note, by its path, id or title",
+    mime_type=MARKDOWN,
+)
+
+
+def listing(opener: Opener) -> types.ListResourcesResult:
+    try:
+        notes = opener(None)("notes", order="updated", limit=LISTED)["notes"]
+    except MdmemError:
+        notes = []  # A client would call the server broken. The tools name the cause.
+    return types.ListResourcesResult(
+        resources=[
+            types.Resource(
+                uri=PREFIX + quote(n["path"]), name=n["path"], title=n["title"], mime_type=MARKDOWN
+            )
+            for n in notes
+        ]
+    )
+
+
+def contents(uri: str, opener: Opener) -> types.ReadResourceResult:
+    try:
+        note = opener(None)("read", ref=unquote(uri.removeprefix(PREFIX)))
+    except MdmemError as error:
+        raise MCPError(types.INVALID_PARAMS, str(error)) from None
+    text = types.TextResourceContents(uri=uri, text=render.note(note, WHOLE), mime_type=MARKDOWN)
+    return types.ReadResourceResult(contents=[text])

@@ -1,0 +1,84 @@
+"""Which folders of the vault are projects. Every other note is global."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+
+from mdmem.index.store import Store
+from mdmem.notes.names import without_suffix
+
+PROJECT_NOTE = "project.md"
+GLOBAL_FOLDER = "global/"
+_GENERATED = re.compile(r"(?:.*/)?projects/[^/]+-[0-9a-f]{6}/")
+
+
+@dataclass(frozen=True)
+class Project:
+    """Folders that claim one repository are one project. Each folder ends in `/`."""
+
+    name: str
+    folders: tuple[str, ...]
+    repos: tuple[str, ...]
+    notes: tuple[str, ...]
+    """The notes that make those folders a project."""
+
+
+SEALED = Project("", (), (), ())
+"""The owner of a folder whose project note is unreadable or gone. No agent sees into it."""
+
+
+def _folder(path: str) -> str:
+    return posixpath.join(posixpath.dirname(path), "")
+
+
+class Projects:
+    def __init__(self, store: Store) -> None:
+        paths, marks = store.paths(), store.marks()
+        damaged = set(store.catalog.column("SELECT path FROM files WHERE problem IS NOT NULL"))
+        claims = {key: each.repos for key, each in marks.items() if each.repos is not None}
+        self.all: list[Project] = []
+        for key, entry in sorted(
+            store.catalog.entries(claims).items(), key=lambda item: item[1].path
+        ):
+            if entry.path not in damaged:
+                self._add(entry.path, entry.title, claims[key])
+        owners = {folder: project for project in self.all for folder in project.folders}
+        # Whatever went wrong with a project's note, its folder must not become global.
+        doubtful = {_folder(paths[key]) for key in claims}
+        sql = "SELECT path FROM notes JOIN facets ON id = note WHERE kind = '=repos'"
+        doubtful |= {_folder(path) for path in damaged.intersection(store.catalog.column(sql))}
+        self._owners: dict[str, Project | None] = {**dict.fromkeys(doubtful, SEALED), **owners}
+        self.members: dict[Project, set[int]] = {}
+        for key, path in paths.items():
+            if project := self.owner(path):
+                self.members.setdefault(project, set()).add(key)
+
+    def _add(self, path: str, title: str, repos: tuple[str, ...]) -> None:
+        folder = _folder(path)
+        untitled = title == without_suffix(posixpath.basename(path)) and folder
+        name = re.sub(r"-[0-9a-f]{6}$", "", posixpath.basename(folder[:-1])) if untitled else title
+        same = [p for p in self.all if folder in p.folders or set(p.repos) & set(repos)]
+        parts = [*same, Project(name, (folder,), repos, (path,))]
+        folders, repos, notes = (
+            tuple(dict.fromkeys(item for part in parts for item in getattr(part, field)))
+            for field in ("folders", "repos", "notes")
+        )
+        self.all = [
+            *(p for p in self.all if p not in same),
+            Project(parts[0].name, folders, repos, notes),
+        ]
+
+    def owner(self, path: str) -> Project | None:
+        """The nearest project above `path` wins."""
+        folder = path[: path.rfind("/") + 1]
+        if folder not in self._owners:
+            above = self.owner(folder[:-1]) if folder else None
+            self._owners[folder] = SEALED if _GENERATED.fullmatch(folder) else above
+        return self._owners[folder]
+
+    def claiming(self, identity: str | None) -> Project | None:
+        return next((project for project in self.all if identity in project.repos), None)
+
+
+def projects_in(store: Store) -> Projects:
+    return store.cached("projects", lambda: Projects(store))
