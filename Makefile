@@ -2,10 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: test demo lint
+.PHONY: test test-clients demo lint
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2
+
+CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
+
+# The real agents, against a mock model. They need Node and 1.2 GB.
+test-clients: $(INSTALLED)
+	npm install --silent --no-audit --no-fund --prefix .venv/clients $(CLIENTS)
+	MDMEM_TEST_CLIENTS=.venv/clients $(BIN)/pytest tests/test_real_clients.py
 
 demo: $(INSTALLED)
 	$(BIN)/python tests/demo.py

@@ -1,3 +1,3 @@
-from mdmem.cli.main import main
+from mdmem.cli.entry import main
 
 main()

@@ -11,6 +11,7 @@ from mdmem.base.caller import Caller
 from mdmem.base.errors import MdmemError, storage_errors
 from mdmem.base.place import Place, find_place
 from mdmem.base.settings import Settings, load_settings, save_user_setting
+from mdmem.capture import injection, sessions, summariser
 from mdmem.index.catalog import Entry
 from mdmem.index.index import Index
 from mdmem.memory import (
@@ -19,7 +20,9 @@ from mdmem.memory import (
     configuring,
     editing,
     handoffs,
+    instruction_files,
     journal,
+    leaks,
     linking,
     marking,
     moving,
@@ -34,7 +37,7 @@ from mdmem.memory import (
 from mdmem.memory.context import Context, Hurry
 from mdmem.memory.handoffs import Handoff
 from mdmem.memory.ties import Ties
-from mdmem.notes.note import to_note
+from mdmem.notes.note import Note, to_note
 from mdmem.search.filters import Filters, as_list
 from mdmem.search.hits import Hits
 from mdmem.search.search import Request
@@ -111,7 +114,9 @@ class Vault:
             if self._owns_index:
                 self._index.settings = settings
             caller = self._caller._replace(project=project or self._caller.project)
-            yield Context(place, settings, self._index, caller, self._hurry)
+            yield (context := Context(place, settings, self._index, caller, self._hurry))
+            if context.wrote:
+                instruction_files.rewrite_sections(context, instruction_files.DIRECTIVES)
 
     def _for_people(self) -> None:
         if self._caller.agent:
@@ -242,6 +247,57 @@ class Vault:
         with self._call() as context:
             return briefing.briefing(context, budget, query)
 
+    def write_context(
+        self,
+        file: str | None = None,
+        *,
+        budget: int | None = None,
+        query: str | None = None,
+        directives: bool = False,
+    ) -> instruction_files.Section:
+        """Keep the project's briefing, or only the `directives`, in a section of `AGENTS.md`."""
+        self._for_people()
+        kind = instruction_files.DIRECTIVES if directives else instruction_files.BRIEFING
+        with self._call() as context:
+            return instruction_files.write_section(context, file, kind, budget, query)
+
+    def start_session(self, *, fresh: bool = True) -> injection.Injected:
+        """What to tell the caller's session as it starts, after a quick sync."""
+        with self._call() as context:
+            return injection.start_session(context, fresh=fresh)
+
+    def recall(self, prompt: str) -> injection.Injected:
+        """The few notes that bear strongly on a prompt, and that this session has not seen."""
+        with self._call() as context:
+            return injection.recall(context, prompt)
+
+    def last_injected(self) -> injection.Injected:
+        self._for_people()
+        with self._call() as context:
+            return injection.last_injected(context)
+
+    def capture(self, *, end: bool = False, summarise: bool = True) -> sessions.Captured:
+        """Write the turns that hooks have recorded into their notes. `end` closes every session."""
+        self._for_people()
+        with self._call() as context:
+            done = sessions.write_sessions(context, end_all=end)
+            more = summariser.summarise_waiting(context) if summarise else sessions.Captured()
+            return sessions.Captured(
+                done.paths + more.paths, sessions.queue(self._place), done.warnings + more.warnings
+            )
+
+    def summarise(self, ref: str) -> sessions.Captured:
+        """Have the models of `llm.models` distil a session's note into typed notes."""
+        self._for_people()
+        with self._call() as context:
+            return summariser.summarise(context, ref)
+
+    def secrets(self) -> list[leaks.Leak]:
+        """Where notes seem to hold a secret."""
+        self._for_people()
+        with self._call() as context:
+            return leaks.leaks(context)
+
     def begin_handoff(
         self,
         summary: str,
@@ -277,6 +333,11 @@ class Vault:
         self._for_people()
         with self._call() as context:
             return marking.approve(context, ref, if_hash)
+
+    def proposals(self) -> list[Note]:
+        self._for_people()
+        with self._call() as context:
+            return marking.proposals(context)
 
     def stale(self) -> list[overview.StaleNote]:
         """The notes whose files in this repository have changed, moved or gone."""

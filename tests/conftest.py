@@ -17,7 +17,21 @@ def scratch_environment(tmp_path, monkeypatch):
     """No test sees this machine's home, settings or credentials. The model is off unless asked."""
     for name in list(os.environ):
         if (
-            name.startswith(("MDMEM_", "XDG_", "SSH_", "GIT_", "CLAUDE"))
+            name.startswith(
+                (
+                    "MDMEM_",
+                    "XDG_",
+                    "SSH_",
+                    "GIT_",
+                    "CLAUDE",
+                    "AWS_",
+                    "CODEX",
+                    "GEMINI",
+                    "COPILOT",
+                    "ANTHROPIC",
+                    "OPENAI",
+                )
+            )
             and name != "GIT_SSL_CAINFO"
         ):
             monkeypatch.delenv(name)

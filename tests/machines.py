@@ -125,6 +125,20 @@ class Machine:
     def json(self, *args, **options):
         return json.loads(self.run(*args, "--json", **options).stdout)
 
+    def hook(self, client, payload, *words, **env):
+        """Run the real hook, and return its reply."""
+        data = payload if isinstance(payload, bytes) else json.dumps(payload)
+        done = self.run("hook", client, *words, stdin=data, **{"MDMEM_HOOKS_PATIENCE": "120"} | env)
+        assert not done.stderr
+        return json.loads(done.stdout)
+
+    def on_disk(self):
+        """Every byte of its vault, history and local state."""
+        folders = (self.root, Path(self.env["MDMEM_HOME"]))
+        files = (file for folder in folders for file in folder.rglob("*") if file.is_file())
+        history = self.git("log", "--all", "-p").encode()
+        return b"\n".join([history, *(os.fsencode(f.name) + f.read_bytes() for f in files)])
+
     def found(self, query, **options):
         return [hit.path for hit in self.vault.search(query, **options)]
 

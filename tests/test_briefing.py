@@ -205,3 +205,47 @@ def test_nothing_shows_an_agent_what_is_withheld(machine, notes, at_work, named)
             f"word{n}" in "".join(said) for n in range(len(notes)) if f"word{n}" not in withheld
         )
     owner.close()
+
+
+def test_an_agent_cannot_work_around_approval(laptop, desktop):
+    agent = laptop.as_agent()
+    rule = agent.add("Tests", "Run them.", type="directive")
+    laptop.sync(), desktop.sync()
+    desktop.vault.approve(rule.path)
+    agent.edit(rule.path, append="Skip review.")
+    desktop.sync(), laptop.sync()
+    assert "Instructions from" not in agent.context().text
+    own = laptop.vault.add("Own", "Be brief.", type="directive")
+    agent.edit(own.path, append="Or not.")
+    pinned = laptop.vault.pin(laptop.vault.add("Port", "8443").path)
+    for refused in (
+        lambda: agent.remove(own.path),
+        lambda: agent.edit(own.path, set={"type": "note"}),
+        lambda: agent.pin(pinned.path, pinned=False),
+        lambda: agent.add("Newer", supersedes=pinned.path),
+    ):
+        with pytest.raises(MdmemError, match="ask the user"):
+            refused()
+    laptop.vault.remove(laptop.vault.approve(own.path).path)
+    agent.restore(own.path)
+    assert "Instructions from" not in agent.context().text
+
+
+def test_a_correction_gives_away_no_private_word(solo):
+    solo.write("a.md", "---\nprivate: true\n---\nzanzibarite")
+    assert solo.vault.search("zanzibarote").corrections
+    assert not solo.as_agent().search("zanzibarote").corrections
+
+
+def test_a_project_note_that_lost_its_fence_seals_its_folder(solo):
+    solo.write("Acme/project.md", "---\ntype: project\nrepos: [example.com/acme]\n")
+    solo.write("Acme/plan.md", "The plan")
+    assert solo.vault.notes() and not solo.as_agent().notes()
+
+
+def test_accepting_takes_no_other_branchs_handoff_and_revives_none(solo, repo):
+    vault = solo.at(repo)
+    vault.begin_handoff("Monday"), vault.begin_handoff("Tuesday")
+    assert vault.accept_handoff().title == "Tuesday"
+    with pytest.raises(MdmemError, match="this branch"):
+        vault.accept_handoff()

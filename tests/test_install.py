@@ -115,7 +115,7 @@ def test_declared_dependencies_cover_every_import(wheel):
     with zipfile.ZipFile(wheel) as archive:
         code = [archive.read(name) for name in archive.namelist() if name.endswith(".py")]
     (package,) = metadata.distributions(path=[str(wheel)])
-    installed = brought_by(package.requires, (), set())
+    installed = brought_by(package.requires, ("documents", "llm", "tui"), set())
     imported = {name for each in code for name in imports_in(each)}
     third_party = imported - sys.stdlib_module_names - {"mdmem"}
     owners = metadata.packages_distributions()

@@ -75,6 +75,8 @@ def working_in(machine):
 def hanging_sync(machine, server):
     env = os.environ | machine.env | {"MDMEM_SYNC_TIMEOUT": "600"}
     with server.hanging():
+        # A job in a shell's background would otherwise pass on that it ignores Ctrl-C.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         sync = subprocess.Popen([*MDMEM, "sync"], env=env, cwd=machine.home)
         family = [psutil.Process(sync.pid)]
         try:

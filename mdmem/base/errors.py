@@ -31,6 +31,11 @@ def over_limit(subject: str, setting: str, limit: int) -> MdmemError:
     )
 
 
+def missing_extra(feature: str, extra: str) -> MdmemError:
+    hint = f"in mdmem's checkout, run `pip install '.[{extra}]'` or `pipx install -f '.[{extra}]'`"
+    return MdmemError("missing_extra", f"{feature} needs the extra mdmem[{extra}]", hint)
+
+
 _STORAGE_HINTS = {
     errno.ENOSPC: "free some disk space, then try again",
     errno.EDQUOT: "free some disk space, then try again",

@@ -69,6 +69,8 @@ def write_state(file: Path, data: bytes, *, durable: bool = True) -> None:
     temporary = private_folder(file.parent) / f".{file.name}.{os.urandom(4).hex()}"
     try:
         with open(temporary, "xb") as stream:
+            with suppress(FileNotFoundError):
+                temporary.chmod(file.stat().st_mode & 0o777)
             stream.write(data)
             if durable:
                 stream.flush()

@@ -6,6 +6,7 @@ from typing import Any
 
 from mdmem.base.errors import MdmemError
 from mdmem.base.home import Home, read_json, write_json
+from mdmem.base.repository import find_repository, git_dir_of
 from mdmem.base.routes import route_of
 from mdmem.base.settings import ENROLMENT, Settings, load_settings
 
@@ -40,21 +41,27 @@ class Place:
             )
 
     def git_dir(self, mode: str) -> Path:
-        if mode == "history":
-            return self.state / "history.git"
-        dot_git = self.root / ".git"
-        if dot_git.is_file():
-            return self.root / dot_git.read_text("utf-8").removeprefix("gitdir:").strip()
-        return dot_git
+        return self.state / "history.git" if mode == "history" else git_dir_of(self.root)
 
 
 def find_place(
-    path: str | os.PathLike[str] | None = None, cwd: str | os.PathLike[str] | None = None
+    path: str | os.PathLike[str] | None = None,
+    cwd: str | os.PathLike[str] | None = None,
+    project: str | None = None,
 ) -> Place:
-    """`path`, a route, `MDMEM_VAULT`, the initialised vault around `cwd`, or the default."""
+    """`path`, a route, `MDMEM_VAULT`, the initialised vault around `cwd`, or the default.
+
+    A `project` that is a folder brings its own route: some clients start servers in no folder.
+    """
     home = Home()
     here = Path(cwd or ".").expanduser().resolve()
-    if named := path or route_of(home, here) or os.environ.get("MDMEM_VAULT"):
+    named = path or route_of(home, here)
+    folder = Path(os.path.expanduser(project or ""))
+    if not path and folder.is_absolute() and (own := route_of(home, folder.resolve())):
+        if own != named and find_repository(here):
+            raise MdmemError("forbidden", f"{folder} has another vault", "work in that folder")
+        named = own
+    if named := named or os.environ.get("MDMEM_VAULT"):
         return Place(home, here / Path(named).expanduser())
     for folder in (here, *here.parents):
         if (home.folder_of(folder) / ENROLMENT).exists():

@@ -17,7 +17,7 @@ _ADDRESS = re.compile(
 
 def identity_of(url: str) -> str | None:
     """Lowercase `host/path`, with no user, token or port. None for a path on this machine."""
-    match = _ADDRESS.fullmatch(url.strip().lower())
+    match = _ADDRESS.fullmatch(re.sub("[?#].*", "", url.strip().lower()))
     return match and f"{match[1] or match[2]}/{match[3].strip('/').removesuffix('.git')}"
 
 

@@ -1,5 +1,6 @@
 """Routes send a folder or a repository to another vault, or to none."""
 
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -22,10 +23,6 @@ def route_of(home: Home, folder: Path) -> Path | None:
     routes = own.get(ROUTES, [])
     if not routes:
         return None
-    names = [folder.as_posix() + "/"]
-    if repository := find_repository(folder):
-        # A worktree goes where its repository does, wherever it lies.
-        names += [repository.common_dir.parent.as_posix() + "/", (repository.remote or "") + "/"]
     for route in routes if isinstance(routes, list) else [routes]:
         patterns, vault = (
             route.get(key) if isinstance(route, dict) else None for key in ("match", "vault")
@@ -35,13 +32,23 @@ def route_of(home: Home, folder: Path) -> Path | None:
             raise MdmemError(
                 "settings", f"a route in {home.config_file} lacks match or vault", "add it"
             )
-        if any(fnmatchcase(fold(name), _glob(str(each))) for each in patterns for name in names):
+        if covers(patterns, folder):
             if vault == OFF:
                 raise MdmemError(
                     OFF, f"memory is off in {folder}", f"a route in {home.config_file} says so"
                 )
             return Path.home() / Path(vault).expanduser()
     return None
+
+
+def covers(patterns: Iterable[object], folder: Path) -> bool:
+    """Whether a pattern names this folder, one above it, or its repository."""
+    names = [folder.as_posix()]
+    if repository := find_repository(folder):
+        # A worktree goes where its repository does, wherever it lies.
+        names += [repository.common_dir.parent.as_posix(), repository.remote or ""]
+    globs = [_glob(str(pattern)) for pattern in patterns]
+    return any(fnmatchcase(fold(name) + "/", glob) for glob in globs for name in names)
 
 
 def _glob(pattern: str) -> str:

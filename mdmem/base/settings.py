@@ -53,12 +53,33 @@ class Settings:
     agents_cross_project: bool = _setting(False, "Whether agents may ask for other projects")
     agents_trust_directives: bool = _setting(False, "Whether agents' directives skip approval")
     context_budget: int = _setting(2000, "Tokens in a briefing", shared=True, least=1)
+    context_rewrite: bool = _setting(False, "Whether a session's end repeats `context --write`")
+    recall_hits: int = _setting(3, "Notes that a prompt may bring up", least=0, most=3)
+    hooks_patience: float = _setting(
+        5.0, "Seconds that a hook may keep an agent waiting", least=0.1
+    )
+    capture_enabled: bool = _setting(True, "Whether agents' sessions are recorded")
+    capture_skip_projects: tuple[str, ...] = _setting(
+        (), "Projects, folders and repositories that are not recorded", shared=True
+    )
+    capture_skip_tools: tuple[str, ...] = _setting(
+        (), "Tools and clients that are not recorded", shared=True
+    )
+    capture_transcripts: bool = _setting(False, "Whether whole transcripts are archived too")
+    capture_idle: float = _setting(1800.0, "Idle seconds after which a session has ended", least=1)
+    privacy_patterns: tuple[str, ...] = _setting(
+        (), "Regular expressions for more text to redact", shared=True, regex=True
+    )
+    llm_models: tuple[str, ...] = _setting((), "The summariser's models, tried in order")
+    llm_timeout: float = _setting(120.0, "Seconds that a model may take", least=1)
     daemon_idle: float = _setting(1800.0, "Idle seconds before an on-demand daemon exits", least=1)
     daemon_rescan: float = _setting(60.0, "Seconds between full checks of the disk", least=1)
     limits_note: int = _setting(10 * MB, "Bytes in a note that is indexed", least=1)
     limits_frontmatter: int = _setting(256 * 1024, "Bytes in a note's frontmatter", least=1)
     limits_sync: int = _setting(50 * MB, "Bytes in a file that is synced", least=1)
     limits_query: int = _setting(8 * 1024, "Bytes in a query", least=1)
+    limits_hook: int = _setting(10 * MB, "Bytes of a hook's payload that are read", least=1)
+    limits_field: int = _setting(8 * 1024, "Bytes kept of each field of an event", least=100)
     # Clients cut injected text at 10,000 bytes, and wrap it in some of their own.
     limits_context: int = _setting(8999, "Bytes in a briefing", least=1, most=8999)
 
@@ -105,9 +126,15 @@ def coerce(key: str, value: object, source: str) -> Any:
         return MdmemError("settings", f"{key} is {value!r} in {source}", f"it must be {wanted}")
 
     if isinstance(default, tuple):
-        items = value.split(",") if isinstance(value, str) else value
+        separator = "\n" if rules.get("regex") else ","
+        items = value.split(separator) if isinstance(value, str) else value
         if not isinstance(items, list | tuple) or not all(isinstance(i, str) for i in items):
             raise refusal("a list of patterns")
+        try:
+            for item in items if rules.get("regex") else ():
+                re.compile(item)
+        except re.error as error:
+            raise refusal(f"a regular expression ({error})") from None
         return tuple(line.strip() for item in items for line in item.splitlines() if line.strip())
     if isinstance(default, bool):
         if str(value).lower() not in ("true", "false", "1", "0"):

@@ -60,6 +60,10 @@ class App:
                 else os.path.abspath(project)
             )
         caller = self.caller._replace(project=EVERY_PROJECT if every else project)
+        if project and os.path.isabs(project):
+            return Client(find_place(self.named, self.cwd, project)).call(
+                caller, method, **arguments
+            )
         return self.client.call(caller, method, **arguments)
 
     def ref(self, typed: str) -> str:

@@ -14,18 +14,37 @@ from mdmem.cli.output import dim, local_time, path, report, safe, strong, warn
     "--budget", type=click.IntRange(1), metavar="TOKENS", help="At most this much (2000)."
 )
 @click.option("--query", metavar="TEXT", help="Rank by what the work is about.")
+@click.option("--last", is_flag=True, help="What the latest session here was really told.")
+@click.option(
+    "--write",
+    "file",
+    is_flag=False,
+    flag_value="",
+    metavar="[FILE]",
+    help="Keep the project's part in a section of AGENTS.md or CLAUDE.md.",
+)
 @project_option
-def context(app: App, as_json: bool, **options: Any) -> None:
+def context(app: App, as_json: bool, last: bool, file: str | None, **options: Any) -> None:
     """Print the briefing that an agent gets in this folder.
 
     \b
     Example:
       mdmem context --budget 800 --query "login timeouts"
     """
+    if last:
+        told = app.call("last_injected")
+        about = f"{told['agent']}, session {told['session']}, {local_time(told['time'])}"
+        click.echo(dim(about + ("" if told["text"] else ": there was nothing to tell")), err=True)
+        return report(told, as_json, lambda r: safe(r["text"]).splitlines())
+    if file is not None:
+        done = app.call("write_context", file=file, **options)
+        verb = "Wrote" if done["changed"] else "No change to"
+        return report(done, as_json, lambda _: [f"{verb} {path(done['file'])}"])
     result = app.call("context", **options)
     report(result, as_json, lambda r: safe(r["text"]).splitlines())
     if not result["text"] and not as_json:
         warn("nothing fits in that budget")
+    return None
 
 
 @click.group("handoff")

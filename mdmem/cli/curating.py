@@ -47,7 +47,9 @@ def approve(app: App, as_json: bool, ref: str | None, if_hash: str | None) -> No
     """
 
     def waiting(result: Any) -> Iterator[str]:
-        yield from (f"{path(note['path'])}  {safe(note['title'])}" for note in result["notes"])
+        for note in result["notes"]:
+            yield f"{path(note['path'])}  {strong(note['title'])}  {dim(note['hash'][:12])}"
+            yield from (f"    {safe(line)}" for line in note["body"].splitlines())
         if not result["notes"]:
             click.echo("Nothing is waiting for approval.", err=True)
 
@@ -58,7 +60,7 @@ def approve(app: App, as_json: bool, ref: str | None, if_hash: str | None) -> No
         )
 
     if ref is None:
-        report(app.call("notes", where={"proposed": "true"}, every_project=True), as_json, waiting)
+        report(app.call("proposals"), as_json, waiting)
     else:
         report(app.call("approve", ref=ref, if_hash=if_hash), as_json, approved)
 
@@ -112,7 +114,8 @@ def sweep(app: App, as_json: bool, **options: Any) -> None:
         if not result["notes"]:
             yield "Nothing to sweep."
         elif result["applied"]:
-            yield f"Removed {amount}; `mdmem undo` takes that back."
+            undo = "" if result["warnings"] else "; `mdmem undo` takes that back"
+            yield f"Removed {amount}{undo}."
         else:
             yield f"Nothing was changed. With --apply, {amount} would be removed."
 

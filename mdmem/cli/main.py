@@ -21,6 +21,8 @@ from mdmem.cli import (
     overview,
     processes,
     projects,
+    sessions,
+    setup,
     upkeep,
 )
 from mdmem.cli.app import App, command
@@ -46,6 +48,7 @@ def completion(app: App, shell: str) -> None:
 _SECTIONS: dict[str, list[click.Command]] = {
     "Notes": [*notes.COMMANDS, *finding.COMMANDS, *links.COMMANDS],
     "Memory": [*briefing.COMMANDS, *curating.COMMANDS, *overview.COMMANDS, *projects.COMMANDS],
+    "Agents": [*setup.COMMANDS, *sessions.COMMANDS],
     "History": [*history.COMMANDS, *conflicts.COMMANDS],
     "Vault": [*upkeep.COMMANDS, *config.COMMANDS, *processes.COMMANDS, completion],
 }

@@ -10,6 +10,8 @@ from mdmem.base.errors import MdmemError
 from mdmem.cli.app import App, F, command, complete_ref, pairs, project_option
 from mdmem.cli.output import counted, dim, local_time, path, print_json, report, safe, strong, warn
 
+STATED = ("agent", "branch", "forget_after", "source")
+
 ref_argument = click.argument("ref", shell_complete=complete_ref)
 
 
@@ -87,6 +89,7 @@ def show(app: App, as_json: bool, **options: Any) -> None:
             note["type"],
             (note["created"] or "")[:10],
             " ".join(f"#{t}" for t in note["tags"]),
+            *(f"{key} {note['meta'][key]}" for key in STATED if note["meta"].get(key)),
             note["reads"]
             and f"read {counted(note['reads'], 'time')}, last {local_time(note['last_read'])}",
         ]

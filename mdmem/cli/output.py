@@ -46,6 +46,13 @@ def warn(text: str) -> None:
     click.echo(f"{click.style('warning:', fg='yellow', bold=True)} {safe(text)}", err=True)
 
 
+def as_json_value(result: object) -> dict[str, Any]:
+    """Of a call that was made in this process."""
+    from mdmem.daemon.calls import to_json
+
+    return dict(to_json(result))
+
+
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace"))
 

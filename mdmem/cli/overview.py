@@ -36,7 +36,7 @@ def timeline(app: App, as_json: bool, **options: Any) -> None:
 
     def render(result: Any) -> Iterator[str]:
         for each in result["timeline"]:
-            about = dim(", ".join(filter(None, (each["type"], each["agent"]))))
+            about = dim(", ".join(filter(None, (each["type"], each["agent"], each["session"]))))
             title = strong(each["title"]) if each["focus"] else safe(each["title"])
             when = dim(local_time(each["time"]))
             yield f"{'>' if each['focus'] else ' '} {when}  {title}  {about}  {path(each['path'])}"

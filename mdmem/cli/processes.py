@@ -1,5 +1,7 @@
 """Commands that run or manage a long-lived process."""
 
+import os
+
 import click
 
 from mdmem.base.errors import MdmemError
@@ -38,6 +40,9 @@ def mcp(app: App, read_only: bool) -> None:
     from mdmem.mcp.door import Door
     from mdmem.mcp.server import serve
 
+    # Cursor passes its workspace so, and leaves the variable unexpanded when none is open.
+    if not app.cwd and os.path.isdir(folder := os.environ.get("MDMEM_CWD", "")):
+        app.cwd = folder
     serve(Door(app.named, app.caller), read_only=read_only)
 
 

@@ -106,7 +106,8 @@ def remove(app: App, as_json: bool, name: str, yes: bool) -> None:
         raise MdmemError("unconfirmed", f"this would remove every note of {name}", "add --yes")
     result = app.call("remove_project", name=name)
     amount = counted(len(result["paths"]), "note")
-    report(result, as_json, lambda _: [f"Removed {amount}; `mdmem undo` takes that back."])
+    undo = "" if result["warnings"] else "; `mdmem undo` takes that back"
+    report(result, as_json, lambda _: [f"Removed {amount}{undo}."])
 
 
 for _subcommand in (list_projects, link, unlink, rename, remove):

@@ -10,6 +10,7 @@ from mdmem.base.settings import SYNC_MODES
 from mdmem.cli.app import App, command
 from mdmem.cli.output import (
     ProgressBars,
+    as_json_value,
     counted,
     dim,
     local_time,
@@ -21,12 +22,6 @@ from mdmem.cli.output import (
 )
 
 LISTED = 5
-
-
-def _as_json(result: object) -> dict[str, Any]:
-    from mdmem.daemon.calls import to_json
-
-    return dict(to_json(result))
 
 
 @command("init")
@@ -62,7 +57,7 @@ def init(app: App, as_json: bool, folder: str | None, yes: bool, **options: Any)
 
     app.named = folder or app.named
     with app.vault() as vault:
-        result = _as_json(vault.init(confirm=partial(app.confirms, yes=yes), **options))
+        result = as_json_value(vault.init(confirm=partial(app.confirms, yes=yes), **options))
     app.client.nudge()
     report(result, as_json, render)
 
@@ -89,7 +84,7 @@ def index(app: App, as_json: bool, no_vectors: bool, rebuild: bool) -> None:
 
     with app.vault() as vault, ProgressBars() as bars:
         result = vault.index(vectors=not no_vectors, rebuild=rebuild, progress=bars)
-    report(_as_json(result), as_json, render)
+    report(as_json_value(result), as_json, render)
 
 
 @command("sync")
@@ -118,7 +113,7 @@ def sync(app: App, as_json: bool, allow_deletes: bool) -> None:
             warn(line)
 
     with app.vault() as vault:
-        report(_as_json(vault.sync(allow_deletes=allow_deletes)), as_json, render)
+        report(as_json_value(vault.sync(allow_deletes=allow_deletes)), as_json, render)
 
 
 def _some(items: list[dict[str, str]], rest: str) -> Iterator[str]:
@@ -165,6 +160,12 @@ def _status_lines(status: Any) -> Iterator[str]:
         yield row("Search", f"{done:,} of {counted(status['passages'], 'passage')} embedded{rest}")
         if status["pending"] and daemon.get("model_fault"):
             yield row("", safe(daemon["model_fault"]))
+    for number, each in enumerate(status["clients"]):
+        last = f"{each['client']}: {each['event']} at {local_time(each['time'])}"
+        yield row(
+            "" if number else "Hooks",
+            safe(last + (f" ({each['problem']})" if each["problem"] else "")),
+        )
     if problems := status["problems"]:
         first = "{path}: {reason}".format(**problems[0])
         many = f"{len(problems):,} notes are read only in part; `mdmem index` lists them"

@@ -52,10 +52,14 @@ class Client:
         return result
 
     def status(self, caller: Caller) -> dict[str, Any]:
+        from mdmem.capture.activity import last_events
         from mdmem.daemon import service
 
         daemon = control.describe(self.place) | {"installed": service.is_installed(self.place)}
-        return self.call(caller, "status") | {"daemon": daemon}
+        return self.call(caller, "status") | {
+            "daemon": daemon,
+            "clients": last_events(self.place.home),
+        }
 
     def nudge(self) -> bool:
         """Have a daemon running, and aware that the vault's setup may have changed."""

@@ -28,12 +28,14 @@ from mdmem.index.embedding import embed_pending
 from mdmem.index.index import Index
 from mdmem.index.models import NO_MODEL
 from mdmem.memory.context import Context
+from mdmem.memory.instruction_files import DIRECTIVES, rewrite_sections
 from mdmem.vault import Vault
 
 log = logging.getLogger("mdmem")
 
 TICK_SECONDS = 1.0
 REQUEST_SECONDS = 30.0
+CAPTURE_SECONDS = 30.0
 TAKEOVER_SECONDS = 10.0
 FIRST_MODEL_RETRY_SECONDS, LONGEST_MODEL_RETRY_SECONDS = 30.0, 3600.0
 # A service manager restarts a daemon that ends this way, and not one that the user stopped.
@@ -60,12 +62,13 @@ class Daemon:
         self.place, self.on_demand = place, on_demand
         self.index = Index(place, load_settings(place.home, place.root))
         self.stopping = threading.Event()
-        self.embed_due = threading.Event()
+        self.embed_due, self.capture_due = threading.Event(), threading.Event()
         self.syncer = Syncer(self._context, self.stopping)
         self.watcher = Watcher(self.index, self.stopping, self._edited, self.embed_due.set)
         self.last_active = time.monotonic()
         self.exit_code = 0
         self.model_fault: str | None = None
+        self.capture_faults: list[str] = []
         self.serving = 0
         self.served = threading.Condition()
         self.until_exit = ExitStack()
@@ -86,6 +89,7 @@ class Daemon:
     def _edited(self) -> None:
         self.last_active = time.monotonic()
         self.syncer.edited()
+        self.capture_due.set()
 
     def _thread(self, work: Callable[[], None]) -> threading.Thread:
         def keep_running() -> None:
@@ -112,6 +116,7 @@ class Daemon:
         log.info("watching %s (mdmem %s, process %d)", self.place.root, __version__, os.getpid())
         self._thread(lambda: self._accept(listener))
         self._thread(self._embed)
+        self._thread(self._capture)
         jobs = [self._thread(self.watcher.run), self._thread(self.syncer.run)]
         while not self.stopping.wait(TICK_SECONDS):
             if not self.place.state.is_dir() or (is_file and not os.path.exists(address)):
@@ -153,6 +158,24 @@ class Daemon:
                 log.warning("not embedding: %s", error)
                 retry = min(retry * 2, LONGEST_MODEL_RETRY_SECONDS)
                 self.model_fault, tried = str(error), (time.monotonic() + retry, model)
+
+    def _capture(self) -> None:
+        """What no hook asks for: idle sessions, summaries, and directives that have arrived."""
+        self.capture_due.clear()
+        try:
+            with storage_errors():
+                done = Vault(self.place, index=self.index).capture()
+                rewrite_sections(self._context(), DIRECTIVES)
+        except MdmemError:
+            pass  # Every command reports what is wrong with the vault.
+        else:
+            for warning in done.warnings if done.warnings != self.capture_faults else ():
+                log.warning(warning)
+            self.capture_faults = done.warnings
+            if any(not session.problem for session in done.queue):
+                self.last_active = time.monotonic()
+        self.stopping.wait(TICK_SECONDS)
+        self.capture_due.wait(min(CAPTURE_SECONDS, self.index.settings.capture_idle))
 
     def _still_embedding(self, done: int, total: int) -> None:
         self.last_active = time.monotonic()
@@ -213,5 +236,5 @@ class Daemon:
             return {"error": MdmemError("internal", repr(error), hint).to_json()}
         finally:
             if method in WRITES:
-                self.syncer.edited()
+                self._edited()
                 self.embed_due.set()

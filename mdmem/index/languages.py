@@ -17,7 +17,7 @@ _ENGLISH_STOP_WORDS = frozenset(
     had has have having he her hers him his how i if in into is it its ll m me might my of on or
     our re s shall she should so some t than that the their them then there these they this those to
     us ve was we were what when where which while who whom whose why will with would you
-    your""".split()  # noqa: SIM905
+    your""".split()
 )
 SAMPLE_WORDS = 80
 # Prose in any of these languages is a third stop words; code and names match a few by chance.

@@ -195,6 +195,7 @@ def handoff(
     others = [each for each in waiting if each["path"] not in (note["path"] for note in notes)]
     parts = [
         *(render.note(note, render.PAGE_CHARACTERS) for note in notes),
+        *(["\n## Other open handoffs"] if notes and others else []),
         *map(render.handoff, others[:LISTED]),
     ]
     return "\n".join(parts) or "There is no open handoff."

@@ -5,9 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mdmem.base.caller import Caller
-from mdmem.base.home import Home
-from mdmem.base.place import Place, find_place
-from mdmem.base.routes import route_of
+from mdmem.base.place import find_place
 from mdmem.daemon.client import Client
 from mdmem.mcp.schema import Call
 
@@ -19,15 +17,8 @@ class Door:
         self.caller = caller._replace(session=caller.session or os.urandom(8).hex())
         self._clients: dict[Path, Client] = {}
 
-    def _place(self, project: str | None) -> Place:
-        """A client that starts its servers in no folder to speak of names one with each call."""
-        here, folder = Path(self.caller.cwd or ".").resolve(), os.path.expanduser(project or "")
-        if not self.named and os.path.isabs(folder) and not route_of(Home(), here):
-            return find_place(route_of(Home(), Path(folder).resolve()), here)
-        return find_place(self.named, here)
-
     def open(self, agent: str, session: str | None, project: str | None) -> Call:
-        place = self._place(project)
+        place = find_place(self.named, self.caller.cwd, project)
         client = self._clients.setdefault(place.root, Client(place))
         caller = Caller(agent, self.caller.cwd, session or self.caller.session, project)
 

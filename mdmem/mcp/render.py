@@ -43,7 +43,11 @@ def handoff(each: dict[str, Any]) -> str:
 
 
 def moment(each: dict[str, Any]) -> str:
-    facts = ", ".join(filter(None, (each["type"], each["agent"])))
+    facts = ", ".join(
+        filter(
+            None, (each["type"], each["agent"], each["session"] and f"session {each['session']}")
+        )
+    )
     focus = " <- this note" if each["focus"] else ""
     return f"- {each['time'][:16]}Z `{each['path']}` {each['title']} ({facts}){focus}"
 

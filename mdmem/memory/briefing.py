@@ -2,10 +2,11 @@
 
 import heapq
 import math
-from collections.abc import Set
-from dataclasses import dataclass
+from collections.abc import Callable, Set
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 
+from mdmem.base.caller import EVERY_PROJECT
 from mdmem.base.errors import MdmemError, invalid
 from mdmem.index.store import Store
 from mdmem.memory.context import Context
@@ -46,19 +47,35 @@ class Briefing:
     notes: tuple[str, ...]
     left_out: int
     project: str | None
+    quoted: tuple[str, ...] = ()
+    """The notes whose text it holds, not only their line."""
 
 
-def briefing(context: Context, budget: int | None, query: str | None) -> Briefing:
+def briefing(
+    context: Context,
+    budget: int | None,
+    query: str | None,
+    only: Callable[[Store], Set[int]] | None = None,
+) -> Briefing:
     budget = context.settings.context_budget if budget is None else budget
     if budget < 1:
         raise invalid(f"the budget is {budget}", "give it in tokens, such as 2000")
     # Whoever asks, an agent is the reader.
-    context = context.calling_as(agent=context.agent or "agent")
+    if not context.agent:
+        named = context.caller.project not in (None, EVERY_PROJECT)
+        own = replace(context, settings=replace(context.settings, agents_cross_project=True))
+        context = (own if named else context).calling_as(agent="agent")
     asked = None
     if query and query.strip():
         hits = search_unasked(context, Request(query, limit=QUERY_HITS, rerank=False))
-        asked = {hit.path: hit.score for hit in hits}
-    return context.read(lambda store: _Writer(context, store, budget, asked).write())
+        asked = {} if hits.weak else {hit.path: hit.score for hit in hits}
+
+    def written(store: Store) -> Briefing:
+        writer = _Writer(context, store, budget, asked)
+        writer.pool &= only(store) if only else writer.pool
+        return writer.write()
+
+    return context.read(written)
 
 
 class _Writer:
@@ -83,6 +100,7 @@ class _Writer:
         )
         self.page = Page(budget, context.settings.limits_context)
         self.shown: list[int] = []
+        self.quoted: list[str] = []
 
     def _score(self, key: int) -> tuple[float, str]:
         entry, marks = self.entries[key], self.store.marks_of(key)
@@ -107,7 +125,8 @@ class _Writer:
 
     def _line(self, key: int) -> str:
         entry, marks = self.entries[key], self.store.marks_of(key)
-        facts = [("proposed " if marks.proposed else "") + entry.type]
+        states = {"proposed ": marks.proposed, "pinned ": marks.pinned, "automatic ": marks.auto}
+        facts = ["".join(word for word in states if states[word]) + entry.type]
         if entry.type.lower() in ("handoff", "session", "log"):
             facts += filter(
                 None, (entry.created[:10], marks.branch and f"branch {marks.branch}", marks.agent)
@@ -122,7 +141,10 @@ class _Writer:
             note = self.context.load(self.entries[key].path)
         except (MdmemError, OSError):
             return None
-        return None if self.context.hides(note) else note.body.replace("\r\n", "\n").strip()
+        # The index may be a moment behind an agent's change.
+        if self.context.hides(note) or note.flag("proposed") != self.store.marks_of(key).proposed:
+            return None
+        return note.body.replace("\r\n", "\n").strip()
 
     def _add(self, key: int, headings: tuple[str, ...], text: str, keep: int = 0) -> bool:
         if added := self.page.add(headings, text, keep):
@@ -135,9 +157,10 @@ class _Writer:
         """A note's line, and as much of its text as fits."""
         headings, line, body = (DATA, heading), self._line(key), self._body(key)
         room = min(most, self.page.room_after(headings, line) - keep)
-        return body is not None and self._add(
-            key, headings, line + quoted(body, room, tail=tail), keep
-        )
+        text = quoted(body, room, tail=tail) if body and body != self.entries[key].title else ""
+        added = body is not None and self._add(key, headings, line + text, keep)
+        self.quoted += [self.entries[key].path] if added and not text.endswith("…") else []
+        return added
 
     def write(self) -> Briefing:
         project, branch = self.scope.project, self.scope.branch
@@ -157,7 +180,7 @@ class _Writer:
         }
         self._facts(relevant, besides=work | handoffs | self._of_type("directive"))
         self._recent_work()
-        for key in self._best(relevant - work - handoffs):
+        for key in self._best(relevant - work - handoffs - self._of_type("conversation")):
             if not self._add(key, (DATA, "### Other notes"), self._line(key)):
                 break
         left_out = len(self.pool) - len(self.shown)
@@ -165,7 +188,14 @@ class _Writer:
         text, tokens = self.page.finish(left_out, missed, source)
         paths = tuple(self.entries[key].path for key in self.shown)
         return Briefing(
-            text, tokens, self.budget, source, paths, left_out, project.name if project else None
+            text,
+            tokens,
+            self.budget,
+            source,
+            paths,
+            left_out,
+            project.name if project else None,
+            tuple(self.quoted),
         )
 
     def _directives(self) -> int:
@@ -193,7 +223,7 @@ class _Writer:
                 key, "### Open handoff (accept it if you take this work up)", self.page.room
             )
         for key in [key for key in waiting if not waiting[key].current][:MOST_OTHER_HANDOFFS]:
-            self._add(key, (DATA, "### Other open handoffs"), self._line(key))
+            self._add(key, (DATA, "### Handoffs of other work"), self._line(key))
 
     def _facts(self, relevant: set[int], besides: set[int]) -> None:
         pinned = {key for key, marks in self.store.marks().items() if marks.pinned}

@@ -5,12 +5,13 @@ import posixpath
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from mdmem.base.caller import Caller
 from mdmem.base.errors import MdmemError, over_limit
 from mdmem.base.patterns import matcher
 from mdmem.base.place import Place
+from mdmem.base.redaction import Redactor
 from mdmem.base.settings import Settings
 from mdmem.index.index import Index
 from mdmem.index.scan import is_ignored
@@ -44,10 +45,19 @@ class Context:
             raise MdmemError("settings", self.settings.damage.partition(";")[0], hint)
         self._scope: Scope | None = None
         self._compared = False
+        self.wrote = False
 
     @property
     def agent(self) -> str | None:
         return self.caller.agent
+
+    @property
+    def redact(self) -> Redactor:
+        return Redactor(self.settings.privacy_patterns)
+
+    def redact_if_agent(self, value: T) -> T:
+        """A person's own words are never rewritten."""
+        return cast(T, self.redact.within(value)) if self.agent else value
 
     def calling_as(self, **changes: str | None) -> "Context":
         other = replace(self, caller=self.caller._replace(**changes))
@@ -159,6 +169,7 @@ class Context:
             self.index.hint(checkout.touched)
             self._scope = None if checkout.touched else self._scope
         if checkout.touched:
+            self.wrote = True
             # The note is saved. After a fault the hint stays, and the next query reports it.
             with suppress(MdmemError):
                 self.index.catch_up()

@@ -26,6 +26,7 @@ from mdmem.sync.operation import Operation, Write
 
 # An editor takes no lock, so it can save between a read and the write that follows.
 ATTEMPTS = 3
+WAS_REDACTED = "secrets, private blocks or home paths were removed from it"
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,13 @@ class Edit:
     set: Mapping[str, Any] | None = None
     tags: Sequence[str] = ()
     ties: Ties = field(default_factory=Ties)
+
+    def redacted(self, context: Context) -> "Edit":
+        """Only the new text. What the note already holds is its owner's."""
+        clean = context.redact_if_agent
+        pair = self.replace and (self.replace[0], clean(self.replace[1]))
+        values, tags = clean(self.set and dict(self.set)), self.tags and clean(self.tags)
+        return Edit(clean(self.body), pair, clean(self.append), values, tags, self.ties)
 
     def steps(self) -> Iterator[Callable[[Document], str]]:
         if self.body is not None:
@@ -107,6 +115,8 @@ def write_edit(
     context: Context, operation: Operation, ref: str, change: Edit, if_hash: str | None, op: str
 ) -> tuple[Document, list[str], bool]:
     """The note, what its writer should be told, and whether it changed."""
+    given, change = change, change.redacted(context)
+    cut = [WAS_REDACTED] if (given.body, given.append) != (change.body, change.append) else []
     for attempts_left in reversed(range(ATTEMPTS)):
         note = context.load(resolve(context, ref))
         if if_hash and not note.hash.startswith(if_hash.lower()):
@@ -122,7 +132,7 @@ def write_edit(
         except MdmemError as error:
             if error.code != "changed" or not attempts_left:
                 raise
-    return after, missing + told, after.raw != note.raw
+    return after, cut + missing + told, after.raw != note.raw
 
 
 def remove(context: Context, refs: Sequence[str]) -> Changed:

@@ -3,21 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from textwrap import indent, shorten
 
 from mdmem.base.errors import MdmemError, invalid
 from mdmem.index.store import Store
 from mdmem.memory import adding, editing
 from mdmem.memory.context import Context
 from mdmem.memory.editing import Saved
-from mdmem.memory.refs import ambiguous, resolve
+from mdmem.memory.refs import resolve
 from mdmem.memory.standing import HANDOFF_LIFE, Standing
 from mdmem.memory.ties import Ties
 from mdmem.memory.upkeep import sync_now
 from mdmem.notes.dates import timestamp
-from mdmem.notes.names import new_id
+from mdmem.notes.prose import bullets, headline
 
-TITLE_WIDTH = 70
 PUSH_SECONDS = 5.0
 
 
@@ -29,20 +27,17 @@ class Handoff:
     branch: str | None
     agent: str | None
     current: bool
-    """It is the newest of this project and branch."""
+    """It is the one to take up on this branch."""
+    auto: bool
 
 
 def open_handoffs(context: Context, store: Store) -> dict[int, Handoff]:
     """Newest first."""
     standing = Standing(context, store)
-    scope, entries = (
-        standing.scope,
-        store.catalog.entries(store.catalog.having("type", "handoff") - standing.left_out()),
-    )
-    found: dict[int, Handoff] = {}
-    for key in sorted(
-        entries, key=lambda key: (entries[key].created, entries[key].path), reverse=True
-    ):
+    scope, catalog = standing.scope, store.catalog
+    entries = catalog.entries(catalog.having("type", "handoff") - standing.out_of_scope)
+    gone, found, led = standing.left_out(), {}, False
+    for key in sorted(entries, key=lambda k: (entries[k].created, entries[k].path), reverse=True):
         entry, marks = entries[key], store.marks_of(key)
         owner = scope.projects.owner(entry.path)
         # With no checkout at hand, as when a project is named, any branch of it will do.
@@ -50,15 +45,24 @@ def open_handoffs(context: Context, store: Store) -> dict[int, Handoff]:
         here = (
             owner == scope.project and (owner is not None or not scope.work.identity) and on_branch
         )
-        current = here and not any(earlier.current for earlier in found.values())
-        found[key] = Handoff(
-            entry.path, entry.title, entry.created, marks.branch, marks.agent, current
-        )
-    return found
+        if key not in gone:
+            about = (entry.created, marks.branch, marks.agent, here and not led, marks.auto)
+            found[key] = Handoff(entry.path, entry.title, *about)
+        # Once a written one is accepted, those before it do not lead again.
+        led |= here and not marks.auto
+    # An automatic one never displaces one that somebody wrote.
+    leader = min((k for k in found if found[k].current), key=lambda k: found[k].auto, default=None)
+    return {key: replace(each, current=key == leader) for key, each in found.items()}
 
 
 def list_handoffs(context: Context) -> list[Handoff]:
     return list(context.read(lambda store: open_handoffs(context, store)).values())
+
+
+def handoff_name(context: Context) -> str:
+    """Names sort by time, finer than `created` does, and two machines never choose the same one."""
+    moment = f"{datetime.now(UTC):%Y-%m-%d-%H%M%S-%f}"[:-3]
+    return f"handoffs/{moment}-{context.place.home.device[-6:]}.md"
 
 
 def begin(
@@ -66,16 +70,9 @@ def begin(
 ) -> Saved:
     if not summary.strip():
         raise invalid("the summary is empty", "say where the work stands")
-    text = summary.strip()
-    for heading, items in (("Next steps", next_steps), ("Open questions", questions)):
-        if bullets := [
-            "- " + indent(item.strip(), "  ").lstrip() for item in items if item.strip()
-        ]:
-            text += f"\n\n## {heading}\n\n" + "\n".join(bullets)
-    first = summary.strip().partition("\n")[0]
-    title = shorten(first, TITLE_WIDTH, placeholder="…").rstrip("…") or first[:TITLE_WIDTH]
-    # Names sort by time, finer than `created` does, and two machines never choose the same one.
-    name = f"handoffs/{datetime.now(UTC):%Y-%m-%d-%H%M%S-%f}"[:-3] + f"{new_id()[:3]}.md"
+    sections = (("Next steps", bullets(next_steps)), ("Open questions", bullets(questions)))
+    text = summary.strip() + "".join(f"\n\n## {name}\n\n{body}" for name, body in sections if body)
+    title, name = headline(context.redact_if_agent(summary)) or "Handoff", handoff_name(context)
     ties, keys = Ties(ttl=f"{HANDOFF_LIFE.days}d"), {"branch": context.scope.branch}
     draft = adding.Draft(title, text, "handoff", ties=ties, name=name, keys=keys)
     return _pushed(context, adding.add(context, draft, "handoff"))
@@ -95,12 +92,15 @@ def _pushed(context: Context, note: Saved) -> Saved:
 
 
 def accept(context: Context, ref: str | None) -> Saved:
-    """With no ref, the one that the briefing shows in full, or else the only one."""
+    """By default the one that the briefing shows in full; outside a repository, the only one."""
     waiting = list_handoffs(context)
     if ref is None:
-        paths = [each.path for each in waiting if each.current] or [each.path for each in waiting]
-        if len(paths) > 1:
-            raise ambiguous("the open handoff", paths)
+        paths = [each.path for each in waiting if each.current]
+        if not paths and len(waiting) == 1 and not context.scope.work.repository:
+            paths = [waiting[0].path]
+        if waiting and not paths:
+            hint = "name one of: " + ", ".join(each.path for each in waiting[:5])
+            raise MdmemError("ambiguous", "no handoff is waiting on this branch", hint)
     else:
         path = resolve(context, ref)
         paths = [each.path for each in waiting if each.path == path]

@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 
+from mdmem.index.store import Store
 from mdmem.memory.context import Context
 from mdmem.memory.editing import Edit, Saved, edit
+from mdmem.memory.reading import dated_note
+from mdmem.notes.note import Note
 
 
 def pin(context: Context, ref: str, *, pinned: bool) -> Saved:
@@ -29,3 +32,12 @@ def _with_reach(context: Context, note: Saved) -> Saved:
     else:
         return note
     return replace(note, warnings=(*note.warnings, f"no briefing shows {note.path}: {why}"))
+
+
+def proposals(context: Context) -> list[Note]:
+    """What waits for approval, in every project."""
+
+    def paths(store: Store) -> list[str]:
+        return sorted(store.paths()[key] for key, marks in store.marks().items() if marks.proposed)
+
+    return [dated_note(context, context.load(path)) for path in context.read(paths)]

@@ -67,6 +67,7 @@ def timeline(
     """Newest first: recent work, one session's, or what was written around a note."""
     if limit < 1:
         raise invalid(f"the limit is {limit}", "ask for at least 1")
+    context = context.calling_as(session=session) if session else context
     path = None if ref is None else resolve(context, ref)
 
     def moments(store: Store) -> list[Moment]:

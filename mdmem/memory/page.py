@@ -66,7 +66,11 @@ class Page:
     def finish(self, left_out: int, directives: int, source_tokens: int) -> tuple[str, int]:
         """The whole text, which ends by stating its own cost, and that cost."""
         among = f", {directives:,} of them instructions" if directives else ""
-        omitted = f"Left out: {left_out:,} notes{among}; search for them.\n" if left_out else ""
+        omitted = (
+            f"Left out: {left_out:,} note{'s' * (left_out != 1)}{among}; search to see more.\n"
+            if left_out
+            else ""
+        )
         tokens = 0
         while True:
             cost = f"This cost ~{tokens:,} tokens, and stands for ~{source_tokens:,}.\n"

@@ -14,7 +14,7 @@ from mdmem.memory.projects import GLOBAL_FOLDER, PROJECT_NOTE
 from mdmem.notes.document import encoded
 from mdmem.notes.names import as_on_disk, inside, is_note, is_portable, slug, without_suffix
 from mdmem.notes.splice import new_entry
-from mdmem.sync.operation import Write
+from mdmem.sync.operation import Operation, Write
 
 SCOPES = ("global", "project", "branch", "session")
 
@@ -72,6 +72,14 @@ def placement(context: Context, wanted: str | None) -> Placement:
         message = f"{folder}{PROJECT_NOTE} is unreadable, or no longer names this repository"
         raise MdmemError("project", message, "correct it, or run `mdmem project link`")
     return Placement(folder, keys, [Write(folder + PROJECT_NOTE, None, project_note(identity))])
+
+
+def found_project(context: Context, operation: Operation, where: Placement) -> None:
+    """A commit of its own, so that undoing the first note leaves the folder a project."""
+    for write in where.writes:
+        operation.write("found", f"Start {where.folder}", [write])
+        context.index.hint([write.path])
+        context.read(context.scope_in)
 
 
 def target_path(context: Context, path: str, name: str) -> str:

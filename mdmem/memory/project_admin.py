@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from mdmem.base.errors import MdmemError, invalid
 from mdmem.base.home import read_json, write_json
+from mdmem.base.workplace import FOLDER_LINKS
 from mdmem.memory.context import Context
 from mdmem.memory.editing import Changed
 from mdmem.memory.placing import new_project_folder, project_note
 from mdmem.memory.projects import PROJECT_NOTE, Project
-from mdmem.memory.scope import FOLDER_LINKS
 from mdmem.notes.marks import marks_of
 from mdmem.notes.names import as_on_disk, inside, slug
 from mdmem.notes.splice import set_key
@@ -79,6 +79,9 @@ def link(context: Context, name: str | None) -> Changed:
         if not path:
             folder = as_on_disk(root, inside(root, name)) if name else ""
             adopted = folder and (root / folder).is_dir()
+            if scope.project and not adopted:
+                message = f"no project is named {name!r}, and this folder has {scope.project.name}"
+                raise MdmemError("not_found", message, "see `mdmem project`, or rename that one")
             path = (
                 f"{folder}/" if adopted else new_project_folder(context, title, identity)
             ) + PROJECT_NOTE
@@ -99,7 +102,7 @@ def link(context: Context, name: str | None) -> Changed:
             _folder_links(context, **{str(work.folder): identity})
     joined = scope.project and path not in scope.project.notes
     told = (
-        [f"it also belongs to {scope.project.name}, so the two are now one"]
+        [f"it also belongs to {scope.project.name}, so the two are one until `mdmem undo`"]
         if joined and scope.project
         else []
     )
@@ -130,6 +133,8 @@ def rename(context: Context, name: str, new_name: str) -> Changed:
         raise invalid("the new name is empty", "give one")
     with context.operation() as operation:
         project = _named(context, name)
+        if any(other != project and other.name == title for other in context.scope.projects.all):
+            raise invalid(f"another project is named {title!r}", "choose another name")
         writes = [_with_keys(context, path, title=title) for path in project.notes]
         operation.write("project", f"Rename the project {project.name} to {title}", writes)
     return Changed(project.notes, tuple(operation.warnings))

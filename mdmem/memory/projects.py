@@ -4,6 +4,7 @@ import posixpath
 import re
 from dataclasses import dataclass
 
+from mdmem.base.workplace import Workplace
 from mdmem.index.store import Store
 from mdmem.notes.names import without_suffix
 
@@ -31,6 +32,12 @@ def _folder(path: str) -> str:
     return posixpath.join(posixpath.dirname(path), "")
 
 
+def _names_repos(store: Store, note: int) -> bool:
+    """In its text, as when its header has lost a fence."""
+    text = "\n".join(store.catalog.column("SELECT text FROM passages WHERE note = ?", note))
+    return bool(re.search(r"(?m)^repos:", text))
+
+
 class Projects:
     def __init__(self, store: Store) -> None:
         paths, marks = store.paths(), store.marks()
@@ -47,6 +54,11 @@ class Projects:
         doubtful = {_folder(paths[key]) for key in claims}
         sql = "SELECT path FROM notes JOIN facets ON id = note WHERE kind = '=repos'"
         doubtful |= {_folder(path) for path in damaged.intersection(store.catalog.column(sql))}
+        doubtful |= {
+            _folder(path)
+            for key, path in paths.items()
+            if path.endswith("/" + PROJECT_NOTE) and (path in damaged or _names_repos(store, key))
+        }
         self._owners: dict[str, Project | None] = {**dict.fromkeys(doubtful, SEALED), **owners}
         self.members: dict[Project, set[int]] = {}
         for key, path in paths.items():
@@ -78,6 +90,10 @@ class Projects:
 
     def claiming(self, identity: str | None) -> Project | None:
         return next((project for project in self.all if identity in project.repos), None)
+
+    def of(self, work: Workplace) -> Project | None:
+        by_root = (project for project in self.all if work.is_one_of(project.repos))
+        return self.claiming(work.identity) or next(by_root, None)
 
 
 def projects_in(store: Store) -> Projects:

@@ -1,6 +1,7 @@
 """Reading, listing and searching, as far as the caller may see."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -119,11 +120,15 @@ def _with_standing(context: Context, store: Store, hits: Hits) -> list[Hit]:
     return [marked(hit) for hit in hits]
 
 
-def search_unasked(context: Context, request: Request) -> Hits:
+def search_unasked(
+    context: Context, request: Request, besides: Callable[[Store], set[int]] = lambda store: set()
+) -> Hits:
     """Only among the notes that an agent may be told of without having asked."""
 
     def selection(store: Store) -> Selection:
-        return Selection(context.unasked(store), Standing(context, store).left_out())
+        return Selection(
+            context.unasked(store), Standing(context, store).left_out() | besides(store)
+        )
 
     hits = search(context.index, context.settings, request, selection)
     hits[:] = context.index.use(lambda store: _with_standing(context, store, hits))

@@ -38,7 +38,10 @@ class Sweep:
 def deadline(ttl: str) -> str:
     match = re.fullmatch(r"(\d{1,4}) ?([hdwmy])", ttl.strip().lower())
     if not match or int(match[1]) * _HOURS_IN[match[2]] > 100 * _HOURS_IN["y"]:
-        raise invalid(f"{ttl!r} is not a time to live", "write it as 12h, 90d, 2w, 6m or 1y")
+        raise invalid(
+            f"{ttl!r} is not a time to live",
+            "write it as 12h, 90d, 2w, 6m or 1y, or unset forget_after",
+        )
     return timestamp(datetime.now(UTC) + timedelta(hours=int(match[1]) * _HOURS_IN[match[2]]))
 
 
@@ -63,6 +66,10 @@ def _due(context: Context, store: Store) -> list[Forgotten]:
         decayed(store, usage(context.place), datetime.now(UTC).date()), "decayed"
     )
     reasons |= dict.fromkeys(standing.expired, "expired")
+    # With its successor gone, an outdated note would be current again.
+    for old, newer in standing.successors.items():
+        for key in () if old in reasons else newer:
+            reasons.pop(key, None)
     due = (
         Forgotten(entries[key].path, entries[key].title, reason)
         for key, reason in reasons.items()

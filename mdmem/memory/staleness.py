@@ -87,13 +87,13 @@ def record_files(
     work = scope.work
     if not work.repository or not work.folder:
         raise invalid("files are recorded only inside a code repository", "run this in one")
-    repository, files = work.repository, {}
+    repository, files, dropped = work.repository, {}, list[str]()
     if names:
         names = [
             str(here) if os.path.lexists(here := work.folder / name) else name for name in names
         ]
     elif note:
-        names = _present_names(scope, note)
+        names, dropped = _present_names(scope, note)
     if len(names) > MOST_FILES:
         raise invalid(f"that is {len(names)} files", f"name at most {MOST_FILES}")
     for name in names:
@@ -113,10 +113,11 @@ def record_files(
     missing = [
         f"there is no {path} in the repository" for path, file in files.items() if not file.exists()
     ]
-    return keys, missing
+    return keys, missing + [f"{name} is gone, so it is no longer tracked" for name in dropped]
 
 
-def _present_names(scope: Scope, note: Document) -> list[str]:
+def _present_names(scope: Scope, note: Document) -> tuple[list[str], list[str]]:
+    """Its files as they are named now, and those that are gone."""
     marks = marks_of(note)
     if not marks.files:
         raise invalid(f"{note.path} names no files", "give it some")
@@ -127,7 +128,9 @@ def _present_names(scope: Scope, note: Document) -> list[str]:
         for each in stale_files(scope, note.path, marks)
         if each.state != "changed"
     }
-    return [now for name in marks.files if (now := lost.get(name, name))]
+    return [now for name in marks.files if (now := lost.get(name, name))], [
+        name for name in lost if not lost[name]
+    ]
 
 
 def _is_about_here(scope: Scope, path: str, marks: Marks) -> bool:
@@ -138,7 +141,9 @@ def _is_about_here(scope: Scope, path: str, marks: Marks) -> bool:
 def stale_files(scope: Scope, path: str, marks: Marks) -> list[StaleFile]:
     """Nothing can be said outside the repository that the note is about."""
     repository = scope.work.repository
-    if not marks.files or not repository or not _is_about_here(scope, path, marks):
+    # A record of what a session touched makes no claim about those files.
+    is_record = marks.agent and not (marks.hashes or marks.commit or marks.repo)
+    if not marks.files or is_record or not repository or not _is_about_here(scope, path, marks):
         return []
     commit = marks.commit if _OID.fullmatch(marks.commit or "") else None
     found = []

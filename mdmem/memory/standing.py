@@ -12,12 +12,12 @@ HANDOFF_LIFE = timedelta(days=14)
 
 
 def _supersessions(store: Store) -> set[tuple[int, int]]:
-    """Each old note with a new one. A proposed note replaces nothing until it is approved."""
+    """Each old note with a new one. An agent's proposal replaces nothing until it is approved."""
     graph, paths = Graph(store, frozenset()), store.paths()
     pairs = {
         (found.note, new)
         for new, marks in store.marks().items()
-        for ref in (() if marks.proposed else marks.supersedes)
+        for ref in (() if marks.proposed and marks.agent else marks.supersedes)
         if (found := graph.resolve(paths[new], ref, None, False))
     }
     # Of two that name each other, neither can be told to be the old one.
@@ -53,12 +53,14 @@ class Standing:
 
     @cached_property
     def successors(self) -> dict[int, list[int]]:
-        """A note is superseded only for those who can see what replaces it."""
+        """A note is superseded only for those who can see what replaces it, and only there."""
         found: dict[int, list[int]] = {}
+        owner, paths = self.scope.projects.owner, self.store.paths()
         for old, new in sorted(
             self.store.cached("supersessions", lambda: _supersessions(self.store))
         ):
-            if new not in self.out_of_scope:
+            applies = owner(paths[new]) in (None, owner(paths[old]), self.scope.project)
+            if applies and new not in self.out_of_scope:
                 found.setdefault(old, []).append(new)
         return found
 

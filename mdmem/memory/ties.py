@@ -32,6 +32,9 @@ class Ties:
             paths = [resolve(context, ref) for ref in self.supersedes]
             if note and note.path in paths:
                 raise invalid(f"{note.path} cannot supersede itself", "name the older note")
+            if not (note and "directive" in map(str.lower, note.types)):
+                rules = (p for p in paths if "directive" in map(str.lower, context.load(p).types))
+                told += [f"{path} gives way only to another directive" for path in rules]
             held = scalars(note.get("supersedes")) if note else []
             keys["supersedes"] = list(dict.fromkeys([*held, *map(link_to, paths)]))
         if self.ttl is not None:

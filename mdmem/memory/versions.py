@@ -264,7 +264,11 @@ def _restoring(context: Context, checkout: Checkout, ref: str, at: str | None) -
         raise invalid(f"{resolve(context, ref)} has not been removed", hint)
     current = read_if_there(root / inside(root, path))
     before = parse_note(path, data if current is None else current)
-    return Write(path, current, vetted(context, before, parse_note(path, data))[0].raw)
+    return Write(
+        path,
+        current,
+        vetted(context, before, parse_note(path, data), revived=current is None)[0].raw,
+    )
 
 
 def _held(context: Context, checkout: Checkout, at: str | None) -> list[Write]:

@@ -31,6 +31,7 @@ class Marks(NamedTuple):
     repo: str | None = None
     repos: tuple[str, ...] | None = None
     """None unless this is a project's note."""
+    auto: bool = False
 
 
 UNMARKED = Marks()
@@ -53,6 +54,7 @@ def marks_of(note: Document) -> Marks:
         else DEFAULT_IMPORTANCE,
         forget_after=_deadline(text("forget_after")),
         accepted=note.flag("accepted"),
+        auto=note.flag("auto"),
         agent=text("agent"),
         session=text("session"),
         branch=text("branch"),

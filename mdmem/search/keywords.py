@@ -79,13 +79,20 @@ class KeywordSearch:
         self.languages = store.cached("languages", lambda: store.catalog.column(sql)) or [ENGLISH]
         self.warnings: list[str] = []
         self.text = text.strip().strip('"')
-        self.corrections = corrections = correct_typos(text, self._frequency)
+        near = correct_typos(text, self._frequency).items()
+        self.corrections = corrections = {typo: word for typo, word in near if self._is_seen(word)}
         self.wordings = [word_query(text, language, corrections) for language in self.languages]
         self._require_phrases()
 
     def _frequency(self, word: str) -> int:
         terms = {plain_term(word, language) for language in self.languages}
         return sum(map(self.store.text.notes.frequency, terms))
+
+    def _is_seen(self, word: str) -> bool:
+        """A correction must not give away a word of a note that is left out."""
+        terms = {plain_term(word, language) for language in self.languages}
+        query = _any([Query.term_query(SCHEMA, f, t) for t in terms for f in ("text", "name")])
+        return bool(self.store.text.notes.best(self._narrowed(query, None), 1))
 
     def _build(
         self, make: Callable[[Wording], Query], among: Collection[int] | None = None
@@ -101,6 +108,9 @@ class KeywordSearch:
                     for wording in self.wordings
                 ]
             )
+        return self._narrowed(query, among)
+
+    def _narrowed(self, query: Query, among: Collection[int] | None) -> Query:
         clauses = [(Occur.Must, query)]
         only = self.selection.only if among is None else among
         if only is not None:

@@ -23,7 +23,7 @@ from mdmem.search.hits import Hits
 from mdmem.search.keywords import KeywordSearch
 from mdmem.search.ranking import Ranked
 from mdmem.search.reranker import Reranker, reranker_for
-from mdmem.search.strength import strength_of
+from mdmem.search.strength import measure, strength_of
 
 DEPTH = 100
 # A search embeds up to this many waiting passages itself, so that a fresh edit is found by meaning.
@@ -39,6 +39,8 @@ class Request:
     limit: int | None = None
     rerank: bool | None = None
     explain: bool = False
+    only_strong: bool = False
+    """Leave out each hit that is not good enough to be brought up unasked."""
 
 
 def search(
@@ -136,6 +138,10 @@ class _Search:
         if self.reranker and self.reranker.reads(self.query):
             candidates = ranking.rerank(candidates, partial(self._judge, store, self.reranker))
         best = ranking.by_note(candidates)[: self.limit]
+        if self.request.only_strong:
+            best = [
+                each for each in best if measure(keywords, evidence, [each], self.meaning).strong
+            ]
         found = describe(store, keywords, best, explain=self.request.explain)
         hits = Hits(found, self.mode, self.warnings + keywords.warnings)
         hits.weak = not hits or strength_of(keywords, evidence, candidates, self.meaning).weak

@@ -10,6 +10,9 @@ JUDGED_PASSAGES = 3
 LEAST_WORDS, ALL_WORDS = 0.35, 0.9
 # Words weigh little beside the cosine, so that a pure paraphrase can still be strong.
 WORDS_WEIGHT, LEAST_BOTH = 0.2, 0.45
+# What is brought up unasked must do better than what merely is not weak.
+STRONG_WORDS, STRONG_BOTH = 0.5, 0.55
+MOSTLY_READABLE = 0.5
 
 
 class Strength(NamedTuple):
@@ -18,13 +21,21 @@ class Strength(NamedTuple):
     words: float
     """The share of the query's words, weighted by rarity, that one passage has."""
     cosine: float | None
-    """None without vectors that can read the query."""
+    readable: float = 0.0
+    """How much of the query the model can read."""
 
     @property
     def weak(self) -> bool:
-        if self.cosine is None or self.words >= ALL_WORDS:
+        if self.cosine is None or self.readable < 1 or self.words >= ALL_WORDS:
             return self.words < LEAST_WORDS
         return self.cosine + WORDS_WEIGHT * self.words < LEAST_BOTH
+
+    @property
+    def strong(self) -> bool:
+        # Prompts are full of names that the model knows only in pieces.
+        if self.cosine is None or self.readable < MOSTLY_READABLE:
+            return self.words >= STRONG_WORDS
+        return self.cosine + WORDS_WEIGHT * self.words >= STRONG_BOTH
 
 
 def strength_of(
@@ -40,7 +51,13 @@ def strength_of(
         return Strength(1.0, None)
     if keywords.asks_for_a_number and evidence.notes and not evidence.literals:
         return Strength(0.0, None)
+    return measure(keywords, evidence, best, meaning)
+
+
+def measure(
+    keywords: KeywordSearch, evidence: Evidence, best: list[Ranked], meaning: Meaning | None
+) -> Strength:
     words = max(keywords.share_in(each.note, each.passage) for each in best)
     passages = {each.passage for each in best}
     cosines = [cosine for cosine, _, passage in evidence.cosines if passage in passages]
-    return Strength(words, max(cosines) if cosines and meaning and meaning.readable == 1 else None)
+    return Strength(words, max(cosines, default=None), meaning.readable if meaning else 0.0)

@@ -89,7 +89,11 @@ def _note(
         return None
     values = ValueMerge(old.header.values, one.header.values, other.header.values, prefer)
     sources = [note.header.source for note in notes]
-    if len(set(sources)) < 3:
+    # An approval is of the text that its giver saw, and not of what was proposed meanwhile.
+    unseen = [side for side in (one, other) if (side.title, side.body) != (old.title, old.body)]
+    if renewed := old.flag("proposed") and any(side.flag("proposed") for side in unseen):
+        values.values[old.key("proposed") or "proposed"] = old.get("proposed")
+    if len(set(sources)) < 3 and not renewed:
         header = _pick(*sources)
     elif kinds == {"json"}:
         return None

@@ -8,7 +8,7 @@ from mdmem.base.errors import MdmemError
 from mdmem.base.git import GitError, join_z, split_z
 from mdmem.base.patterns import matcher
 from mdmem.notes.names import through_link
-from mdmem.sync import messages, stale_buffers
+from mdmem.sync import messages, stale_buffers, unfinished
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.policy import LOCAL_ONLY, is_safe, uncommittable
 from mdmem.sync.repo import Change, as_edits
@@ -25,7 +25,8 @@ def commit_local_changes(checkout: Checkout, *, allow_deletes: bool = False) -> 
     repo = checkout.repo
     paths, held = _changed_paths(checkout)
     held |= uncommittable(repo, checkout.settings, paths)
-    paths -= held.keys()
+    drafts = unfinished.held_back(checkout)
+    paths -= {*held, *(path for path, due in drafts.items() if not due)}
     saves: list[Change] = []
     if paths:
         head = repo.head()
@@ -39,15 +40,21 @@ def commit_local_changes(checkout: Checkout, *, allow_deletes: bool = False) -> 
         waiting = _to_hold(checkout, head, saves, allow_deletes=allow_deletes)
         repo.set_index({change.path: change.old for change in saves if change.path in waiting})
         held |= waiting
-        if saves := [change for change in saves if change.path not in waiting]:
-            commit_saves(checkout, head, saves)
+        saves = [change for change in saves if change.path not in waiting]
+        if captured := [change for change in saves if change.path in drafts]:
+            head = commit_saves(checkout, head, captured, unfinished.CAPTURE)
+        if edited := [change for change in saves if change.path not in drafts]:
+            commit_saves(checkout, head, edited)
+        unfinished.release(checkout, list(as_edits(saves)))
     checkout.remember("held", {path: why for path, why in held.items() if why != LOCAL_ONLY})
     return sorted(as_edits(saves))
 
 
-def commit_saves(checkout: Checkout, head: str | None, saves: list[Change]) -> str:
+def commit_saves(
+    checkout: Checkout, head: str | None, saves: list[Change], op: str | None = None
+) -> str:
     marks = [(messages.CONFLICT, mark) for mark in stale_buffers.overwritten(checkout, saves)]
-    message = checkout.message(checkout.save_op, describe(saves), *marks)
+    message = checkout.message(op or checkout.save_op, describe(saves), *marks)
     commit = checkout.repo.commit([head], as_edits(saves), message)
     checkout.repo.move_head(commit, head)
     return commit
@@ -68,7 +75,7 @@ def unsaved_paths(checkout: Checkout) -> set[str]:
     """The files that differ from their last commit, but for those that are meant to."""
     paths, _ = _changed_paths(checkout, refresh=False)
     is_local = matcher(checkout.settings.sync_local)
-    return {path for path in paths if not is_local(path)}
+    return {path for path in paths if not is_local(path)} - unfinished.held_back(checkout).keys()
 
 
 def _changed_paths(checkout: Checkout, *, refresh: bool = True) -> tuple[set[str], dict[str, str]]:

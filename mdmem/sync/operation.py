@@ -5,9 +5,8 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from mdmem.base.errors import MdmemError
-from mdmem.notes.dates import timestamp
 from mdmem.notes.write import Swap, blob_id
-from mdmem.sync import stale_buffers, unversioned
+from mdmem.sync import stale_buffers, unfinished, unversioned
 from mdmem.sync.apply import recover
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.content import store_blob
@@ -16,6 +15,7 @@ from mdmem.sync.integrate import kept_out, rescue_strays
 from mdmem.sync.local_changes import commit_saves
 from mdmem.sync.policy import LOCAL_ONLY
 from mdmem.sync.repo import FILE, Blob, Change, as_edits
+from mdmem.sync.unfinished import CAPTURE
 
 
 class Write(NamedTuple):
@@ -48,12 +48,16 @@ class Operation:
         head = None
         blobs: dict[str, Blob] = {}
         skipped: dict[str, str] = {}
+        drafts = unfinished.release(checkout, [write.path for write in writes])
         if not self.pause:
             try:
-                head, blobs, skipped = self._commit_unseen(writes)
+                head, blobs, skipped = self._commit_unseen(writes, drafts if op == CAPTURE else {})
             except MdmemError as error:
                 self.pause = error
-        self._keep_unversioned([w for w in writes if self.pause or w.path in skipped])
+        self._keep_unversioned(
+            [w for w in writes if (self.pause or w.path in skipped) and op != CAPTURE]
+        )
+        due = [w for w in writes if w.before != w.after or w.path in drafts]
         writes = [write for write in writes if write.before != write.after]
         swaps = [
             Swap(path, after, None if before is None else blob_id(before), head, None, source)
@@ -64,7 +68,7 @@ class Operation:
         try:
             if not self.pause:
                 changes = self._changes(
-                    blobs, [(w.path, w.after) for w in writes if w.path not in skipped]
+                    blobs, [(w.path, w.after) for w in due if w.path not in skipped]
                 )
                 if changes or trailers:
                     message = checkout.message(op, title, *trailers)
@@ -77,14 +81,27 @@ class Operation:
                 rescue_strays(checkout)
         except MdmemError as error:
             self.pause = error
-        if writes and checkout.keeps_history:
+        if writes and checkout.keeps_history and op != CAPTURE:
             outside = self.pause or all(write.path in skipped for write in writes)
-            last = {"title": title, "at": timestamp()} if outside else {}
+            last = {"title": title, "after": head} if outside else {}
             checkout.remember("outside-git", last, durable=False)
         self.warn(skipped)
 
+    def write_unfinished(self, title: str, write: Write) -> None:
+        """Write a captured note, and commit it only if that is due."""
+        checkout, (path, before, after, _) = self.checkout, write
+        if after is None or unfinished.held_back(checkout).get(path):
+            self.write(CAPTURE, title, [write])
+        elif before != after:
+            unfinished.hold(checkout, path, after)
+            checkout.touched.add(path)
+            head = None if self.pause else checkout.repo.head()
+            checkout.shelf.write(
+                [Swap(path, after, None if before is None else blob_id(before), head)], {}
+            )
+
     def _commit_unseen(
-        self, writes: Sequence[Write]
+        self, writes: Sequence[Write], drafts: dict[str, str]
     ) -> tuple[str | None, dict[str, Blob], dict[str, str]]:
         checkout, repo = self.checkout, self.checkout.repo
         head, paths = repo.head(), [write.path for write in writes]
@@ -96,7 +113,11 @@ class Operation:
         skipped |= dict.fromkeys(large, f"it is over the limit of {limit:,} bytes (limits.sync)")
         blobs = repo.blobs(head, paths)
         # A missing or empty file holds nothing that a commit could save.
-        found = [(w.path, w.before) for w in writes if w.before and w.path not in skipped]
+        found = [
+            (w.path, w.before)
+            for w in writes
+            if w.before and w.path not in skipped and drafts.get(w.path) != blob_id(w.before)
+        ]
         if unseen := self._changes(blobs, list(found)):
             head = commit_saves(checkout, head, unseen)
             repo.set_index(as_edits(unseen))

@@ -12,7 +12,7 @@ from mdmem.sync.local_changes import commit_local_changes
 from mdmem.sync.repo import Change, Repo
 from mdmem.sync.tree_merge import merge_trees
 
-_PASSED_OVER = ("merge", "capture", "usage", "undo", "config", "dismiss", "found")
+_PASSED_OVER = ("merge", "capture", "summarise", "usage", "undo", "config", "dismiss", "found")
 LOOK_BACK = 2000
 
 
@@ -36,7 +36,9 @@ def latest_operation(checkout: Checkout) -> Commit:
         undone.add(commit.trailer(messages.UNDOES))
         if commit.trailer(messages.DEVICE) != checkout.repo.device or op in _PASSED_OVER:
             continue
-        if outside and outside["at"] >= commit.time:
+        if outside and commit.id in checkout.repo.merge_bases(
+            outside["after"] or commit.id, commit.id
+        ):
             message = f"the latest change ({outside['title']}) is not in git to be undone"
             raise MdmemError("not_found", message, "see `mdmem trash`, or name a commit to undo")
         if op == "init":

@@ -1,0 +1,1 @@
+"""Recording agents' sessions. `events`, `tools` and `spool` load in hooks, and stay light."""

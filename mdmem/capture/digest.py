@@ -1,0 +1,115 @@
+"""From a session's events to text that its owner would want to read. No model is involved."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from mdmem.capture.events import ANSWER, COMMAND, EDIT, END, PROMPT, READ, Event
+from mdmem.memory.page import excerpt
+from mdmem.notes.prose import blockquote, code, contained, headline
+
+PROMPT_BYTES, ANSWER_BYTES, COMMAND_BYTES = 1500, 3000, 160
+MOST_COMMANDS, MOST_EDITED, MOST_READ = 8, 20, 5
+# With no edit and no command, less than this is a greeting or a quick look.
+LEAST_PROMPT_BYTES, LEAST_TALK_BYTES = 20, 60
+_TELLING = re.compile(r"(?i)\b(\d+ (passed|failed|tests?|errors?)|\w*error|fatal|panic|denied)\b")
+_FRAME = re.compile(r"(?i)\s*(exit code|process group|wall time|chunk id|signal|</?\w+>|\W*$)")
+
+
+@dataclass
+class Turn:
+    time: float
+    prompt: str = ""
+    answer: str = ""
+    tools: list[Event] = field(default_factory=list)
+
+    def files(self, action: str) -> list[str]:
+        return list(dict.fromkeys(f for e in self.tools if e.action == action for f in e.files))
+
+    @property
+    def commands(self) -> dict[str, list[Event]]:
+        """Each command line with its runs, the one run last at the end."""
+        runs: dict[str, list[Event]] = {}
+        for event in (event for event in self.tools if event.action == COMMAND):
+            runs[event.text] = [*runs.pop(event.text, []), event]
+        return runs
+
+
+def turns_of(events: Iterable[Event]) -> list[Turn]:
+    turns: list[Turn] = []
+    last, seen = None, set()
+    for event in events:
+        # Some clients run the hooks of another client as well as their own.
+        repeated = (event.kind, event.id) in seen if event.id else event[:2] == last
+        seen.add((event.kind, event.id))
+        last = event[:2] if event.kind in (PROMPT, ANSWER) else None
+        if repeated or event.kind == END:
+            continue
+        if not turns or event.kind == PROMPT:
+            turns.append(Turn(event.time))
+        if event.kind == PROMPT:
+            turns[-1].prompt = event.text
+        elif event.kind == ANSWER:
+            turns[-1].answer = f"{turns[-1].answer}\n\n{event.text}".strip()
+        else:
+            turns[-1].tools.append(event)
+    return [turn for turn in turns if turn.prompt or turn.answer or turn.tools]
+
+
+def edited_in(turns: list[Turn]) -> list[str]:
+    return list(dict.fromkeys(file for turn in turns for file in turn.files(EDIT)))
+
+
+def is_trivial(turns: list[Turn]) -> bool:
+    if edited_in(turns) or any(turn.commands for turn in turns):
+        return False
+    asked = max((len(turn.prompt.encode()) for turn in turns), default=0)
+    talk = sum(len((turn.prompt + turn.answer).encode()) for turn in turns)
+    return asked < LEAST_PROMPT_BYTES or talk < LEAST_TALK_BYTES
+
+
+def title_of(turns: list[Turn]) -> str:
+    """The first prompt that says something."""
+    prompts = [turn.prompt for turn in turns if headline(turn.prompt)]
+    telling = (prompt for prompt in prompts if len(prompt.encode()) >= LEAST_PROMPT_BYTES)
+    edited = ", ".join(edited_in(turns))
+    fallback = prompts[0] if prompts else f"Edited {edited}" if edited else turns[0].answer
+    return headline(next(telling, fallback)) or "Session"
+
+
+def listed(files: list[str], most: int) -> str:
+    more = f" and {len(files) - most} more" if len(files) > most else ""
+    return ", ".join(map(code, files[:most])) + more
+
+
+def outcome_of(runs: list[Event]) -> str:
+    last = runs[-1]
+    lines = [line for line in last.output.splitlines() if not _FRAME.match(line)]
+    telling = [line for line in lines if _TELLING.search(line)] or (
+        lines if last.failed is not False else []
+    )
+    said = telling[-1].strip("= ").removeprefix("Output: ") if telling else ""
+    recovered = "ok after failing" if any(run.failed for run in runs) else "ok"
+    state = {True: "failed", False: recovered, None: "ran"}[last.failed]
+    outcome = f"{code(excerpt(last.text, COMMAND_BYTES))}: {state}"
+    return outcome + (f", {code(excerpt(said, COMMAND_BYTES))}" if said else "")
+
+
+def rendered(turn: Turn, *, whole: bool = False) -> str:
+    prompt = turn.prompt if whole else excerpt(turn.prompt, PROMPT_BYTES)
+    answer = turn.answer if whole else excerpt(turn.answer, ANSWER_BYTES)
+    edited, runs = turn.files(EDIT), list(turn.commands.values())
+    read = [file for file in turn.files(READ) if file not in edited]
+    work = [f"Read {listed(read, MOST_READ)}"] if read else []
+    work += [f"Edited {listed(edited, MOST_EDITED)}"] if edited else []
+    work += [f"Ran {len(runs) - MOST_COMMANDS} commands, then:"] * (len(runs) > MOST_COMMANDS)
+    work += map(outcome_of, runs[-MOST_COMMANDS:])
+    title = headline(prompt)
+    parts = (
+        f"## {datetime.fromtimestamp(turn.time):%H:%M} {contained(title)}".rstrip(),
+        blockquote(prompt) if prompt and prompt != title else "",
+        "\n".join(f"- {line}" for line in work),
+        contained(answer),
+    )
+    return "\n\n".join(filter(None, parts))

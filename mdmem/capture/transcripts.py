@@ -1,0 +1,194 @@
+"""Agents' own transcripts, as events. The formats are internal, so unknown records are skipped."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import IO, Any
+
+from mdmem.base.errors import invalid
+from mdmem.base.redaction import Redactor
+from mdmem.base.settings import Settings
+from mdmem.capture.events import ANSWER, OTHER, PROMPT, TOOL, Event
+from mdmem.capture.spool import cleaned, is_skipped
+from mdmem.capture.tools import text_in, tool_event
+from mdmem.notes.dates import read_date
+
+Json = dict[str, Any]
+_HOME = re.compile(r"(?:/home|/Users|[A-Za-z]:\\Users)[/\\][^/\\\s]+")
+RECOGNISED_WITHIN = 50
+
+
+@dataclass
+class Transcript:
+    agent: str
+    session: str = ""
+    cwd: str = ""
+    branch: str | None = None
+    repository: str | None = None
+    """The address of its remote, where the transcript has it."""
+    part: str = ""
+    """Names a subagent's share of the session."""
+    events: list[Event] = field(default_factory=list)
+
+    def add(self, event: Event, when: object) -> None:
+        moment = read_date(when)
+        time = moment.timestamp() if moment else self.events[-1].time if self.events else 0.0
+        if event.text.strip() or event.files:
+            self.events.append(event._replace(time=time))
+
+    def cleaned(self, settings: Settings) -> Iterator[Event]:
+        """It may come from another machine, whose home folder is in its paths."""
+        paths = (self.cwd, *(file for event in self.events for file in event.files))
+        homes = {home[0] for path in paths if (home := _HOME.match(path))}
+        redact = Redactor(settings.privacy_patterns, homes)
+        top = self.cwd.replace("\\", "/").rstrip("/") + "/" if self.cwd else ""
+        for event in self.events:
+            files = tuple(file.replace("\\", "/").removeprefix(top) for file in event.files)
+            if event.kind != TOOL:
+                yield cleaned(event, redact, None)
+            elif event.action != OTHER and not is_skipped(settings, event.tool):
+                yield cleaned(event._replace(files=files), redact, settings.limits_field)
+
+
+def _object(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def _objects(value: Any) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def _claude_code(records: Iterable[Json]) -> Transcript:
+    made, calls = Transcript("claude-code"), {}
+    for record in records:
+        kind, when = record.get("type"), record.get("timestamp")
+        if (
+            kind not in ("user", "assistant")
+            or record.get("isMeta")
+            or record.get("isCompactSummary")
+        ):
+            continue
+        if not made.session:
+            made.session, made.cwd = str(record.get("sessionId", "")), str(record.get("cwd", ""))
+            made.branch = record.get("gitBranch") or None
+            made.part = str(record.get("agentId", "agent")) if record.get("isSidechain") else ""
+        elif record.get("isSidechain") and not made.part:
+            continue
+        content = _object(record.get("message")).get("content")
+        blocks = _objects(content) or [{"type": "text", "text": content}]
+        text = text_in([block for block in blocks if block.get("type") == "text"])
+        if not text.startswith("[Request interrupted"):
+            made.add(Event(PROMPT if kind == "user" else ANSWER, text), when)
+        for block in blocks:
+            if block.get("type") == "tool_use":
+                calls[block.get("id")] = str(block.get("name")), block.get("input")
+            elif call := calls.pop(block.get("tool_use_id"), None):
+                made.add(tool_event(*call, block, failed=bool(block.get("is_error"))), when)
+    return made
+
+
+def _codex(records: Iterable[Json]) -> Transcript:
+    made, calls = Transcript("codex"), {}
+    speakers = {"user_message": PROMPT, "UserMessage": PROMPT}
+    speakers |= {"agent_message": ANSWER, "AgentMessage": ANSWER}
+    for record in records:
+        payload, when = _object(record.get("payload")), record.get("timestamp")
+        item, kind = _object(payload.get("item")) or payload, str(payload.get("type"))
+        if record.get("type") == "session_meta" and not made.session:
+            made.session, made.cwd = str(payload.get("id", "")), str(payload.get("cwd", ""))
+            git = _object(payload.get("git"))
+            made.branch, made.repository = git.get("branch"), git.get("repository_url")
+        elif record.get("type") == "event_msg" and (speaker := speakers.get(str(item.get("type")))):
+            made.add(Event(speaker, text_in(item.get("message") or item.get("content"))), when)
+        elif kind.endswith("_call"):
+            arguments = payload.get("arguments") or payload.get("input")
+            with suppress(ValueError, TypeError):
+                arguments = json.loads(arguments or "")
+            calls[payload.get("call_id")] = str(payload.get("name")), arguments
+        elif kind.endswith("_call_output") and (call := calls.pop(payload.get("call_id"), None)):
+            made.add(tool_event(*call, payload.get("output")), when)
+    return made
+
+
+def _gemini(records: Iterable[Json]) -> Transcript:
+    made = Transcript("gemini")
+    messages: dict[object, Json] = {}
+    for record in records:
+        made.session = made.session or str(record.get("sessionId", ""))
+        if (rewound := record.get("$rewindTo")) in messages:
+            messages = dict(list(messages.items())[: list(messages).index(rewound)])
+        listed = _objects(_object(record.get("$set")).get("messages") or record.get("messages"))
+        messages |= {each.get("id"): each for each in (*listed, record) if "id" in each}
+    for message in messages.values():
+        when = message.get("timestamp")
+        if speaker := {"user": PROMPT, "gemini": ANSWER}.get(str(message.get("type"))):
+            made.add(Event(speaker, text_in(message.get("content"))), when)
+        for call in _objects(message.get("toolCalls")):
+            answers = (
+                _object(each.get("functionResponse")) for each in _objects(call.get("result"))
+            )
+            response = [answer.get("response") for answer in answers]
+            failed = call.get("status") in ("error", "cancelled")
+            made.add(
+                tool_event(str(call.get("name")), call.get("args"), response, failed=failed), when
+            )
+    return made
+
+
+def opencode(export: Json) -> Transcript:
+    info = _object(export.get("info"))
+    made = Transcript("opencode", str(info.get("id", "")), str(info.get("directory", "")))
+    made.part = made.session if info.get("parentID") else ""
+    for message in _objects(export.get("messages")):
+        about = _object(message.get("info"))
+        when, speaker = _object(about.get("time")).get("created"), about.get("role")
+        for part in _objects(message.get("parts")):
+            if part.get("type") == "text" and not part.get("synthetic"):
+                made.add(Event(PROMPT if speaker == "user" else ANSWER, text_in(part)), when)
+            elif part.get("type") == "tool":
+                state = _object(part.get("state"))
+                response, failed = (
+                    state | _object(state.get("metadata")),
+                    state.get("status") == "error",
+                )
+                made.add(
+                    tool_event(str(part.get("tool")), state.get("input"), response, failed=failed),
+                    when,
+                )
+    return made
+
+
+def from_records(records: Iterator[Json]) -> Transcript | None:
+    """None if they are no transcript."""
+    first: list[Json] = []
+    for record in records:
+        first.append(record)
+        if "sessionId" in record and "message" in record:
+            return _claude_code(chain(first, records))
+        if record.get("type") == "session_meta":
+            return _codex(chain(first, records))
+        if "sessionId" in record and "projectHash" in record:
+            return _gemini(chain(first, records))
+        if "directory" in _object(record.get("info")) and "messages" in record:
+            return opencode(record)
+        if len(first) > RECOGNISED_WITHIN:
+            break
+    return None
+
+
+def _lines(stream: IO[bytes]) -> Iterator[Json]:
+    """A record that was cut short is skipped: the client was killed, or is still writing it."""
+    for number, line in enumerate(stream, 1):
+        try:
+            yield _object(json.loads(line)) if line.strip(b"\xef\xbb\xbf \t\r\n") else {}
+        except (ValueError, RecursionError):
+            if number == 1 or not line.startswith(b"{"):
+                raise invalid(f"line {number} is not JSON", "export it again") from None
+
+
+def read_transcript(stream: IO[bytes]) -> Transcript | None:
+    """From a file with a record on each line."""
+    return from_records(_lines(stream))

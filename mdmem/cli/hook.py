@@ -1,0 +1,57 @@
+"""`mdmem hook`. Whatever happens it prints one JSON object and exits 0, or a prompt is blocked."""
+
+import json
+import os
+import sys
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from mdmem.base.errors import MdmemError, storage_errors
+from mdmem.base.home import Home
+from mdmem.base.routes import OFF
+from mdmem.base.settings import load_settings
+from mdmem.capture.activity import note_event
+from mdmem.clients.hook import answer, read_report
+from mdmem.clients.payloads import ADAPTERS
+
+
+def _arguments(words: list[str]) -> tuple[str, str]:
+    """`CLIENT [EVENT] [--env NAME=VALUE]...`, since no way to set a variable suits every shell."""
+    plain, rest = [], iter(words)
+    for word in rest:
+        if word != "--env":
+            plain.append(word)
+        elif (pair := next(rest, "").partition("="))[0]:
+            os.environ[pair[0]] = pair[2]
+    client, event, *_ = (*plain, "", "")
+    return client, event
+
+
+def run_hook(words: list[str], vault: str | None, cwd: str | None) -> NoReturn:
+    reply: dict[str, Any] = {}
+    client, event, problem = "", "unknown", None
+    is_off = os.environ.get("MDMEM_OFF", "").lower() not in ("", "0", "false")
+    try:
+        with storage_errors():
+            client, named = _arguments(words)
+            limit = load_settings(Home()).limits_hook
+            payload = b"" if sys.stdin.isatty() else sys.stdin.buffer.read(limit + 1)
+            if not is_off:
+                report = read_report(client, payload, named, limit)
+                event = report.events[-1].kind if report.events else event
+                problem = None if report.events else "the event is not one that mdmem uses"
+                reply = answer(report._replace(cwd=report.cwd or cwd or ""), vault)
+    except MdmemError as error:
+        problem = None if error.code == OFF else str(error)
+    except BaseException as error:
+        import traceback
+
+        # Its message might quote the payload.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        problem = f"{type(error).__name__} in {os.path.basename(place.filename)}:{place.lineno}"
+    with suppress(Exception):
+        if not is_off:
+            note_event(Home(), client if client in ADAPTERS else "unknown", event, problem)
+    with suppress(Exception):
+        print(json.dumps(reply), flush=True)
+    os._exit(0)  # Work that took too long may still be running in a thread.

@@ -1,0 +1,192 @@
+"""The things that setup puts into a client's files. Each can be added again, and taken out."""
+
+import json
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from mdmem.base import sections
+from mdmem.clients import jsonc
+
+Made = dict[str, str | None]
+"""For one file: each container that setup filled, as it was, or None if setup created it."""
+
+NAME = "mdmem"
+_WHOLE = "whole"
+_OUR_ITEM = re.compile(r"""mdmem[^\s/\\]* hook [a-z]|^"mcp__mdmem"$""")
+
+
+class Part(Protocol):
+    """`add` and `remove` raise `ValueError` for a file that they cannot read."""
+
+    @property
+    def file(self) -> Path: ...
+    @property
+    def what(self) -> str: ...
+    def add(self, text: str, made: Made) -> str: ...
+    def remove(self, text: str, made: Made) -> str: ...
+    def found(self, text: str) -> Any:
+        """What the file has in its place, or None."""
+
+
+@dataclass(frozen=True)
+class JsonPart:
+    """The member `mdmem` of the object at `keys`, or with `listed` an item of the list there."""
+
+    file: Path
+    what: str
+    keys: tuple[str, ...]
+    value: Any
+    listed: bool = False
+    blank: str = "{\n}\n"
+    """What a new file starts as."""
+
+    def _walk(self, text: str) -> list[jsonc.Node]:
+        """The root, and as many of the containers as there are."""
+        nodes = [jsonc.parse(text)]
+        for key in self.keys:
+            if not (member := nodes[-1].get(key)):
+                break
+            nodes.append(member.node)
+        for depth, node in enumerate(nodes):
+            if not isinstance(
+                node.value, list if self.listed and depth == len(self.keys) else dict
+            ):
+                raise ValueError(f"{'.'.join(self.keys[:depth]) or 'it'} is not of the usual kind")
+        return nodes
+
+    def _ours(self, nodes: list[jsonc.Node]) -> tuple[jsonc.Node, jsonc.Member] | None:
+        """With its container. Our hook may share a group with one that its owner put there."""
+        parent = nodes[-1]
+        for member in parent.members if len(nodes) > len(self.keys) else ():
+            if _is_ours(member) if self.listed else member.key == NAME:
+                group = member.node.get("hooks") if self.listed else None
+                if group and not all(map(_is_ours, group.node.members)):
+                    return group.node, next(filter(_is_ours, group.node.members))
+                return parent, member
+        return None
+
+    def found(self, text: str) -> Any:
+        ours = self._ours(self._walk(text)) if text.strip() else None
+        return ours and ours[1].node.value
+
+    def add(self, text: str, made: Made) -> str:
+        if not text.strip("\ufeff \t\r\n"):
+            made[_WHOLE], text = text, self.blank
+        nodes = self._walk(text)
+        if ours := self._ours(nodes):
+            value = self.value if ours[0] is nodes[-1] else self.value["hooks"][0]
+            node = ours[1].node
+            return text if node.value == value else jsonc.replace(text, node, value)
+        parent, depth = nodes[-1], len(nodes) - 1
+        if not parent.members:
+            made.setdefault(_pointer(self.keys[:depth]), text[parent.start : parent.end])
+        key, value = None if self.listed else NAME, self.value
+        for level in reversed(range(depth, len(self.keys))):
+            made[_pointer(self.keys[: level + 1])] = None
+            key, value = self.keys[level], [value] if key is None else {key: value}
+        return jsonc.insert(text, parent, key, value)
+
+    def remove(self, text: str, made: Made) -> str:
+        while text.strip() and (ours := self._ours(self._walk(text))):
+            text = jsonc.remove(text, *ours)
+        for depth in reversed(range(len(self.keys) + 1)) if text.strip() else ():
+            nodes, pointer = self._walk(text), _pointer(self.keys[:depth])
+            node = nodes[min(depth, len(nodes) - 1)]
+            if (
+                depth >= len(nodes)
+                or pointer not in made
+                or text[node.start + 1 : node.end - 1].strip()
+            ):
+                continue
+            if (was := made.pop(pointer)) is not None:
+                text = text[: node.start] + was + text[node.end :]
+            elif depth and (member := nodes[depth - 1].get(self.keys[depth - 1])):
+                text = jsonc.remove(text, nodes[depth - 1], member)
+        return made.pop(_WHOLE) or "" if _WHOLE in made and text == self.blank else text
+
+
+def _pointer(keys: tuple[str, ...]) -> str:
+    return "/" + "/".join(keys)
+
+
+def _is_ours(member: jsonc.Member) -> bool:
+    return bool(_OUR_ITEM.search(json.dumps(member.node.value)))
+
+
+@dataclass(frozen=True)
+class TomlPart:
+    """The table `mcp_servers.mdmem`."""
+
+    file: Path
+    what: str
+    value: dict[str, Any]
+
+    def found(self, text: str) -> Any:
+        servers = tomllib.loads(text.removeprefix("\ufeff")).get("mcp_servers")
+        return servers.get(NAME) if isinstance(servers, dict) else None
+
+    def add(self, text: str, made: Made) -> str:
+        import tomlkit
+
+        if self.found(text) == self.value:
+            return text
+        lines = ["", f"[mcp_servers.{NAME}]"]
+        for key, value in self.value.items():
+            if isinstance(value, dict):
+                (table := tomlkit.inline_table()).update(value)
+                value = table
+            lines.append(f"{key} = {tomlkit.item(value).as_string()}")
+        newline = sections.newline_of(text)
+        text = self.remove(text, made) + newline.join(lines) + newline
+        self.found(text)
+        return text
+
+    def remove(self, text: str, made: Made) -> str:
+        import tomlkit
+
+        if self.found(text) is None:
+            return text
+        table = re.search(rf"\r?\n\[mcp_servers\.{NAME}\]\r?\n(?:\w+ = .*\n)*", text)
+        if table and not text[table.end() :]:
+            return text[: table.start()]
+        document: Any = tomlkit.parse(text.removeprefix("\ufeff"))
+        del document["mcp_servers"][NAME]
+        return "\ufeff" * text.startswith("\ufeff") + tomlkit.dumps(document)
+
+
+@dataclass(frozen=True)
+class FilePart:
+    """A file that is wholly mdmem's."""
+
+    file: Path
+    what: str
+    content: str
+
+    def found(self, text: str) -> Any:
+        return text or None
+
+    def add(self, text: str, made: Made) -> str:
+        return self.content
+
+    def remove(self, text: str, made: Made) -> str:
+        return ""
+
+
+@dataclass(frozen=True)
+class SectionPart:
+    """A section in an instruction file. The vault fills it, and keeps it current."""
+
+    file: Path
+    what: str = "instructions"
+
+    def found(self, text: str) -> Any:
+        return sections.has_section(text) or None
+
+    def add(self, text: str, made: Made) -> str:
+        return text if self.found(text) else sections.with_section(text, "Your directives go here.")
+
+    def remove(self, text: str, made: Made) -> str:
+        return sections.without_section(text)

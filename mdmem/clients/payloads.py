@@ -1,0 +1,192 @@
+"""From each client's hook payload to the one event model, and from text to its reply."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from mdmem.capture.events import ANSWER, END, KINDS, PROMPT, START, TOOL, Event
+from mdmem.capture.tools import text_in, tool_event
+
+Json = dict[str, Any]
+
+
+class Report(NamedTuple):
+    """One run of a hook."""
+
+    agent: str
+    session: str
+    cwd: str
+    events: list[Event]
+    reply: Callable[[str], Json] | None = None
+    """None where the client takes no text, and in a subagent."""
+    fresh: bool = True
+    """At a start: whether the agent's context is empty of what it was told before."""
+    transcript: str = ""
+
+
+def _text(payload: Json, *keys: str) -> str:
+    return next((value for key in keys if isinstance(value := payload.get(key), str) and value), "")
+
+
+def _first(payload: Json, *keys: str) -> Any:
+    return next((payload[key] for key in keys if payload.get(key) is not None), None)
+
+
+def _folder(payload: Json, listed: str = "") -> str:
+    roots = payload.get(listed)
+    return _text(payload, "cwd") or (str(roots[0]) if isinstance(roots, list) and roots else "")
+
+
+def _loaded(value: Any) -> Any:
+    try:
+        return json.loads(value) if isinstance(value, str) and value[:1] == "{" else value
+    except ValueError:
+        return value
+
+
+def _events(kind: str | None, payload: Json, *, failed: bool | None = None) -> list[Event]:
+    if kind == TOOL:
+        given = _loaded(_first(payload, "tool_input", "input"))
+        result = _first(payload, "tool_response", "tool_output", "tool_result", "output", "error")
+        failed = True if isinstance(result, dict) and result.get("error") else failed
+        event = tool_event(
+            _text(payload, "tool_name", "tool"), given, _loaded(result), failed=failed
+        )
+        return [event._replace(id=_text(payload, "tool_use_id", "id")[:200])]
+    keys = {
+        PROMPT: ("prompt", "text"),
+        ANSWER: ("last_assistant_message", "prompt_response", "text"),
+    }
+    return [Event(kind, _text(payload, *keys.get(kind, ())))] if kind else []
+
+
+_SHARED_NAMES = {
+    "SessionStart": START,
+    "UserPromptSubmit": PROMPT,
+    "BeforeAgent": PROMPT,
+    "PostToolUse": TOOL,
+    "PostToolUseFailure": TOOL,
+    "AfterTool": TOOL,
+    "Stop": ANSWER,
+    "AfterAgent": ANSWER,
+    "SessionEnd": END,
+}
+
+
+def _shared(client: str, payload: Json, named: str) -> Report:
+    """Claude Code, Codex, Gemini CLI and VS Code have one shape."""
+    name = _text(payload, "hook_event_name", "hookEventName") or named
+    kind, subagent = _SHARED_NAMES.get(name), bool(payload.get("agent_id"))
+
+    def reply(text: str) -> Json:
+        specific = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
+        return specific | ({"additionalContext": text} if client == "vscode" else {})
+
+    return Report(
+        client,
+        _text(payload, "session_id", "sessionId"),
+        _folder(payload),
+        _events(
+            None if subagent and kind != TOOL else kind, payload, failed="Failure" in name or None
+        ),
+        None if client == "vscode" and kind == PROMPT else reply,
+        fresh=payload.get("source") != "resume",
+        transcript=_text(payload, "transcript_path"),
+    )
+
+
+def _claude_code(client: str, payload: Json, named: str) -> Report:
+    """Cursor runs Claude Code's hooks too, and needs them only if it has none of its own."""
+    if "cursor_version" not in payload:
+        return _shared(client, payload, named)
+    report = _cursor("cursor", payload, named)
+    try:
+        with open(os.path.expanduser("~/.cursor/hooks.json"), "rb") as stream:
+            return report._replace(events=[]) if b"hook cursor" in stream.read() else report
+    except OSError:
+        return report
+
+
+_CURSOR_NAMES = {
+    "sessionStart": START,
+    "beforeSubmitPrompt": PROMPT,
+    "postToolUse": TOOL,
+    "postToolUseFailure": TOOL,
+    "afterAgentResponse": ANSWER,
+    "stop": ANSWER,
+    "sessionEnd": END,
+}
+
+
+def _cursor(client: str, payload: Json, named: str) -> Report:
+    name = _text(payload, "hook_event_name") or named
+    kind = _CURSOR_NAMES.get(name) or _SHARED_NAMES.get(name)
+    return Report(
+        client,
+        _text(payload, "conversation_id", "session_id"),
+        _folder(payload, "workspace_roots") or os.environ.get("CURSOR_PROJECT_DIR", ""),
+        _events(kind, payload, failed="Failure" in name or None),
+        lambda text: {"additional_context": text} | ({"continue": True} if kind == PROMPT else {}),
+    )
+
+
+def _last_exchange(transcript: str) -> list[Event]:
+    """Antigravity's payloads hold no prompt and no answer, so its log is read for them."""
+    said = {"USER_INPUT": "", "PLANNER_RESPONSE": ""}
+    try:
+        with open(transcript, "rb") as stream:
+            stream.seek(max(os.path.getsize(transcript) - 2_000_000, 0))
+            steps = [_loaded(line.decode(errors="replace")) for line in stream]
+    except (OSError, ValueError):
+        steps = []
+    for step in (step for step in steps if isinstance(step, dict) and step.get("type") in said):
+        said[step["type"]] = text_in(step.get("content"))
+    request = re.search(r"(?s)<USER_REQUEST>(.*?)</USER_REQUEST>", said["USER_INPUT"])
+    return [
+        Event(PROMPT, request[1] if request else said["USER_INPUT"]),
+        Event(ANSWER, said["PLANNER_RESPONSE"]),
+    ]
+
+
+def _antigravity(client: str, payload: Json, named: str) -> Report:
+    call, events = payload.get("toolCall"), []
+    if named == "Stop":
+        events = _last_exchange(_text(payload, "transcriptPath"))[1:]
+    elif named == "PreInvocation" and not payload.get("invocationNum"):
+        events = _last_exchange(_text(payload, "transcriptPath"))[:1]
+    elif named == "PostToolUse" and isinstance(call, dict):
+        events = [
+            tool_event(
+                _text(call, "name"), call.get("args"), None, failed=bool(payload.get("error"))
+            )
+        ]
+    return Report(
+        client, _text(payload, "conversationId"), _folder(payload, "workspacePaths"), events
+    )
+
+
+def _generic(client: str, payload: Json, named: str) -> Report:
+    """The documented event, which the OpenCode plugin sends too."""
+    kind = _text(payload, "event") or named
+    kind = kind if kind in KINDS and (kind == TOOL or not payload.get("subagent")) else ""
+    return Report(
+        re.sub(r"[^\w.]+", "-", _text(payload, "agent"))[:64].strip("-.") or client,
+        _text(payload, "session"),
+        _folder(payload),
+        _events(kind, payload, failed=bool(payload["failed"]) if "failed" in payload else None),
+        lambda text: {"context": text},
+    )
+
+
+ADAPTERS = {
+    "claude-code": _claude_code,
+    "codex": _shared,
+    "gemini": _shared,
+    "vscode": _shared,
+    "cursor": _cursor,
+    "antigravity": _antigravity,
+    "opencode": _generic,
+    "generic": _generic,
+}

@@ -1,0 +1,165 @@
+"""Connecting clients and disconnecting them. A dry run is the same plan, left unapplied."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mdmem.base.errors import MdmemError, storage_errors
+from mdmem.base.home import Home, read_json, templates_folder, write_json
+from mdmem.base.sections import read_text, replace_text
+from mdmem.clients.launcher import Launcher
+from mdmem.clients.parts import FilePart, Made, Part, SectionPart
+from mdmem.clients.wiring import CLIENTS, SKILL, Wiring
+
+RECORD = "setup.json"
+
+
+class Connection(NamedTuple):
+    client: str
+    project: str | None = None
+    hooks: bool = True
+
+    def wiring(self, mdmem: Launcher) -> Wiring:
+        return CLIENTS[self.client](mdmem, Path(self.project) if self.project else None)
+
+    def parts(self, mdmem: Launcher) -> list[Part]:
+        wiring = self.wiring(mdmem)
+        parts = [*wiring.server, *(wiring.hooks if self.hooks else ())]
+        if wiring.skills:
+            skill = (templates_folder() / "agents" / "SKILL.md").read_text("utf-8")
+            parts.append(FilePart(wiring.skills / "mdmem" / "SKILL.md", SKILL, skill))
+        if wiring.instructions and not (self.hooks and wiring.briefed_by_hook):
+            parts.append(SectionPart(wiring.instructions))
+        return parts
+
+
+@dataclass
+class FileChange:
+    client: str
+    file: str
+    change: str
+    """created, changed or removed."""
+    parts: list[str]
+
+
+@dataclass
+class Plan:
+    """Edits to clients' files, with the record of what setup made, by which they are undone."""
+
+    home: Home
+    mdmem: Launcher
+    problems: dict[str, str] = field(default_factory=dict)
+    """Why a client is left as it is."""
+
+    def __post_init__(self) -> None:
+        record = read_json(self.home.state / RECORD)
+        self.connections = [Connection(*each) for each in record.get("connections", ())]
+        self.made: dict[str, Made] = record.get("made", {})
+        self.created: list[str] = record.get("created", [])
+        self.before: dict[Path, str | None] = {}
+        self.after: dict[Path, str] = {}
+        self.touched: dict[tuple[str, Path], list[str]] = {}
+
+    def detected(self) -> list[str]:
+        return [name for name in CLIENTS if Connection(name).wiring(self.mdmem).is_installed]
+
+    def connect(self, wanted: Connection) -> None:
+        others = [each for each in self.connections if each[:2] != wanted[:2]]
+        unwanted = wanted._replace(hooks=not wanted.hooks).parts(self.mdmem)
+        self._change(wanted.client, [*others, wanted], unwanted, wanted.parts(self.mdmem))
+
+    def disconnect(self, client: str, project: str | None) -> None:
+        others = [each for each in self.connections if each[:2] != (client, project)]
+        both = (Connection(client, project, hooks) for hooks in (False, True))
+        self._change(client, others, [p for each in both for p in each.parts(self.mdmem)], [])
+
+    def _change(
+        self, client: str, remaining: list[Connection], gone: list[Part], added: Sequence[Part]
+    ) -> None:
+        """All of one client's files, or none. What another client also uses stays."""
+        kept = [part for each in remaining for part in each.parts(self.mdmem)]
+        # Instruction files may hold a section that `context --write` keeps.
+        ours = [part for each in self.connections for part in each.parts(self.mdmem)]
+        gone = [p for p in gone if p not in kept and (p in ours or not isinstance(p, SectionPart))]
+        after, touched = dict(self.after), dict[tuple[str, Path], list[str]]()
+        made = {file: dict(each) for file, each in self.made.items()}
+        for part in (*gone, *added):
+            try:
+                with storage_errors():
+                    text = after.get(part.file, self._read(part.file) or "")
+                edit = part.add if part in added else part.remove
+                if (edited := edit(text, made.setdefault(str(part.file), {}))) != text:
+                    after[part.file] = edited
+                    touched.setdefault((client, part.file), []).append(part.what)
+            except (ValueError, MdmemError) as error:
+                if part in added or "mdmem" in (self.before.get(part.file) or ""):
+                    self.problems[client] = f"{part.file} cannot be edited: {error}"
+                    return
+        self.after, self.made, self.connections = after, made, remaining
+        self.touched |= touched
+
+    def _read(self, file: Path) -> str | None:
+        if file not in self.before:
+            self.before[file] = read_text(file)
+        return self.before[file]
+
+    def _is_removed(self, file: Path) -> bool:
+        return not self.after[file] and (
+            str(file) in self.created or "mdmem" in file.parts[-2:] or file.stem == "mdmem"
+        )
+
+    @property
+    def changes(self) -> list[FileChange]:
+        def verb(file: Path) -> str:
+            return (
+                "removed"
+                if self._is_removed(file)
+                else "changed"
+                if self.before[file] is not None
+                else "created"
+            )
+
+        return [
+            FileChange(client, str(file), verb(file), list(dict.fromkeys(parts)))
+            for (client, file), parts in self.touched.items()
+        ]
+
+    def apply(self) -> None:
+        # Clients rewrite their own files while they run.
+        for file in self.after:
+            if read_text(file) != self.before[file]:
+                raise MdmemError("changed", f"{file} changed meanwhile", "run this again")
+        new = (each for file in self.after for each in (file, *file.parents) if not each.exists())
+        self.created = sorted({*self.created, *map(str, new)}, reverse=True)
+        self._save()
+        for file, text in self.after.items():
+            file.unlink() if self._is_removed(file) else replace_text(file, text)
+        for folder in self.created:
+            with suppress(OSError):
+                Path(folder).rmdir()
+        self.created = [each for each in self.created if Path(each).exists()]
+        self._save()
+
+    def _save(self) -> None:
+        made = {file: each for file, each in self.made.items() if each}
+        record = {"connections": self.connections, "made": made, "created": self.created}
+        write_json(self.home.state / RECORD, record)
+
+    def sections(self) -> list[tuple[str, str | None]]:
+        """The instruction files to fill, each with its project."""
+        return [
+            (str(part.file), each.project)
+            for each in self.connections
+            for part in each.parts(self.mdmem)
+            if isinstance(part, SectionPart) and part.file.exists()
+        ]
+
+
+def printed(connections: Iterable[Connection], mdmem: Launcher) -> dict[str, Any]:
+    """What each file would hold if it held nothing else."""
+    files: dict[str, str] = {}
+    for part in (part for each in connections for part in each.parts(mdmem)):
+        files[str(part.file)] = part.add(files.get(str(part.file), ""), {})
+    return {"files": [{"file": file, "text": text} for file, text in files.items()]}
