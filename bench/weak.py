@@ -1,4 +1,4 @@
-"""How often a result is called weak, and recall speaks: for a set's own questions, and another's."""
+"""How often a result is weak, and recall speaks: for a set's own questions, and another's."""
 
 import argparse
 import os

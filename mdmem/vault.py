@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import IO, Any, Self, Unpack
 
 from mdmem.base.caller import Caller
 from mdmem.base.errors import MdmemError, storage_errors
@@ -44,6 +44,11 @@ from mdmem.search.search import Request
 from mdmem.sync.conflicts import Conflict
 from mdmem.sync.cycle import SyncReport
 from mdmem.sync.enrol import InitReport, init_vault
+from mdmem.transfer import backup as backups
+from mdmem.transfer import exporting, importing, ingesting
+from mdmem.transfer.intake import Transfer
+
+Source = str | bytes | os.PathLike[str]
 
 
 def _several(value: str | Sequence[str]) -> list[str]:
@@ -128,11 +133,23 @@ class Vault:
         remote: str | None = None,
         sync: str | None = None,
         confirm: Callable[[str], bool] = lambda question: False,
+        backup: str | os.PathLike[str] | None = None,
     ) -> InitReport:
-        """Create, adopt or join this vault. `confirm` decides on a remote that is already there."""
+        """Create, adopt or join this vault, or restore it from a `backup`.
+
+        `confirm` decides on a remote that is already there.
+        """
         self._for_people()
+
+        def init(bundle: Path | None) -> InitReport:
+            return init_vault(self._place, remote=remote, sync=sync, confirm=confirm, bundle=bundle)
+
         with storage_errors():
-            return init_vault(self._place, remote=remote, sync=sync, confirm=confirm)
+            return (
+                backups.restore(self._place, Path(backup).expanduser(), init)
+                if backup
+                else init(None)
+            )
 
     def add(
         self,
@@ -261,15 +278,18 @@ class Vault:
         with self._call() as context:
             return instruction_files.write_section(context, file, kind, budget, query)
 
-    def start_session(self, *, fresh: bool = True) -> injection.Injected:
-        """What to tell the caller's session as it starts, after a quick sync."""
-        with self._call() as context:
-            return injection.start_session(context, fresh=fresh)
+    def start_session(self, *, fresh: bool = True, by: float | None = None) -> injection.Injected:
+        """What to tell the caller's session as it starts, after a quick sync.
 
-    def recall(self, prompt: str) -> injection.Injected:
+        An answer that is ready only after the time `by` does not count as seen.
+        """
+        with self._call() as context:
+            return injection.start_session(context, fresh=fresh, by=by)
+
+    def recall(self, prompt: str, *, by: float | None = None) -> injection.Injected:
         """The few notes that bear strongly on a prompt, and that this session has not seen."""
         with self._call() as context:
-            return injection.recall(context, prompt)
+            return injection.recall(context, prompt, by)
 
     def last_injected(self) -> injection.Injected:
         self._for_people()
@@ -390,6 +410,50 @@ class Vault:
         self._for_people()
         with self._call() as context:
             return project_admin.remove(context, name)
+
+    def ingest(
+        self,
+        sources: Source | Sequence[Source],
+        *,
+        title: str | None = None,
+        tags: str | Sequence[str] = (),
+        scope: str | None = None,
+        name: str | None = None,
+        dry_run: bool = False,
+        progress: upkeep.Progress | None = None,
+    ) -> Transfer:
+        """Make a `source` note of each file, file in a folder, URL, or bytes with a file `name`."""
+        given = [sources] if isinstance(sources, str | bytes | os.PathLike) else sources
+        with self._call(creates=not dry_run) as context:
+            options = ingesting.Options(title, as_list(tags), scope, name, dry_run)
+            return ingesting.ingest(context, [os.fspath(each) for each in given], options, progress)
+
+    def import_from(
+        self,
+        paths: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+        *,
+        dry_run: bool = False,
+        progress: upkeep.Progress | None = None,
+    ) -> Transfer:
+        """Import chats, transcripts, another tool's memories or an export, in one commit."""
+        given = [paths] if isinstance(paths, str | os.PathLike) else paths
+        with self._call(creates=not dry_run) as context:
+            return importing.import_from(
+                context, [os.fspath(each) for each in given], dry_run=dry_run, progress=progress
+            )
+
+    def export(
+        self, file: str | os.PathLike[str] | IO[bytes] | None = None, **filters: Unpack[Filters]
+    ) -> exporting.Exported:
+        """The notes that match as JSON, in a file or the result's `text`, for `import_from`."""
+        with self._call(project=filters.get("project")) as context:
+            return exporting.export(context, file, filters)
+
+    def backup(self, file: str | os.PathLike[str] | None = None) -> backups.Backup:
+        """Write one file with all notes, attachments and history, for `init(backup=...)`."""
+        self._for_people()
+        with self._call() as context:
+            return backups.backup(context, os.fspath(file or ""))
 
     def index(
         self,

@@ -63,7 +63,20 @@ TWILIO_AUTH_TOKEN=«{hex:32}»
   password: «hunter{digits:2}»
 api_key = "«{hex:24}»"
 the password is «Tr0ub{alnum:6}»
-<private>«{alnum:12}»</private>
+"SessionToken": "«{alnum:400}»"
+password: `«Xk9{alnum:7}»`
+**Password:** «Xk9{alnum:7}»
+AWS_SECRET_ACCESS_KEY=«/J{alnum:38}»
+password: "«$up3r{alnum:6}!»"
+password="«my_dog_Rex{digits:4}»"
+postgres://u:«%40{alnum:9}»@db
+MAILGUN_KEY=«{hex:32}»
+<password>«{alnum:12}»</password>
+POSTGRES_PASSWORD: «correcthorsebattery»
+DB_PASSWORD=Tr0ub«&dor3{alnum:5}»
+docker login -u me -p «Dk9{alnum:7}»
+redis-cli -a «Zx8{alnum:7}» flushall
+<private reason="x">«{alnum:12}»</private>
 <PRIVATE>a <private>b</private> «{alnum:12}»</PRIVATE>
 """.strip().splitlines()
 

@@ -10,6 +10,7 @@ import pytest
 from machines import eventually, git
 from secret_samples import samples
 
+from mdmem.base.locks import locked
 from mdmem.base.redaction import Redactor
 from mdmem.clients.payloads import ADAPTERS
 
@@ -133,8 +134,9 @@ def test_automatic_handoffs(solo, repo):
     assert [each.path for each in vault.handoffs() if each.current] == [written.path]
     assert len(vault.handoffs()) == 3
     git(repo, "add", "."), git(repo, "commit", "-m", "All")
-    Session(solo, repo, "e").whole("Nothing is left over")
     assert [each.branch for each in vault.handoffs() if each.auto] == ["fix"]
+    Session(solo, repo, "e").whole("Nothing is left over")
+    assert len(vault.notes(type="handoff", inactive=True)) == 2
 
 
 def test_a_killed_session_and_daemon_lose_nothing(machine):
@@ -364,3 +366,24 @@ def test_context_write_keeps_a_section(solo, repo):
     assert (repo / "CLAUDE.md").read_bytes() == root
     Session(solo, repo, "s2", MDMEM_CONTEXT_REWRITE="true").whole("More work to end with")
     assert b"Added since" in (repo / "CLAUDE.md").read_bytes()
+
+
+def test_a_private_session_leaves_no_handoff_and_a_repeated_hook_no_turn(solo, repo):
+    session = Session(solo, repo)
+    session.prompt("Look into the merger")
+    session.edit("a.py")
+    session.stop(), session.stop()
+    (note,) = sessions(solo)
+    assert note.body.count("## ") == 1 and solo.vault.status().sync.skipped == []
+    solo.vault.edit(note.path, set={"private": True})
+    session.send("SessionEnd")
+    assert "merger" not in solo.at(repo).context().text and not solo.vault.handoffs()
+
+
+def test_a_hook_does_not_wait_for_a_busy_vault(solo, repo):
+    session = Session(solo, repo, MDMEM_HOOKS_PATIENCE="0.1")
+    session.run("make")
+    with locked(solo.root / ".git/mdmem/write.lock"):
+        session.stop()
+    assert "hooks.patience" in solo.json("status")["clients"][0]["problem"]
+    assert solo.json("capture")["paths"]

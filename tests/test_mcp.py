@@ -8,7 +8,18 @@ from mcp import MCPError
 from mcp.types import Implementation
 
 pytestmark = pytest.mark.anyio
-TOOLS = ["search", "read", "save", "edit", "forget", "context", "handoff", "timeline", "status"]
+TOOLS = [
+    "search",
+    "read",
+    "save",
+    "edit",
+    "forget",
+    "context",
+    "handoff",
+    "timeline",
+    "ingest",
+    "status",
+]
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])

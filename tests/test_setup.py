@@ -67,8 +67,12 @@ def test_what_the_user_adds_later_survives(person):
     held["hooks"]["SessionStart"][0]["hooks"].append({"command": "mine"})
     settings.write_text(json.dumps(held))
     toml.write_bytes(toml.read_bytes() + b'\r\n[hooks.state."k"]\r\ntrusted_hash = "h"\r\n')
-    person.run("setup")
+    state = person.home / ".claude.json"
+    state.write_text(state.read_text().replace('"mcp"', '"mcp", "--read-only"'))
+    toml.write_bytes(toml.read_bytes().replace(b'"approve"', b'"prompt"\r\n# Mine too'))
+    assert not person.json("setup")["changes"]
     person.run("uninstall")
+    assert "# Mine too" in toml.read_text()
     assert json.loads(settings.read_text())["hooks"]["SessionStart"] == [
         {"hooks": [{"command": "mine"}]}
     ]

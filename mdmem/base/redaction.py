@@ -8,7 +8,8 @@ from typing import Any
 from mdmem.base.secrets import BLOCK, Secret, find_secrets, matches
 
 REDACTED = "[redacted]"
-_PRIVATE_TAG = r"(?i)<(/?)private\s*>"
+_UNBROKEN = "".join(map(chr, range(33, 127)))
+_PRIVATE_TAG = r"(?i)<(/?)private(?:\s[^<>]{0,200})?>"
 
 
 def _without(text: str, secrets: Iterable[Secret]) -> str:
@@ -34,8 +35,8 @@ def _ends(text: str, most: int) -> str:
     if len(data) <= most:
         return text
     head, tail = (part.decode(errors="ignore") for part in (data[: most // 2], data[-most // 2 :]))
-    head = head.rpartition("\n" if "\n" in head[-500:] else " ")[0]
-    tail = tail.partition("\n" if "\n" in tail[:500] else " ")[2]
+    head = head.rpartition("\n")[0] if "\n" in head[-500:] else head.rstrip(_UNBROKEN)
+    tail = tail.partition("\n")[2] if "\n" in tail[:500] else tail.lstrip(_UNBROKEN)
     return f"{head}\n…\n{tail}"
 
 

@@ -1,5 +1,6 @@
 """The code repository around a working folder. Its files are read directly, for speed."""
 
+import os
 import re
 from dataclasses import dataclass
 from functools import lru_cache
@@ -65,6 +66,19 @@ class Repository:
         except OSError:
             return _first_commit.__wrapped__(self, 0)
         return _first_commit(self, moved)
+
+    def uncommitted(self, *paths: str) -> list[str]:
+        options = (
+            "--porcelain",
+            "-z",
+            "--untracked-files=all",
+            "--no-renames",
+            "--ignore-submodules",
+        )
+        return [
+            line[3:]
+            for line in os.fsdecode(self.ask("status", *options, "--", *paths)).split("\0")[:-1]
+        ]
 
     def ask(self, *args: str, stdin: bytes | None = None) -> bytes:
         """Git's answer, or nothing if it has none."""

@@ -56,12 +56,14 @@ _FORMATS = (
     _Rule("webhook", ("/api/webhooks/",), r"/api/webhooks/\d{15,}/([\w-]{40,})"),
     _Rule("signature", ("sig=", "signature="), r"(?i)[?&][\w-]{0,8}sig(?:nature)?=([\w%+/=]{24,})"),
 )
-_VALUE = r"""(?:\\?"([^"\\\n]{1,200})\\?"|'([^'\n]{1,200})'|([^\s"'`,;&\\]++))"""
-_PASSWORD = "password passwd passphrase _pass _pwd"
+_VALUE = (
+    r"""(?:\\?"([^"\\\n]++)\\?"|'([^'\n]++)'|`([^`\s]++)`"""
+    r"""|((?:[^\s"'`,;&\\<]|&(?!\w+=|[&\s]))++))"""
+)
+_PASSWORD = "password passwd passphrase _pass _pwd pgpass"
 _NAMES = (
-    f"{_PASSWORD} secret token credential credentials _auth apikey api_key api-key accesskey"
-    " access_key access-key secretkey secret_key secret-key secret_key_base privatekey private_key"
-    " accountkey signing_key encryption_key master_key license_key key-data"
+    f"{_PASSWORD} secret token credential credentials _auth apikey _key api-key accesskey"
+    " access-key secretkey secret-key secret_key_base privatekey accountkey key-data"
 )
 # Here only the surroundings say that it is a secret, so the value must look like one.
 _STATED = (
@@ -69,18 +71,26 @@ _STATED = (
     _Rule("password", ("curl",), r"""\s(?:-u|--user)[ =]["']?[^\s:]{1,100}:([^\s"']+)"""),
     _Rule("password", ("mysql",), r"""mysql\w*\b[^\n|;]{0,200}?\s-p["']?([^\s"']+)"""),
     _Rule("password", ("sshpass",), rf"sshpass\s+-p\s*{_VALUE}"),
+    _Rule(
+        "password", (" login ", "mongosh "), rf"(?: login|mongosh)[^\n|;]{{0,200}}? -p +{_VALUE}"
+    ),
+    _Rule("password", ("redis-cli",), rf"redis-cli[^\n|;]{{0,200}}? -a +{_VALUE}"),
     _Rule("token", ("bearer",), r"(?i)\bbearer +(?=[a-z._-]{0,40}\d)([\w.~+/=-]{12,})"),
     _Rule(
         "token", ("authorization",), r"""(?i)authorization["': =]+(?:basic|token) +([\w+/=-]{8,})"""
     ),
     _Rule("cookie", ("cookie:",), r"""(?i)cookie: *([\w.-]{1,60}=[^\n"']{16,})"""),
 )
-_ASSIGNED = r"""(\\?["']?\]?[ \t]*+(?:=>|:=|[:=])[ \t]*+| is | +)""" + _VALUE
+_ASSIGNED = r"""((?:\\?["']|\*\*)?\]?[ \t]*+(?:=>|:=|[:=])(?:\*\*)?[ \t]*+|>| is | +)""" + _VALUE
 _PLACEHOLDER = (
-    r"(?i)^[$%<{\[(*~/.]|^#\{|^\w+://|\.\.\.|…|xxxxx|^xxx|\*\*\*|^(?:your|my)[_ -]|example|placeholder"
-    r"|^(?:pass|password|passwd|secret|token|true|false|null|none|nil|string|changeme)$"
+    r"^\$(?:[{(]|[A-Z_][A-Z_\d]*$|[a-z_]+$)|^%(?:\w+%|s|\(\w+\)s)$|^[<{\[(]|^#\{|^\w+://|\*\*\*|…"
+    r"|\.\.\.|^[~.]{0,2}/[a-z_.-]+(?:/|$)|(?i:xxxxx|^xxx|^(?:your|my)[a-z_ -]+$|example|placeholder"
+    r"|^(?:pass|password|passwd|secret|token|true|false|null|none|nil|string|changeme)$)"
 )
-_CODE = r"[(\[{]|^[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W?$|^[a-zA-Z]{1,20}\d?(?:_[a-zA-Z]+\d?)+$"
+_CODE = (
+    r"^[\w.:]+[(\[{](?:.*[)\]}]\W?|\W?[a-z_]*)$|^[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W?$"
+    r"|^[a-zA-Z]{1,20}\d?(?:_[a-zA-Z]+\d?)+$"
+)
 
 
 def _span(match: re.Match[str]) -> tuple[int, int]:
@@ -93,22 +103,27 @@ def matches(rule: _Rule, text: str, lowered: str) -> Iterator[Secret]:
 
 
 def _is_assigned_secret(name: str, match: re.Match[str]) -> bool:
-    sign, value, quoted = match[1], match[match.lastindex or 0], match.lastindex != 4
-    is_password = name in _PASSWORD.split()
+    sign, value, quoted = match[1], match[match.lastindex or 0], match.lastindex != 5
+    is_password, in_capitals = name in _PASSWORD.split(), match[0][: len(name)].isupper()
     if re.search(_PLACEHOLDER, value) or len(value) < (4 if is_password else 8):
         return False
     mixed = bool(re.search(r"\d", value) and re.search(r"[A-Za-z]", value))
+    is_code = not quoted and re.search(_CODE, value)
+    before = match.string[max(match.start() - 30, 0) : match.start()]
+    if sign == ">":  # In XML.
+        return bool(re.search(r"<[\w.-]*$", before)) and (is_password or mixed)
     if not sign.strip() or sign == " is ":  # Prose, or a flag and its argument.
-        is_flag = re.search(r"--[\w-]*$", match.string[max(match.start() - 30, 0) : match.start()])
-        odd = mixed and len(value) >= (6 if is_password else 20) and not re.search(_CODE, value)
-        return odd and bool(is_password or is_flag or sign.strip())
+        odd = mixed and len(value) >= (6 if is_password else 20) and not is_code
+        return odd and bool(is_password or sign.strip() or re.search(r"--[\w-]*$", before))
+    if name == "_key" and not re.search(r"(?i)(api|access|secret|private|signing|master)$", before):
+        return mixed and len(value) >= 20 and not is_code and " " not in value
     if quoted:
         return is_password or (" " not in value and (mixed or len(value) >= 20))
-    if sign == "=" and match[0][: len(name)].isupper():  # As in an environment file.
-        return not re.search(r"^[\w.]+[(\[]", value) and (is_password or not value.isdigit())
-    return not re.search(_CODE, value) and (
-        mixed or len(value) >= 24 or (is_password and sign == "=")
-    )
+    if in_capitals and (sign == "=" or before[-1:] == "_" or name[0] == "_"):  # A variable.
+        return not re.search(r"^[a-z.]+[(\[]|^[a-z]+\.env", value) and (
+            is_password or not value.isdigit()
+        )
+    return not is_code and (mixed or len(value) >= 24 or (is_password and sign == "="))
 
 
 def find_secrets(text: str) -> list[Secret]:

@@ -52,6 +52,7 @@ class Settings:
     agents_inject: tuple[str, ...] = _setting(("global/",), "Paths that agents are told of unasked")
     agents_cross_project: bool = _setting(False, "Whether agents may ask for other projects")
     agents_trust_directives: bool = _setting(False, "Whether agents' directives skip approval")
+    agents_folders: tuple[str, ...] = _setting((), "Folders that agents may ingest from")
     context_budget: int = _setting(2000, "Tokens in a briefing", shared=True, least=1)
     context_rewrite: bool = _setting(False, "Whether a session's end repeats `context --write`")
     recall_hits: int = _setting(3, "Notes that a prompt may bring up", least=0, most=3)
@@ -78,6 +79,9 @@ class Settings:
     limits_frontmatter: int = _setting(256 * 1024, "Bytes in a note's frontmatter", least=1)
     limits_sync: int = _setting(50 * MB, "Bytes in a file that is synced", least=1)
     limits_query: int = _setting(8 * 1024, "Bytes in a query", least=1)
+    limits_document: int = _setting(100 * MB, "Bytes in a document, or in one chat", least=1)
+    limits_seconds: float = _setting(120.0, "Seconds to fetch or convert a document", least=0.01)
+    limits_archive: int = _setting(4096 * MB, "Bytes that an archive may unpack to", least=1)
     limits_hook: int = _setting(10 * MB, "Bytes of a hook's payload that are read", least=1)
     limits_field: int = _setting(8 * 1024, "Bytes kept of each field of an event", least=100)
     # Clients cut injected text at 10,000 bytes, and wrap it in some of their own.

@@ -1,13 +1,12 @@
 """Keeping a session's whole transcript beside its note, when `capture.transcripts` asks for it."""
 
 import os
-from pathlib import Path
 
 from mdmem.base.errors import MdmemError
 from mdmem.capture.digest import turns_of
 from mdmem.capture.session_notes import session_note, session_path
 from mdmem.capture.spool import Source
-from mdmem.capture.transcripts import read_transcript
+from mdmem.capture.transcripts import from_records, read_lines
 from mdmem.memory.context import Context
 from mdmem.memory.ties import link_to
 from mdmem.notes.document import Document, encoded
@@ -20,8 +19,10 @@ def archived(context: Context, folder: str, source: Source, session: Document) -
     if not source.transcript or not context.settings.capture_transcripts:
         return []
     try:
-        with open(Path(os.path.expanduser(source.transcript)), "rb") as stream:
-            transcript = read_transcript(stream)
+        with open(
+            os.path.expanduser(source.transcript), encoding="utf-8", errors="replace"
+        ) as stream:
+            transcript = from_records(read_lines(stream))
         if not (turns := turns_of(transcript.cleaned(context.settings)) if transcript else []):
             return []
         keys = {"type": "conversation", "files": None, "transcript_of": link_to(session.path)}

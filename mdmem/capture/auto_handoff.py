@@ -16,17 +16,12 @@ from mdmem.memory.ties import link_to
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document, encoded
 from mdmem.notes.names import new_id
-from mdmem.notes.prose import blockquote, contained
+from mdmem.notes.prose import contained, headline
 from mdmem.notes.templates import render_note
 from mdmem.sync.operation import Write
 
 LIFE = "3d"
-PROMPT_BYTES, ANSWER_BYTES = 300, 900
-
-
-def _uncommitted(repository: Repository) -> list[str]:
-    options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules")
-    return [line[3:] for line in split_z(repository.ask("status", *options))]
+PROMPT_BYTES, ANSWER_BYTES = 300, 700
 
 
 def _left_by(repository: Repository, dirty: list[str], turns: list[Turn]) -> list[str]:
@@ -41,27 +36,38 @@ def _left_by(repository: Repository, dirty: list[str], turns: list[Turn]) -> lis
     return [name for name in dirty if name in edited]
 
 
-def _text(session: Document, turns: list[Turn], files: list[str]) -> str:
-    prompt = next((turn.prompt for turn in reversed(turns) if turn.prompt), "")
-    failing = [runs for runs in turns[-1].commands.values() if runs[-1].failed]
+def _task_and_text(session: Document, turns: list[Turn], files: list[str]) -> tuple[str, str]:
+    """From the last task that was worked on. A closing "thanks" says nothing."""
+    worked = turns[: max(at for at, turn in enumerate(turns) if turn.tools) + 1]
+    task = next(reversed(digest.telling(worked)), worked[-1])
+    since = worked[worked.index(task) :]
+    answers = dict.fromkeys(excerpt(turn.answer, ANSWER_BYTES) for turn in (task, since[-1]))
+    failing = [runs for runs in since[-1].commands.values() if runs[-1].failed]
+    # What its owner has cut from the session's note must not come back here.
+    if any(digest.rendered(turn) not in session.body for turn in since):
+        task, answers, failing = Turn(task.time), {}, []
+    title = headline(task.prompt) or session.title
     parts = (
         f"Left uncommitted: {digest.listed(files, digest.MOST_EDITED)}.",
-        f"Last asked:\n{blockquote(excerpt(prompt, PROMPT_BYTES))}" if prompt else "",
-        contained(excerpt(turns[-1].answer, ANSWER_BYTES)) or "It stopped in the middle of a turn.",
+        f"Asked: {contained(excerpt(task.prompt, PROMPT_BYTES))}"
+        if task.prompt not in ("", title)
+        else "",
+        *map(contained, answers),
+        "" if since[-1].answer else "It stopped in the middle of a turn.",
         "\n".join(f"- {digest.outcome_of(runs)}" for runs in failing[-3:]),
         f"The whole session: {link_to(session.path)}",
     )
-    return "\n\n".join(filter(None, parts))
+    return title, "\n\n".join(filter(None, parts))
 
 
 def handoff_writes(
-    context: Context, folder: str, session: Document, turns: list[Turn]
+    context: Context, folder: str, branch: str | None, session: Document, turns: list[Turn]
 ) -> list[Write]:
     """A new handoff if one is due, and the removal of the automatic ones that it outdates."""
     scope, device = context.scope, context.place.home.device
     if not (repository := scope.work.repository):
         return []
-    dirty = _uncommitted(repository)
+    dirty = repository.uncommitted()
     files = _left_by(repository, dirty, turns)
 
     def survey(store: Store) -> tuple[list[str], bool]:
@@ -71,7 +77,7 @@ def handoff_writes(
             store.catalog.having("type", "handoff") & own
         ).items():
             marks = store.marks_of(key)
-            here = marks.branch == scope.branch
+            here = marks.branch == branch
             if not marks.auto:
                 written |= here and not marks.accepted and entry.created >= timestamp(turns[0].time)
             elif not marks.pinned:
@@ -84,18 +90,20 @@ def handoff_writes(
     outdated, written = context.read(survey)
     writes = [Write(path, context.load(path).raw, None) for path in outdated]
     if files and not written:
+        task, text = _task_and_text(session, turns, files)
         header = {
             "id": new_id(),
-            "title": f"Unfinished: {session.title}",
+            "title": f"Unfinished: {task}",
             "type": "handoff",
             "created": timestamp(),
             "agent": context.agent,
             "session": scope.caller.session,
-            "branch": scope.branch,
+            "branch": branch,
             "auto": True,
             "files": files[: digest.MOST_EDITED],
+            "commit": repository.ask("rev-parse", "--short=10", "HEAD").decode().strip() or None,
             "forget_after": deadline(LIFE),
         }
-        raw = encoded(render_note(context.place.root, header, _text(session, turns, files)))
+        raw = encoded(render_note(context.place.root, header, text))
         writes.append(Write(folder + handoff_name(context), None, raw))
     return writes

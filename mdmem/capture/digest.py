@@ -1,7 +1,7 @@
 """From a session's events to text that its owner would want to read. No model is involved."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -14,7 +14,7 @@ MOST_COMMANDS, MOST_EDITED, MOST_READ = 8, 20, 5
 # With no edit and no command, less than this is a greeting or a quick look.
 LEAST_PROMPT_BYTES, LEAST_TALK_BYTES = 20, 60
 _TELLING = re.compile(r"(?i)\b(\d+ (passed|failed|tests?|errors?)|\w*error|fatal|panic|denied)\b")
-_FRAME = re.compile(r"(?i)\s*(exit code|process group|wall time|chunk id|signal|</?\w+>|\W*$)")
+_FRAME = re.compile(r"(?i)\s*+(exit code|process group|wall time|chunk id|signal|</?\w+>|\W*+$)")
 
 
 @dataclass
@@ -36,16 +36,18 @@ class Turn:
         return runs
 
 
-def turns_of(events: Iterable[Event]) -> list[Turn]:
-    turns: list[Turn] = []
+def repeats(events: Iterable[Event]) -> Iterator[bool]:
+    """For each, whether it came before: some clients run another's hooks as well as their own."""
     last, seen = None, set()
     for event in events:
-        # Some clients run the hooks of another client as well as their own.
-        repeated = (event.kind, event.id) in seen if event.id else event[:2] == last
+        yield (event.kind, event.id) in seen if event.id else event[:2] == last
         seen.add((event.kind, event.id))
         last = event[:2] if event.kind in (PROMPT, ANSWER) else None
-        if repeated or event.kind == END:
-            continue
+
+
+def turns_of(events: Iterable[Event]) -> list[Turn]:
+    turns: list[Turn] = []
+    for event in (event for event in events if event.kind != END):
         if not turns or event.kind == PROMPT:
             turns.append(Turn(event.time))
         if event.kind == PROMPT:
@@ -69,13 +71,17 @@ def is_trivial(turns: list[Turn]) -> bool:
     return asked < LEAST_PROMPT_BYTES or talk < LEAST_TALK_BYTES
 
 
+def telling(turns: list[Turn]) -> list[Turn]:
+    """Those whose prompt says what the work is, unlike a greeting or a "go on"."""
+    asked = [turn for turn in turns if headline(turn.prompt)]
+    long = [turn for turn in asked if len(turn.prompt.encode()) >= LEAST_PROMPT_BYTES]
+    return long or [turn for turn in asked if turn.tools] or asked
+
+
 def title_of(turns: list[Turn]) -> str:
-    """The first prompt that says something."""
-    prompts = [turn.prompt for turn in turns if headline(turn.prompt)]
-    telling = (prompt for prompt in prompts if len(prompt.encode()) >= LEAST_PROMPT_BYTES)
     edited = ", ".join(edited_in(turns))
-    fallback = prompts[0] if prompts else f"Edited {edited}" if edited else turns[0].answer
-    return headline(next(telling, fallback)) or "Session"
+    fallback = f"Edited {edited}" if edited else turns[0].answer
+    return headline(next((turn.prompt for turn in telling(turns)), fallback)) or "Session"
 
 
 def listed(files: list[str], most: int) -> str:
@@ -86,10 +92,10 @@ def listed(files: list[str], most: int) -> str:
 def outcome_of(runs: list[Event]) -> str:
     last = runs[-1]
     lines = [line for line in last.output.splitlines() if not _FRAME.match(line)]
-    telling = [line for line in lines if _TELLING.search(line)] or (
+    results = [line for line in lines if _TELLING.search(line)] or (
         lines if last.failed is not False else []
     )
-    said = telling[-1].strip("= ").removeprefix("Output: ") if telling else ""
+    said = results[-1].strip("= ").removeprefix("Output: ") if results else ""
     recovered = "ok after failing" if any(run.failed for run in runs) else "ok"
     state = {True: "failed", False: recovered, None: "ran"}[last.failed]
     outcome = f"{code(excerpt(last.text, COMMAND_BYTES))}: {state}"
@@ -103,8 +109,9 @@ def rendered(turn: Turn, *, whole: bool = False) -> str:
     read = [file for file in turn.files(READ) if file not in edited]
     work = [f"Read {listed(read, MOST_READ)}"] if read else []
     work += [f"Edited {listed(edited, MOST_EDITED)}"] if edited else []
-    work += [f"Ran {len(runs) - MOST_COMMANDS} commands, then:"] * (len(runs) > MOST_COMMANDS)
-    work += map(outcome_of, runs[-MOST_COMMANDS:])
+    kept = sorted(range(len(runs)), key=lambda at: (bool(runs[at][-1].failed), at))[-MOST_COMMANDS:]
+    work += [outcome_of(runs[at]) for at in sorted(kept)]
+    work += [f"Other commands: {len(runs) - len(kept)}"] * (len(runs) > len(kept))
     title = headline(prompt)
     parts = (
         f"## {datetime.fromtimestamp(turn.time):%H:%M} {contained(title)}".rstrip(),

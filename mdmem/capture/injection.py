@@ -49,7 +49,10 @@ def _file(context: Context) -> Path:
     return _folder(context) / short_hash(ascii((context.agent, context.caller.session)).encode())
 
 
-def _remember(context: Context, texts: list[str], seen: list[str]) -> None:
+def _remember(context: Context, texts: list[str], seen: list[str], by: float | None) -> None:
+    """After the time `by`, the hook has left without its answer."""
+    if by and time.time() > by:
+        return
     told = {"agent": context.agent, "session": context.caller.session, "time": timestamp()}
     told |= {"where": _where(context)}
     write_json(_file(context), {**told, "texts": texts, "seen": seen}, durable=False)
@@ -60,21 +63,21 @@ def _where(context: Context) -> str | None:
     return short_hash(os.fsencode(root)) if root else None
 
 
-def start_session(context: Context, *, fresh: bool) -> Injected:
+def start_session(context: Context, *, fresh: bool, by: float | None) -> Injected:
     """`fresh` is false when the session's earlier text is still in the agent's context."""
     if context.place.enrolment.get("remote"):
         sync_now(context, SYNC_SECONDS)
     made, told = briefing(context, None, None), {} if fresh else read_json(_file(context))
     text = made.text if made.notes and made.text not in told.get("texts", ()) else ""
-    _remember(context, [*told.get("texts", ()), text], [*told.get("seen", ()), *made.quoted])
-    for file in _folder(context).iterdir():
+    _remember(context, [*told.get("texts", ()), text], [*told.get("seen", ()), *made.quoted], by)
+    for file in _folder(context).glob("*"):
         with suppress(OSError):
             if time.time() - file.stat().st_mtime > KEPT_SECONDS:
                 file.unlink()
     return Injected(text)
 
 
-def recall(context: Context, prompt: str) -> Injected:
+def recall(context: Context, prompt: str, by: float | None) -> Injected:
     query = context.redact(without_injected(prompt), QUERY_BYTES).replace(REDACTED, "")
     if len(query.encode()) < LEAST_PROMPT_BYTES or not context.settings.recall_hits:
         return Injected("")
@@ -95,7 +98,7 @@ def recall(context: Context, prompt: str) -> Injected:
         return Injected("")
     text = "\n".join([RECALL_HEADING, *(_shown(hit, context.load(hit.path)) for hit in hits)])
     seen = [*told.get("seen", ()), *(hit.path for hit in hits)]
-    _remember(context, [*told.get("texts", ()), text], seen)
+    _remember(context, [*told.get("texts", ()), text], seen, by)
     return Injected(text)
 
 

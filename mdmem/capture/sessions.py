@@ -19,9 +19,9 @@ from mdmem.capture import digest
 from mdmem.capture.archive import archived
 from mdmem.capture.auto_handoff import handoff_writes
 from mdmem.capture.digest import Turn
-from mdmem.capture.events import ANSWER, END, PROMPT
+from mdmem.capture.events import ANSWER, END, PROMPT, TOOL
 from mdmem.capture.session_notes import MOST_FILES, session_note, session_path
-from mdmem.capture.spool import Record, Source, read_spool, spool_folder
+from mdmem.capture.spool import Record, Source, is_captured, read_spool, spool_folder
 from mdmem.memory import instruction_files
 from mdmem.memory.context import Context
 from mdmem.memory.placing import found_project, placement
@@ -112,6 +112,8 @@ def _advance(
     context: Context, file: Path, state: dict[str, Any], size: int, *, over: bool
 ) -> list[str]:
     records = read_spool(file)
+    repeats = digest.repeats(record.event for record in records)
+    records = [record for record, repeated in zip(records, repeats, strict=True) if not repeated]
     pending = [record for record in records if record.end > state.get("written", 0)]
     over = over or bool(records and records[-1].event.kind == END)
     finished = pending if over else _finished(pending)
@@ -120,8 +122,12 @@ def _advance(
     )
     paths = []
     if (finished or over) and so_far:
-        session = _Session(context, records[-1].source)
-        if not session.is_skipped and (session.note() or not digest.is_trivial(so_far)):
+        # The checkout may be on another branch by now than the one that was worked on.
+        worked = next((r for r in reversed(records) if r.event.kind == TOOL), records[-1])
+        session = _Session(context, records[-1].source._replace(branch=worked.source.branch))
+        if session.is_skipped:
+            state |= {"written": size}
+        elif session.note() or not digest.is_trivial(so_far):
             paths = session.write(digest.turns_of(r.event for r in finished), so_far, over=over)
             state |= {"written": finished[-1].end} if finished else {}
             state |= {"note": paths[0]} if paths else {}
@@ -145,8 +151,12 @@ class _Session:
 
     @property
     def is_skipped(self) -> bool:
-        project, names = self.context.scope.project, self.context.settings.capture_skip_projects
-        return bool(project and any(goes_by(project, name) for name in names))
+        """Capture may have been turned off since its events were recorded."""
+        scope, settings = self.context.scope, self.context.settings
+        names = settings.capture_skip_projects
+        if scope.project and any(goes_by(scope.project, name) for name in names):
+            return True
+        return bool(scope.work.root) and not is_captured(settings, scope.work, self.source.agent)
 
     def note(self) -> Document | None:
         """Found by what it records, since it may have been moved."""
@@ -159,7 +169,7 @@ class _Session:
         with context.operation() as operation:
             where, before = placement(context, "project"), self.note()
             if before:
-                note = self._extended(before, new)
+                note = self._extended(before, new, so_far)
             elif new:
                 keys = {"branch": source.branch}
                 note = session_note(context, where.folder, source.session, new, keys)
@@ -168,10 +178,11 @@ class _Session:
             found_project(context, operation, where)
             write = Write(note.path, before.raw if before else None, note.raw)
             writes, title = [write], f"Session: {note.title}"
-            if over:
+            if over and not context.hides(note):
                 writes += archived(context, where.folder, source, note)
                 if self.has_checkout:
-                    writes += handoff_writes(context, where.folder, note, so_far)
+                    writes += handoff_writes(context, where.folder, source.branch, note, so_far)
+            if over:
                 operation.write(CAPTURE, title, writes)
             else:
                 operation.write_unfinished(title, write)
@@ -182,16 +193,21 @@ class _Session:
             instruction_files.rewrite_sections(context, instruction_files.BRIEFING)
         return [each.path for each in writes if each.after]
 
-    def _extended(self, note: Document, turns: list[Turn]) -> Document:
+    def _extended(self, note: Document, turns: list[Turn], so_far: list[Turn]) -> Document:
         def parsed(text: str) -> Document:
             return self.context.parse(note.path, encoded(text))
 
         # A crash can come between writing a turn and recording that it is written.
-        if not (texts := [t for t in map(digest.rendered, turns) if t not in note.body]):
+        texts, held = list(map(digest.rendered, turns)), note.body.rstrip()
+        done = max(n for n in range(len(texts) + 1) if held.endswith("\n\n".join(texts[:n])))
+        if not (texts := texts[done:]):
             return note
         note = parsed(splice.append(note, "\n\n".join(texts)))
         files = list(dict.fromkeys([*note.files, *digest.edited_in(turns)]))[:MOST_FILES]
         with suppress(MdmemError):  # A header that its owner broke is left alone.
+            earlier = so_far[: -len(turns)]
+            if earlier and note.title == digest.title_of(earlier):
+                note = parsed(splice.set_key(note, "title", digest.title_of(so_far)))
             note = parsed(splice.set_key(note, "files", files or None))
             note = parsed(splice.set_key(note, "updated", timestamp(turns[-1].time)))
         return note

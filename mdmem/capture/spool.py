@@ -37,9 +37,13 @@ def is_skipped(settings: Settings, name: str) -> bool:
 def is_captured(settings: Settings, work: Workplace, agent: str) -> bool:
     if not settings.capture_enabled or settings.damage or is_skipped(settings, agent):
         return False
+    return bool(work.root and not is_skipped_project(settings, work.root))
+
+
+def is_skipped_project(settings: Settings, folder: Path) -> bool:
     skipped = settings.capture_skip_projects
     bare_names = (f"*/{name}" for name in skipped if "/" not in name)
-    return bool(work.root and not (skipped and covers([*skipped, *bare_names], work.root)))
+    return bool(skipped and covers([*skipped, *bare_names], folder))
 
 
 def _from_home(path: object) -> str:
@@ -81,8 +85,9 @@ def record(
             os.utime(file)  # The session is not idle.
         return
     event = event._replace(files=_within(work, event.files))
-    event = cleaned(event, Redactor(settings.privacy_patterns), settings.limits_field)
-    branch = work.repository.branch if work.repository else None
+    redact = Redactor(settings.privacy_patterns)
+    event = cleaned(event, redact, settings.limits_field)
+    branch = redact(work.repository.branch or "") or None if work.repository else None
     transcript = transcript if settings.capture_transcripts else ""
     root, main_root, transcript = map(_from_home, (work.root, work.main_root, transcript))
     # Newlines on both sides keep a record that was cut short from spoiling the next.

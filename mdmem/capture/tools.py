@@ -19,7 +19,7 @@ _OUTPUT_KEYS = "stdout stderr output llmContent content text text_result_for_llm
 # Commands that only look around. What they showed is in the repository, not worth remembering.
 _LOOKING = frozenset(
     "ls cat head tail less grep rg ag find fd pwd cd echo printf wc which type tree stat file sort"
-    " uniq cut awk nl jq diff du df date env printenv sleep true test clear mdmem dir xargs".split()
+    " uniq cut awk nl jq diff du df date printenv sleep true test clear mdmem dir".split()
 )
 _GIT_LOOKING = frozenset("status diff log show branch blame ls-files rev-parse grep remote".split())
 
@@ -35,8 +35,10 @@ def text_in(value: Any, depth: int = 0) -> str:
 
 def _only_looks(command: str) -> bool:
     bare = re.sub(r"""'[^']*'|"[^"]*"|\d?>&\d|\d?> ?/dev/null""", "", command)
+    bare = re.sub(r"\b(?:env|xargs)(?: +(?:-\S+|\w+=\S*))*+", "", bare)
+    changes = re.search(r">| -(?:delete|exec)\b|\bgit (?:branch -[dDmM]|remote (?!-v)\w)", bare)
     parts = [part.split() for part in re.split(r"[|;&\n]", bare) if part.strip()]
-    return ">" not in bare and all(
+    return not changes and all(
         name in _LOOKING
         or (name == "sed" and "-n" in rest)
         or (name == "git" and not _GIT_LOOKING.isdisjoint(rest[:2]))
@@ -72,6 +74,8 @@ def tool_event(name: str, arguments: Any, response: Any, *, failed: bool | None 
         output = text_in(response)
         told = _has_failed(response, output)
         failed = failed or (failed if told is None else told)
+        # A here-document is a file's content.
+        command = re.sub(r"""(?s)(<<-? ?["']?[A-Za-z_]+[^\n]*)\n.*""", r"\1 …", command)
         return Event(TOOL, command, tool=name, action=COMMAND, output=output, failed=failed)
     files = tuple(given[key] for key in _FILE_KEYS.split() if isinstance(given.get(key), str))
     if action in (EDIT, READ) and files and not failed:

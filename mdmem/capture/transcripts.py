@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import IO, Any
+from typing import Any
 
 from mdmem.base.errors import invalid
 from mdmem.base.redaction import Redactor
@@ -53,11 +53,11 @@ class Transcript:
                 yield cleaned(event._replace(files=files), redact, settings.limits_field)
 
 
-def _object(value: Any) -> Json:
+def as_object(value: Any) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def _objects(value: Any) -> list[Json]:
+def as_objects(value: Any) -> list[Json]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
@@ -77,8 +77,8 @@ def _claude_code(records: Iterable[Json]) -> Transcript:
             made.part = str(record.get("agentId", "agent")) if record.get("isSidechain") else ""
         elif record.get("isSidechain") and not made.part:
             continue
-        content = _object(record.get("message")).get("content")
-        blocks = _objects(content) or [{"type": "text", "text": content}]
+        content = as_object(record.get("message")).get("content")
+        blocks = as_objects(content) or [{"type": "text", "text": content}]
         text = text_in([block for block in blocks if block.get("type") == "text"])
         if not text.startswith("[Request interrupted"):
             made.add(Event(PROMPT if kind == "user" else ANSWER, text), when)
@@ -95,11 +95,11 @@ def _codex(records: Iterable[Json]) -> Transcript:
     speakers = {"user_message": PROMPT, "UserMessage": PROMPT}
     speakers |= {"agent_message": ANSWER, "AgentMessage": ANSWER}
     for record in records:
-        payload, when = _object(record.get("payload")), record.get("timestamp")
-        item, kind = _object(payload.get("item")) or payload, str(payload.get("type"))
+        payload, when = as_object(record.get("payload")), record.get("timestamp")
+        item, kind = as_object(payload.get("item")) or payload, str(payload.get("type"))
         if record.get("type") == "session_meta" and not made.session:
             made.session, made.cwd = str(payload.get("id", "")), str(payload.get("cwd", ""))
-            git = _object(payload.get("git"))
+            git = as_object(payload.get("git"))
             made.branch, made.repository = git.get("branch"), git.get("repository_url")
         elif record.get("type") == "event_msg" and (speaker := speakers.get(str(item.get("type")))):
             made.add(Event(speaker, text_in(item.get("message") or item.get("content"))), when)
@@ -120,15 +120,15 @@ def _gemini(records: Iterable[Json]) -> Transcript:
         made.session = made.session or str(record.get("sessionId", ""))
         if (rewound := record.get("$rewindTo")) in messages:
             messages = dict(list(messages.items())[: list(messages).index(rewound)])
-        listed = _objects(_object(record.get("$set")).get("messages") or record.get("messages"))
+        listed = as_objects(as_object(record.get("$set")).get("messages") or record.get("messages"))
         messages |= {each.get("id"): each for each in (*listed, record) if "id" in each}
     for message in messages.values():
         when = message.get("timestamp")
         if speaker := {"user": PROMPT, "gemini": ANSWER}.get(str(message.get("type"))):
             made.add(Event(speaker, text_in(message.get("content"))), when)
-        for call in _objects(message.get("toolCalls")):
+        for call in as_objects(message.get("toolCalls")):
             answers = (
-                _object(each.get("functionResponse")) for each in _objects(call.get("result"))
+                as_object(each.get("functionResponse")) for each in as_objects(call.get("result"))
             )
             response = [answer.get("response") for answer in answers]
             failed = call.get("status") in ("error", "cancelled")
@@ -139,19 +139,19 @@ def _gemini(records: Iterable[Json]) -> Transcript:
 
 
 def opencode(export: Json) -> Transcript:
-    info = _object(export.get("info"))
+    info = as_object(export.get("info"))
     made = Transcript("opencode", str(info.get("id", "")), str(info.get("directory", "")))
     made.part = made.session if info.get("parentID") else ""
-    for message in _objects(export.get("messages")):
-        about = _object(message.get("info"))
-        when, speaker = _object(about.get("time")).get("created"), about.get("role")
-        for part in _objects(message.get("parts")):
+    for message in as_objects(export.get("messages")):
+        about = as_object(message.get("info"))
+        when, speaker = as_object(about.get("time")).get("created"), about.get("role")
+        for part in as_objects(message.get("parts")):
             if part.get("type") == "text" and not part.get("synthetic"):
                 made.add(Event(PROMPT if speaker == "user" else ANSWER, text_in(part)), when)
             elif part.get("type") == "tool":
-                state = _object(part.get("state"))
+                state = as_object(part.get("state"))
                 response, failed = (
-                    state | _object(state.get("metadata")),
+                    state | as_object(state.get("metadata")),
                     state.get("status") == "error",
                 )
                 made.add(
@@ -172,23 +172,18 @@ def from_records(records: Iterator[Json]) -> Transcript | None:
             return _codex(chain(first, records))
         if "sessionId" in record and "projectHash" in record:
             return _gemini(chain(first, records))
-        if "directory" in _object(record.get("info")) and "messages" in record:
+        if "directory" in as_object(record.get("info")) and "messages" in record:
             return opencode(record)
         if len(first) > RECOGNISED_WITHIN:
             break
     return None
 
 
-def _lines(stream: IO[bytes]) -> Iterator[Json]:
-    """A record that was cut short is skipped: the client was killed, or is still writing it."""
-    for number, line in enumerate(stream, 1):
+def read_lines(lines: Iterable[str]) -> Iterator[Json]:
+    """A later record that was cut short is skipped: the client was killed, or is still writing."""
+    for number, line in enumerate(filter(str.strip, lines), 1):
         try:
-            yield _object(json.loads(line)) if line.strip(b"\xef\xbb\xbf \t\r\n") else {}
+            yield as_object(json.loads(line, strict=False))
         except (ValueError, RecursionError):
-            if number == 1 or not line.startswith(b"{"):
-                raise invalid(f"line {number} is not JSON", "export it again") from None
-
-
-def read_transcript(stream: IO[bytes]) -> Transcript | None:
-    """From a file with a record on each line."""
-    return from_records(_lines(stream))
+            if number == 1:
+                raise invalid("it is cut short or damaged in line 1", "export it again") from None

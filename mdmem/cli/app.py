@@ -50,21 +50,23 @@ class App:
             arguments["ref"] = self.ref(arguments["ref"])
         if "refs" in arguments:
             arguments["refs"] = [self.ref(ref) for ref in arguments["refs"]]
-        project, every = arguments.pop("project", None), arguments.pop("every_project", False)
+        caller = self._caller_in(
+            arguments.pop("project", None), arguments.pop("every_project", False)
+        )
+        client = (
+            Client(find_place(self.named, self.cwd, caller.project))
+            if caller.project
+            else self.client
+        )
+        return client.call(caller, method, **arguments)
+
+    def _caller_in(self, project: str | None, every: bool) -> Caller:
         if project and every:
             raise click.UsageError("give either --project or --all")
-        if project and (project[0] == "." or os.sep in project) and os.path.isdir(project):
-            project = (
-                project
-                if Path(project).resolve().is_relative_to(self.place.root)
-                else os.path.abspath(project)
-            )
-        caller = self.caller._replace(project=EVERY_PROJECT if every else project)
-        if project and os.path.isabs(project):
-            return Client(find_place(self.named, self.cwd, project)).call(
-                caller, method, **arguments
-            )
-        return self.client.call(caller, method, **arguments)
+        is_folder = project and (project[0] == "." or os.sep in project) and os.path.isdir(project)
+        if project and is_folder and not Path(project).resolve().is_relative_to(self.place.root):
+            project = os.path.abspath(project)
+        return self.caller._replace(project=EVERY_PROJECT if every else project)
 
     def ref(self, typed: str) -> str:
         """A file that the shell completed in a subfolder of the vault, as the vault names it."""
@@ -74,11 +76,12 @@ class App:
         real = file.resolve()
         return real.relative_to(root).as_posix() if real.is_relative_to(root) else typed
 
-    def vault(self) -> "Vault":
+    def vault(self, project: str | None = None, *, every: bool = False) -> "Vault":
         """For work that belongs in this process: it uses the caller's credentials or terminal."""
         from mdmem.vault import Vault
 
-        return Vault(self.place, caller=self.caller)
+        caller = self._caller_in(project, every)
+        return Vault(find_place(self.named, self.cwd, caller.project), caller=caller)
 
     def confirms(self, question: str, *, yes: bool) -> bool:
         """Nothing prompts without a terminal."""

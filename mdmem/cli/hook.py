@@ -39,7 +39,7 @@ def run_hook(words: list[str], vault: str | None, cwd: str | None) -> NoReturn:
             if not is_off:
                 report = read_report(client, payload, named, limit)
                 event = report.events[-1].kind if report.events else event
-                problem = None if report.events else "the event is not one that mdmem uses"
+                problem = None if report.known else "the event is not one that mdmem uses"
                 reply = answer(report._replace(cwd=report.cwd or cwd or ""), vault)
     except MdmemError as error:
         problem = None if error.code == OFF else str(error)

@@ -23,6 +23,7 @@ from mdmem.cli import (
     projects,
     sessions,
     setup,
+    transfer,
     upkeep,
 )
 from mdmem.cli.app import App, command
@@ -49,6 +50,7 @@ _SECTIONS: dict[str, list[click.Command]] = {
     "Notes": [*notes.COMMANDS, *finding.COMMANDS, *links.COMMANDS],
     "Memory": [*briefing.COMMANDS, *curating.COMMANDS, *overview.COMMANDS, *projects.COMMANDS],
     "Agents": [*setup.COMMANDS, *sessions.COMMANDS],
+    "In and out": transfer.COMMANDS,
     "History": [*history.COMMANDS, *conflicts.COMMANDS],
     "Vault": [*upkeep.COMMANDS, *config.COMMANDS, *processes.COMMANDS, completion],
 }

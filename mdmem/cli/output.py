@@ -1,5 +1,6 @@
 """Results go to standard output; warnings and progress go to standard error."""
 
+import itertools
 import json
 import re
 import sys
@@ -68,7 +69,7 @@ def report(result: dict[str, Any], as_json: bool, render: Callable[[Any], Iterab
 
 
 class ProgressBars(ExitStack):
-    """A bar for each stage of indexing, on a terminal."""
+    """A bar for each stage of a long job, on a terminal. A total of 0 is unknown."""
 
     stage = ""
 
@@ -77,7 +78,12 @@ class ProgressBars(ExitStack):
             return
         if stage != self.stage:
             self.close()
-            label = {"notes": "Reading notes", "vectors": "Embedding    "}[stage]
-            bar: Any = click.progressbar(length=total, label=label, file=sys.stderr, show_pos=True)
+            label = {"notes": "Reading notes", "vectors": "Embedding"}.get(stage, "Reading").ljust(
+                13
+            )
+            endless = None if total else itertools.count()
+            bar: Any = click.progressbar(
+                endless, total or None, label, file=sys.stderr, show_pos=True
+            )
             self.stage, self.bar = stage, self.enter_context(bar)
         self.bar.update(done - self.bar.pos)

@@ -30,7 +30,8 @@ def watch(app: App, on_demand: bool) -> None:
 
 @command("mcp", reports=False)
 @click.option("--read-only", is_flag=True, help="Offer no tool that writes.")
-def mcp(app: App, read_only: bool) -> None:
+@click.option("--admin", is_flag=True, help="Also offer export, import, sweep and sync.")
+def mcp(app: App, read_only: bool, admin: bool) -> None:
     """Serve the vault to an agent over MCP, on standard input and output.
 
     \b
@@ -43,7 +44,7 @@ def mcp(app: App, read_only: bool) -> None:
     # Cursor passes its workspace so, and leaves the variable unexpanded when none is open.
     if not app.cwd and os.path.isdir(folder := os.environ.get("MDMEM_CWD", "")):
         app.cwd = folder
-    serve(Door(app.named, app.caller), read_only=read_only)
+    serve(Door(app.named, app.caller), read_only=read_only, admin=admin)
 
 
 @click.group("daemon")

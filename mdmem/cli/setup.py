@@ -1,6 +1,7 @@
 """Commands that connect agents, and disconnect them."""
 
 import os
+import shlex
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -11,7 +12,8 @@ import click
 
 from mdmem.base.errors import MdmemError
 from mdmem.cli.app import App, command
-from mdmem.cli.output import dim, path, report, safe, strong
+from mdmem.cli.output import ProgressBars, as_json_value, dim, path, report, safe, strong, warn
+from mdmem.cli.transfer import transferred
 
 if TYPE_CHECKING:
     from mdmem.clients.setup import Plan
@@ -91,7 +93,26 @@ def _what_happens(result: Any) -> Iterator[str]:
         if remote
         else "Notes are pushed nowhere: there is no remote."
     )
+    if result["imported"]:
+        yield from list(transferred(result["imported"]))[-1:]
+    elif result["importable"]:
+        line = shlex.join(["mdmem", "import", *result["importable"]])
+        yield f"To bring in earlier work: {strong(line)}"
     yield from result["next_steps"]
+
+
+def _offer_import(app: App, wanted: bool | None) -> dict[str, Any]:
+    from mdmem.clients.leftovers import importable
+
+    found, imported = importable(), None
+    question = f"Import the earlier work in {', '.join(found)}, without its secrets?"
+    if found and (app.confirms(question, yes=False) if wanted is None else wanted):
+        try:
+            with app.vault() as vault, ProgressBars() as bars:
+                imported = as_json_value(vault.import_from(found, progress=bars))
+        except MdmemError as error:
+            warn(f"nothing was imported: {error}")
+    return {"importable": found, "imported": imported}
 
 
 @command("setup")
@@ -102,6 +123,12 @@ def _what_happens(result: Any) -> Iterator[str]:
 )
 @dry_run_option
 @print_option
+@click.option(
+    "--import/--no-import",
+    "imports",
+    default=None,
+    help="Take in the transcripts and memories that it finds.",
+)
 @click.option("--yes", is_flag=True, help="Use a remote that the vault's folder already has.")
 def setup(
     app: App,
@@ -111,6 +138,7 @@ def setup(
     no_hooks: bool,
     dry_run: bool,
     show: bool,
+    imports: bool | None,
     yes: bool,
 ) -> None:
     """Connect your coding agents: by default, all that are installed. Safe to repeat.
@@ -122,7 +150,6 @@ def setup(
       mdmem setup
     """
     from mdmem.clients.setup import Connection
-    from mdmem.vault import open_vault
 
     plan, project = _plan(app), _project(app, local)
     names = list(dict.fromkeys(clients)) or plan.detected()
@@ -136,13 +163,7 @@ def setup(
     for each in connections:
         plan.connect(each)
     if not dry_run:
-        if not app.place.enrolment:
-            with app.vault() as vault:
-                vault.init(confirm=partial(app.confirms, yes=yes))
-        plan.apply()
-        for file, folder in plan.sections():
-            with open_vault(app.place.root, cwd=folder) as vault:
-                vault.write_context(file, directives=True)
+        plan.carry_out(app.place, partial(app.confirms, yes=yes))
         app.client.nudge()
     from mdmem.base.git import without_credentials
 
@@ -156,7 +177,9 @@ def setup(
         "capture": app.settings.capture_enabled and not no_hooks,
         "next_steps": [*filter(None, steps), "`mdmem doctor` checks that it all works."],
     }
-    return _finish(result, as_json, _what_happens)
+    return _finish(
+        result | _offer_import(app, False if dry_run else imports), as_json, _what_happens
+    )
 
 
 @command("uninstall")
@@ -189,11 +212,13 @@ def uninstall(
     def render(result: Any) -> Iterator[str]:
         yield from _changes(result)
         if purge:
-            yield f"Local state {'would be' if dry_run else 'is'} removed. No note is touched."
+            verb = "would be" if dry_run else "are"
+            yield f"Local state and your settings {verb} removed, what they hide and route too."
+            yield "No note is removed."
         elif not result["clients"]:
             yield "No agent was connected."
         yield from (
-            f"Kept, as it holds old versions of notes: {path(each)}" for each in result["kept"]
+            f"Kept, as it holds what is in no note: {path(each)}" for each in result["kept"]
         )
 
     if purge and (clients or local):

@@ -32,6 +32,7 @@ LISTED = 5
     type=click.Choice(SYNC_MODES),
     help="history keeps versions privately, with no remote.",
 )
+@click.option("--from", "backup", metavar="BACKUP", help="Restore this file into an empty folder.")
 @click.option("--yes", is_flag=True, help="Use a remote that the folder already has.")
 def init(app: App, as_json: bool, folder: str | None, yes: bool, **options: Any) -> None:
     """Create a vault, adopt a folder of notes, or join one from another machine.

@@ -55,11 +55,17 @@ def answer(report: Report, vault: str | None) -> dict[str, Any]:
     if captured and last.kind in (ANSWER, END):
         _ask(place, settings, Caller(), "capture", summarise=False)
     elif report.reply and last.kind in (START, PROMPT):
+        by = time.time() + settings.hooks_patience
         if last.kind == START:
-            told = _ask(place, settings, agent, "start_session", fresh=report.fresh)
+            told = _ask(place, settings, agent, "start_session", fresh=report.fresh, by=by)
         else:
             told = _ask(
-                place, settings, agent, "recall", prompt=last.text[: settings.limits_query * 4]
+                place,
+                settings,
+                agent,
+                "recall",
+                prompt=last.text[: settings.limits_query * 4],
+                by=by,
             )
         return report.reply(told["text"]) if told["text"] else {}
     return {}

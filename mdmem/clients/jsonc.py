@@ -112,8 +112,9 @@ def remove(text: str, parent: Node, member: Member) -> str:
         text[end:] if member.comma is None else text[end : member.comma] + text[member.comma + 1 :]
     )
     # What follows must not be drawn into a comment on the line before.
-    above = text[text.rfind("\n", 0, start) + 1 : member.start]
-    if re.search(r"//.*\n", above) and not re.match(r"[ \t]*\r?\n", after):
+    above = _TOKEN.finditer(text, parent.start, start)
+    in_comment = any(token[0].startswith("//") and token.end() == start for token in above)
+    if in_comment and not re.match(r"[ \t]*\r?\n", after):
         start = member.start
     before = text[:start]
     if member.comma is None and len(parent.members) > 1 and (comma := parent.members[-2].comma):

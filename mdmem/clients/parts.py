@@ -3,19 +3,22 @@
 import json
 import re
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
 from mdmem.base import sections
+from mdmem.base.home import short_hash
 from mdmem.clients import jsonc
 
 Made = dict[str, str | None]
 """For one file: each container that setup filled, as it was, or None if setup created it."""
 
 NAME = "mdmem"
+SERVER, HOOKS, SKILL = "MCP server", "hooks", "skill"
 _WHOLE = "whole"
-_OUR_ITEM = re.compile(r"""mdmem[^\s/\\]* hook [a-z]|^"mcp__mdmem"$""")
+_OUR_ITEM = re.compile(r"""mdmem(?:\.exe)?['"\\]* hook (?!generic)[a-z-]+ |^"mcp__mdmem"$""")
 
 
 class Part(Protocol):
@@ -79,6 +82,7 @@ class JsonPart:
         if ours := self._ours(nodes):
             value = self.value if ours[0] is nodes[-1] else self.value["hooks"][0]
             node = ours[1].node
+            value = _renewed(node.value, value) if self.what == SERVER else value
             return text if node.value == value else jsonc.replace(text, node, value)
         parent, depth = nodes[-1], len(nodes) - 1
         if not parent.members:
@@ -108,12 +112,30 @@ class JsonPart:
         return made.pop(_WHOLE) or "" if _WHOLE in made and text == self.blank else text
 
 
+def _renewed(held: Any, wanted: dict[str, Any]) -> dict[str, Any]:
+    """An entry with the program and its variables brought up to date. Its owner's choices stay."""
+    entry = wanted | (held if isinstance(held, dict) else {})
+    for key in wanted.keys() & {"command", "args", "env", "environment"}:
+        old, new = entry[key], wanted[key]
+        if isinstance(old, list) and isinstance(new, list) and "mcp" in old:
+            start = old.index("--vault") if "--vault" in old else old.index("mcp")
+            new = [*new[:-1], *old[start:]]
+        entry[key] = old | new if isinstance(old, dict) else new
+    return entry
+
+
 def _pointer(keys: tuple[str, ...]) -> str:
     return "/" + "/".join(keys)
 
 
 def _is_ours(member: jsonc.Member) -> bool:
     return bool(_OUR_ITEM.search(json.dumps(member.node.value)))
+
+
+def _others(text: str) -> dict[str, Any]:
+    settings = tomllib.loads(text.removeprefix("\ufeff"))
+    settings.setdefault("mcp_servers", {}).pop(NAME, None)
+    return settings
 
 
 @dataclass(frozen=True)
@@ -131,8 +153,11 @@ class TomlPart:
     def add(self, text: str, made: Made) -> str:
         import tomlkit
 
-        if self.found(text) == self.value:
-            return text
+        if (held := self.found(text)) is not None:
+            document: Any = tomlkit.parse(text.removeprefix("\ufeff"))
+            changed = {k: v for k, v in _renewed(held, self.value).items() if v != held.get(k)}
+            document["mcp_servers"][NAME].update(changed)
+            return tomlkit.dumps(document) if changed else text
         lines = ["", f"[mcp_servers.{NAME}]"]
         for key, value in self.value.items():
             if isinstance(value, dict):
@@ -140,7 +165,7 @@ class TomlPart:
                 value = table
             lines.append(f"{key} = {tomlkit.item(value).as_string()}")
         newline = sections.newline_of(text)
-        text = self.remove(text, made) + newline.join(lines) + newline
+        text += newline.join(lines) + newline
         self.found(text)
         return text
 
@@ -152,6 +177,12 @@ class TomlPart:
         table = re.search(rf"\r?\n\[mcp_servers\.{NAME}\]\r?\n(?:\w+ = .*\n)*", text)
         if table and not text[table.end() :]:
             return text[: table.start()]
+        # Its own lines alone, since tomlkit would take the comments after it too.
+        own = rf"(?m)^\[mcp_servers\.{NAME}(?:\..+)?\]\r?\n(?:\w+ = .*\n)*"
+        with suppress(ValueError):
+            cut = re.sub(own, "", text)
+            if self.found(cut) is None and _others(cut) == _others(text):
+                return cut
         document: Any = tomlkit.parse(text.removeprefix("\ufeff"))
         del document["mcp_servers"][NAME]
         return "\ufeff" * text.startswith("\ufeff") + tomlkit.dumps(document)
@@ -159,7 +190,7 @@ class TomlPart:
 
 @dataclass(frozen=True)
 class FilePart:
-    """A file that is wholly mdmem's."""
+    """A file that is wholly mdmem's, until its owner edits it."""
 
     file: Path
     what: str
@@ -169,10 +200,13 @@ class FilePart:
         return text or None
 
     def add(self, text: str, made: Made) -> str:
+        if self.remove(text, made):
+            return text
+        made[_WHOLE] = short_hash(self.content.encode())
         return self.content
 
     def remove(self, text: str, made: Made) -> str:
-        return ""
+        return "" if made.get(_WHOLE) in (None, short_hash(text.encode())) else text
 
 
 @dataclass(frozen=True)

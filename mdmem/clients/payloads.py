@@ -24,6 +24,7 @@ class Report(NamedTuple):
     fresh: bool = True
     """At a start: whether the agent's context is empty of what it was told before."""
     transcript: str = ""
+    known: bool = True
 
 
 def _text(payload: Json, *keys: str) -> str:
@@ -94,6 +95,7 @@ def _shared(client: str, payload: Json, named: str) -> Report:
         None if client == "vscode" and kind == PROMPT else reply,
         fresh=payload.get("source") != "resume",
         transcript=_text(payload, "transcript_path"),
+        known=bool(kind),
     )
 
 
@@ -142,6 +144,7 @@ def _last_exchange(transcript: str) -> list[Event]:
     except (OSError, ValueError):
         steps = []
     for step in (step for step in steps if isinstance(step, dict) and step.get("type") in said):
+        said["PLANNER_RESPONSE"] = "" if step["type"] == "USER_INPUT" else said["PLANNER_RESPONSE"]
         said[step["type"]] = text_in(step.get("content"))
     request = re.search(r"(?s)<USER_REQUEST>(.*?)</USER_REQUEST>", said["USER_INPUT"])
     return [
@@ -177,6 +180,7 @@ def _generic(client: str, payload: Json, named: str) -> Report:
         _folder(payload),
         _events(kind, payload, failed=bool(payload["failed"]) if "failed" in payload else None),
         lambda text: {"context": text},
+        known=bool(kind or payload.get("subagent")),
     )
 
 

@@ -10,6 +10,8 @@ from mdmem.base.errors import MdmemError
 from mdmem.base.home import Home, read_json
 from mdmem.base.place import Place
 from mdmem.base.settings import ENROLMENT
+from mdmem.capture.sessions import queue
+from mdmem.capture.spool import spool_folder
 from mdmem.daemon import control, service
 from mdmem.vault import Vault
 
@@ -39,7 +41,8 @@ def purge(home: Home, *, dry_run: bool) -> tuple[list[str], list[str]]:
         service.uninstall(place)
         if greeted := control.greet(place):
             control.stop(greeted)
-    gone = [path for path in _state(home) if path.exists()]
+    waiting = [spool_folder(place) for place in known_places(home) if not dry_run and queue(place)]
+    gone = [path for path in _state(home) if path.exists() and path not in waiting]
     for path in () if dry_run else gone:
         shutil.rmtree(path) if path.is_dir() else path.unlink()
     for folder in (
@@ -47,7 +50,7 @@ def purge(home: Home, *, dry_run: bool) -> tuple[list[str], list[str]]:
     ):
         if folder.is_dir() and not any(folder.iterdir()):
             folder.rmdir()
-    return list(map(str, gone)), list(map(str, _kept(home)))
+    return list(map(str, gone)), list(map(str, [*_kept(home), *waiting]))
 
 
 def _kept(home: Home) -> Iterator[Path]:

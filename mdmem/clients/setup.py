@@ -1,6 +1,6 @@
 """Connecting clients and disconnecting them. A dry run is the same plan, left unapplied."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from mdmem.base.errors import MdmemError, storage_errors
 from mdmem.base.home import Home, read_json, templates_folder, write_json
+from mdmem.base.place import Place
 from mdmem.base.sections import read_text, replace_text
 from mdmem.clients.launcher import Launcher
-from mdmem.clients.parts import FilePart, Made, Part, SectionPart
-from mdmem.clients.wiring import CLIENTS, SKILL, Wiring
+from mdmem.clients.parts import SKILL, FilePart, Made, Part, SectionPart
+from mdmem.clients.wiring import CLIENTS, Wiring
 
 RECORD = "setup.json"
 
@@ -61,6 +62,7 @@ class Plan:
         self.before: dict[Path, str | None] = {}
         self.after: dict[Path, str] = {}
         self.touched: dict[tuple[str, Path], list[str]] = {}
+        self.made_by_setup = set(self.created)
 
     def detected(self) -> list[str]:
         return [name for name in CLIENTS if Connection(name).wiring(self.mdmem).is_installed]
@@ -107,7 +109,7 @@ class Plan:
 
     def _is_removed(self, file: Path) -> bool:
         return not self.after[file] and (
-            str(file) in self.created or "mdmem" in file.parts[-2:] or file.stem == "mdmem"
+            str(file) in self.made_by_setup or "mdmem" in file.parts[-2:] or file.stem == "mdmem"
         )
 
     @property
@@ -147,7 +149,19 @@ class Plan:
         record = {"connections": self.connections, "made": made, "created": self.created}
         write_json(self.home.state / RECORD, record)
 
-    def sections(self) -> list[tuple[str, str | None]]:
+    def carry_out(self, place: Place, confirm: Callable[[str], bool]) -> None:
+        """Create the vault if there is none, apply the plan, and fill the instruction files."""
+        from mdmem.vault import Vault, open_vault
+
+        if not place.enrolment:
+            with Vault(place) as vault:
+                vault.init(confirm=confirm)
+        self.apply()
+        for file, project in self._sections():
+            with open_vault(place.root, cwd=project) as vault:
+                vault.write_context(file, directives=True)
+
+    def _sections(self) -> list[tuple[str, str | None]]:
         """The instruction files to fill, each with its project."""
         return [
             (str(part.file), each.project)

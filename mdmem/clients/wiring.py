@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 
 from mdmem.base.home import templates_folder
 from mdmem.clients.launcher import Launcher
-from mdmem.clients.parts import FilePart, JsonPart, Part, TomlPart
+from mdmem.clients.parts import HOOKS, SERVER, FilePart, JsonPart, Part, TomlPart
 
-SERVER, HOOKS, SKILL = "MCP server", "hooks", "skill"
 HOOK_SECONDS = 10
 _COMMON_EVENTS = ("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd")
 
@@ -152,6 +151,7 @@ def _cursor(mdmem: Launcher, project: Path | None) -> Wiring:
         "sessionStart",
         "beforeSubmitPrompt",
         "postToolUse",
+        "postToolUseFailure",
         "afterAgentResponse",
         "sessionEnd",
     )

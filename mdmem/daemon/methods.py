@@ -2,12 +2,13 @@
 
 WRITES = frozenset(
     "add edit move remove restore undo resolve log pin approve sweep begin_handoff accept_handoff"
-    " link_project unlink_project rename_project remove_project capture".split()
+    " link_project unlink_project rename_project remove_project capture ingest import_from"
+    " sync".split()
 )
 _LISTS = "notes tags history trash conflicts handoffs stale timeline projects secrets"
 _OTHERS = (
     "read status conflict links loose_ends context stats write_context start_session recall"
-    " last_injected"
+    " last_injected export"
 )
 
 METHODS = {

@@ -12,9 +12,9 @@ from mdmem.base.home import Home
 from mdmem.base.sections import read_text
 from mdmem.capture.activity import last_events, log_of
 from mdmem.clients.launcher import Launcher, this_launcher
-from mdmem.clients.parts import Part
+from mdmem.clients.parts import HOOKS, Part
 from mdmem.clients.setup import Connection, Plan
-from mdmem.clients.wiring import HOOKS, codex_folder
+from mdmem.clients.wiring import codex_folder
 from mdmem.doctor.check import FAILED, OK, WARNING, Check
 
 CALL_SECONDS = 60
@@ -25,7 +25,7 @@ def check_agents(home: Home, vault: str | None, cwd: str | None) -> Iterator[Che
     plan = Plan(home, this_launcher(vault))
     events = {each["client"]: each for each in last_events(home)}
     for connection in plan.connections:
-        name = connection.client
+        name, label = connection.client, f"In {connection.project}: " if connection.project else ""
         where = f" --local` in {connection.project}" if connection.project else "`"
         again = f"run `mdmem setup {name}{where}"
         try:
@@ -34,15 +34,20 @@ def check_agents(home: Home, vault: str | None, cwd: str | None) -> Iterator[Che
             yield Check(name, FAILED, error.message, error.hint or again)
             continue
         if not connection.hooks or not connection.wiring(plan.mdmem).hooks:
-            yield Check(name, OK, "MCP answers")
+            yield Check(name, OK, f"{label}MCP answers")
         elif name == "codex" and not _codex_trusts_hooks():
             yield Check(
-                name, WARNING, "MCP answers; its hooks are not approved", "type /hooks in Codex"
+                name,
+                WARNING,
+                f"{label}MCP answers; its hooks are not approved",
+                "type /hooks in Codex",
             )
         elif not (last := events.get(name)):
-            yield Check(name, WARNING, "MCP answers; no hook has run yet", "start a session in it")
+            yield Check(
+                name, WARNING, f"{label}MCP answers; no hook has run yet", "start a session in it"
+            )
         else:
-            detail = f"MCP answers; last event: {last['event']} at {last['time']}"
+            detail = f"{label}MCP answers; last event: {last['event']} at {last['time']}"
             if last["problem"]:
                 yield Check(name, WARNING, f"{detail}: {last['problem']}", f"see {log_of(home)}")
             else:

@@ -84,7 +84,11 @@ def _model(place: Place) -> Iterator[Check]:
     model = load_settings(place.home, place.root).search_model
     if model != NO_MODEL:
         embedder = embedder_for(model, place.home.model_cache)
-        embedder.load(download=False)
+        try:
+            embedder.load(download=False)
+        except MdmemError as error:
+            yield Check("model", WARNING, f"search is by keyword only: {error.message}", error.hint)
+            return
         embedder.query("a check", "")
     yield Check("model", OK, "none: search is by keyword" if model == NO_MODEL else f"{model} runs")
 
@@ -118,6 +122,8 @@ def _daemon(place: Place) -> Iterator[Check]:
 
 
 def _capture(place: Place) -> Iterator[Check]:
+    if not load_settings(place.home, place.root).capture_enabled:
+        yield Check("capture", OK, "off, as capture.enabled is false")
     for session in (session for session in queue(place) if session.problem):
         detail = f"a session in {session.folder} is in no note: {session.problem}"
         yield Check("capture", WARNING, detail, "correct that, then run `mdmem capture`")

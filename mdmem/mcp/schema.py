@@ -72,6 +72,7 @@ class Tool:
     read_only: bool = False
     destructive: bool = False
     idempotent: bool = True
+    open_world: bool = False
 
     @property
     def schema(self) -> dict[str, Any]:

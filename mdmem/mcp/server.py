@@ -27,7 +27,7 @@ def _listed(tool: Tool) -> types.Tool:
         read_only_hint=tool.read_only,
         destructive_hint=tool.destructive,
         idempotent_hint=tool.idempotent,
-        open_world_hint=False,
+        open_world_hint=tool.open_world,
     )
     return types.Tool(
         name=tool.name,
@@ -60,8 +60,8 @@ async def _as_agent(
     return await anyio.to_thread.run_sync(run)
 
 
-def make_server(door: Door, *, read_only: bool) -> Server[Any]:
-    tools = {tool.name: tool for tool in offered(read_only=read_only)}
+def make_server(door: Door, *, read_only: bool, admin: bool = False) -> Server[Any]:
+    tools = {tool.name: tool for tool in offered(read_only=read_only, admin=admin)}
 
     async def list_tools(
         context: ServerRequestContext[Any], params: object
@@ -108,9 +108,9 @@ def make_server(door: Door, *, read_only: bool) -> Server[Any]:
     )
 
 
-def serve(door: Door, *, read_only: bool) -> None:
+def serve(door: Door, *, read_only: bool, admin: bool) -> None:
     async def run() -> None:
-        server = make_server(door, read_only=read_only)
+        server = make_server(door, read_only=read_only, admin=admin)
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 

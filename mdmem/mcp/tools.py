@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from mdmem.base.settings import SEARCH_MODES
-from mdmem.mcp import actions
+from mdmem.mcp import actions, bulk
 from mdmem.mcp.schema import Parameter, Tool
 
 _TEXT, _FLAG, _NUMBER, _LIST = (
@@ -133,6 +133,14 @@ _TOOLS = [
         read_only=True,
     ),
     Tool(
+        "memory_ingest",
+        "Keep a document as a searchable note: a file or folder of this project, or a public URL.",
+        bulk.ingest,
+        {"source": Parameter(about="A path or a URL"), "title": _TEXT, "tags": _LIST},
+        required=("source",),
+        open_world=True,
+    ),
+    Tool(
         "memory_status",
         "The state of the project, the index and sync.",
         actions.status,
@@ -140,13 +148,43 @@ _TOOLS = [
         read_only=True,
     ),
 ]
+_ADMIN_TOOLS = [
+    Tool(
+        "memory_export",
+        "Write notes as JSON to a new file in this project, or with no path return them.",
+        bulk.export,
+        {
+            "path": _TEXT,
+            "type": _TEXT,
+            "tags": _LIST,
+            "under": _TEXT,
+            "since": _SINCE,
+            "until": _TEXT,
+        },
+    ),
+    Tool(
+        "memory_import",
+        "Import chats, transcripts or an export from a file or folder in this project.",
+        bulk.import_from,
+        {"path": _TEXT, "dry_run": _FLAG},
+        required=("path",),
+    ),
+    Tool(
+        "memory_sweep",
+        "List expired and decayed notes, or with apply remove them.",
+        bulk.sweep,
+        {"apply": _FLAG},
+        destructive=True,
+    ),
+    Tool("memory_sync", "Commit, pull and push now.", bulk.sync, {}, open_world=True),
+]
 
 
-def offered(*, read_only: bool) -> list[Tool]:
+def offered(*, read_only: bool, admin: bool = False) -> list[Tool]:
     return [
         replace(
             tool, parameters=tool.parameters | {"project": tool.parameters.get("project", _TEXT)}
         )
-        for tool in _TOOLS
+        for tool in _TOOLS + _ADMIN_TOOLS * admin
         if tool.read_only or not read_only
     ]

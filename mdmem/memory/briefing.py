@@ -22,6 +22,8 @@ from mdmem.search.search import Request
 
 # A note of this project outranks a global one unless that is far more important or recent.
 PROJECT_WEIGHT, NARROWED_WEIGHT, IMPORTANCE_WEIGHT, USE_WEIGHT = 1.0, 0.5, 0.4, 0.2
+# A folder of fresh documents must not push out what was written by hand.
+SOURCE_PENALTY = 2.0
 RECENCY_HALF_LIFE_DAYS = 30
 QUERY_WEIGHT, QUERY_HITS = 100.0, 60
 MOST_SESSIONS, MOST_LOGS, MOST_OTHER_HANDOFFS = 3, 3, 5
@@ -109,6 +111,7 @@ class _Writer:
         score = PROJECT_WEIGHT * (key in self.own) + NARROWED_WEIGHT * (
             marks.scope in ("branch", "session")
         )
+        score -= SOURCE_PENALTY * (entry.type == "source")
         score += IMPORTANCE_WEIGHT * (marks.importance - DEFAULT_IMPORTANCE)
         score += 0.5 ** (age / RECENCY_HALF_LIFE_DAYS) + USE_WEIGHT * math.log2(
             1 + (use.reads if use else 0)

@@ -92,10 +92,17 @@ class Context:
     def unasked(self, store: Store) -> frozenset[int]:
         """What briefings and recall draw on: this project's folder, and `agents.inject`."""
         scope, key = self.scope_in(store), (self.settings.agents_inject, self.settings.notes_root)
-        listed = store.cached(
-            ("unasked", key),
-            lambda: frozenset(k for k, p in store.paths().items() if self.is_unasked(p)),
-        )
+
+        def find() -> frozenset[int]:
+            # Years of imported chats are as personal as a diary.
+            chats = {
+                k
+                for k in store.catalog.having("type", "conversation")
+                if not store.marks_of(k).pinned
+            }
+            return frozenset(k for k, p in store.paths().items() if self.is_unasked(p)) - chats
+
+        listed = store.cached(("unasked", key), find)
         return (
             listed.union(scope.projects.members.get(scope.project, ())) if scope.project else listed
         )

@@ -10,6 +10,7 @@ from mdmem.memory import adding, editing
 from mdmem.memory.context import Context
 from mdmem.memory.editing import Saved
 from mdmem.memory.refs import resolve
+from mdmem.memory.staleness import is_committed_since
 from mdmem.memory.standing import HANDOFF_LIFE, Standing
 from mdmem.memory.ties import Ties
 from mdmem.memory.upkeep import sync_now
@@ -45,7 +46,8 @@ def open_handoffs(context: Context, store: Store) -> dict[int, Handoff]:
         here = (
             owner == scope.project and (owner is not None or not scope.work.identity) and on_branch
         )
-        if key not in gone:
+        repository = scope.work.repository if here and marks.auto else None
+        if key not in gone and not (repository and is_committed_since(repository, marks)):
             about = (entry.created, marks.branch, marks.agent, here and not led, marks.auto)
             found[key] = Handoff(entry.path, entry.title, *about)
         # Once a written one is accepted, those before it do not lead again.

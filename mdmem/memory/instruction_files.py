@@ -49,7 +49,9 @@ def _briefing_for(context: Context, file: Path, budget: int | None, query: str |
 
 def _directives_for(context: Context) -> str:
     def approved(store: Store) -> set[int]:
-        keys = store.catalog.having("type", "directive")
+        keys, scope = store.catalog.having("type", "directive"), context.scope_in(store)
+        if scope.work.root:  # A file there may be shared with a team.
+            keys &= scope.projects.members.get(scope.project, set()) if scope.project else set()
         return {key for key in keys if not store.marks_of(key).proposed}
 
     _, heading, rules = briefing(context, None, None, approved).text.partition(INSTRUCTIONS)

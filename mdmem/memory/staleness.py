@@ -142,7 +142,7 @@ def stale_files(scope: Scope, path: str, marks: Marks) -> list[StaleFile]:
     """Nothing can be said outside the repository that the note is about."""
     repository = scope.work.repository
     # A record of what a session touched makes no claim about those files.
-    is_record = marks.agent and not (marks.hashes or marks.commit or marks.repo)
+    is_record = marks.auto or (marks.agent and not (marks.hashes or marks.commit or marks.repo))
     if not marks.files or is_record or not repository or not _is_about_here(scope, path, marks):
         return []
     commit = marks.commit if _OID.fullmatch(marks.commit or "") else None
@@ -159,6 +159,14 @@ def stale_files(scope: Scope, path: str, marks: Marks) -> list[StaleFile]:
             amount = _amount(repository, oid, commit, name, file, stamp_of(file.stat()))
             found.append(StaleFile(name, "changed", None, *amount))
     return found
+
+
+def is_committed_since(repository: Repository, marks: Marks) -> bool:
+    """Whether the edits that an automatic handoff is about have been committed."""
+    if not marks.files or not _OID.fullmatch(marks.commit or ""):
+        return False
+    later = repository.ask("rev-list", "-1", f"{marks.commit}..HEAD", "--", *marks.files)
+    return bool(later) and not repository.uncommitted(*marks.files)
 
 
 @lru_cache(maxsize=1024)

@@ -14,6 +14,7 @@ _EPOCH_MILLISECONDS = range(10**11, 10**13)
 def read_date(value: object) -> datetime | None:
     """ISO 8601, a month written out, or an epoch number. A time with no zone is taken as UTC."""
     text = str(value).strip().strip("[]")
+    text = text.partition(".")[0] if re.fullmatch(r"\d{9,13}\.\d+", text) else text
     try:
         if text.isdecimal() and int(text) in _EPOCH_SECONDS:
             return datetime.fromtimestamp(int(text), UTC)

@@ -37,6 +37,12 @@ def code(text: str) -> str:
     return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
 
 
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+    language = language if language.isalnum() else ""
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}" if text.strip() else ""
+
+
 def bullets(items: Iterable[str]) -> str:
     return "\n".join("- " + item.strip().replace("\n", "\n  ") for item in items if item.strip())
 

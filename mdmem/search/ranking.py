@@ -4,7 +4,7 @@ Scores are fused, not ranks: rank fusion lets a weak signal outvote a strong one
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, field
 
 NOTE_WEIGHT = 0.8
@@ -17,6 +17,9 @@ RERANKED_PASSAGES = 16
 # In a small vault the last candidate can be nearly as close as the first, which is no contrast.
 LEAST_COSINE_SPREAD = 0.3
 RRF_OFFSET = 60
+RECORD_TYPES = ("conversation", "session", "source")
+# Each further record counts for less, so that a pile of them cannot bury a written note.
+RECORD_STEP, LEAST_RECORD_WEIGHT = 0.9, 0.55
 
 Scored = tuple[float, int, int]
 """A score, a note and a passage."""
@@ -41,6 +44,12 @@ class Evidence:
     """To the time that the query names."""
     only_time: bool = False
     """The query names a time and nothing else."""
+
+    def add(self, more: "Evidence") -> None:
+        self.notes |= more.notes
+        self.literals |= more.literals
+        self.passages += more.passages
+        self.cosines += more.cosines
 
 
 @dataclass
@@ -110,6 +119,17 @@ def rerank(candidates: list[Ranked], judge: Callable[[list[Ranked]], list[float]
     scores = judge(best) if best else [0.0]
     for each, score in zip(best, scores, strict=False):
         each.signals = each.signals | {"rerank": RERANK_WEIGHT * (score - min(scores))}
+    return _in_order(candidates)
+
+
+def demote_records(candidates: list[Ranked], records: Set[int]) -> list[Ranked]:
+    """Their order among themselves stays."""
+    weights: dict[int, float] = {}
+    for each in (each for each in candidates if each.note in records):
+        weight = weights.setdefault(
+            each.note, max(RECORD_STEP ** (len(weights) + 1), LEAST_RECORD_WEIGHT)
+        )
+        each.signals = each.signals | {"record": (weight - 1) * each.score}
     return _in_order(candidates)
 
 

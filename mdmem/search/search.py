@@ -57,6 +57,17 @@ def search(
     return hits
 
 
+def _records(store: Store, selection: Selection) -> frozenset[int]:
+    """The notes that were recorded or copied in, unless the search is among those alone."""
+
+    def find() -> frozenset[int]:
+        return frozenset().union(*(store.catalog.having("type", t) for t in ranking.RECORD_TYPES))
+
+    records = store.cached("records", find)
+    searched = store.paths().keys() if selection.only is None else selection.only
+    return frozenset() if not records or searched <= records else records
+
+
 def _stale_paths(index: Index, hits: Hits, store: Store) -> list[str]:
     paths = [each.path for each in (*hits, *hits.linked)]
     known = store.catalog.files_at(paths)
@@ -133,10 +144,21 @@ class _Search:
         keywords = KeywordSearch(store, self.query, self.select(store))
         depth = max(DEPTH, self.limit * 2)
         evidence = gather(store, self.query, keywords, self.meaning, self.mode, depth)
+        records = _records(store, keywords.selection)
+        found_records = records.intersection(
+            [*evidence.notes, *(row[1] for row in evidence.cosines)]
+        )
+        if len(found_records) > depth // 2:
+            # They may have crowded every written note out of the candidates.
+            without = keywords.selection._replace(without=keywords.selection.without | records)
+            written = KeywordSearch(store, self.query, without)
+            evidence.add(gather(store, self.query, written, self.meaning, self.mode, depth))
         candidates = ranking.fuse(evidence, self.settings.search_fusion)
         # The reranker, too, reads only the languages that it was trained on.
         if self.reranker and self.reranker.reads(self.query):
             candidates = ranking.rerank(candidates, partial(self._judge, store, self.reranker))
+        if found_records:
+            candidates = ranking.demote_records(candidates, records)
         best = ranking.by_note(candidates)[: self.limit]
         if self.request.only_strong:
             best = [

@@ -47,6 +47,7 @@ def init_vault(
     remote: str | None = None,
     sync: str | None = None,
     confirm: Callable[[str], bool] = lambda question: False,
+    bundle: Path | None = None,
 ) -> InitReport:
     """Safe to repeat. `confirm` is asked before a remote that was already there is used."""
     root, earlier = place.root, place.enrolment
@@ -97,7 +98,7 @@ def init_vault(
 
     (root / ".mdmem").mkdir(parents=True, exist_ok=True)
     if mode != "off":
-        _create_repository(place, mode, branch)
+        _create_repository(place, mode, branch, bundle)
     if url and branch:
         _follow(Checkout(place, settings), url, branch)
     place.enrol(mode, url or earlier.get("remote"))
@@ -186,7 +187,7 @@ def _upstream(checkout: Checkout) -> str | None:
     return checkout.repo.resolve(f"refs/remotes/{NAME}/{branch}") if follows else None
 
 
-def _create_repository(place: Place, mode: str, branch: str | None) -> None:
+def _create_repository(place: Place, mode: str, branch: str | None, bundle: Path | None) -> None:
     git = Git(place.root, place.git_dir(mode))
     if (git.git_dir / "HEAD").exists():
         return
@@ -194,10 +195,11 @@ def _create_repository(place: Place, mode: str, branch: str | None) -> None:
     git.run("init", "--quiet", "--template=", f"--initial-branch={branch or 'main'}")
     # A vault that changes mode brings its history along.
     other = place.git_dir("history" if mode == "git" else "git")
-    if (other / "HEAD").exists() and Git(place.root, other).text(
-        "rev-list", "-1", "--ignore-missing", "HEAD", "--"
+    if bundle or (
+        (other / "HEAD").exists()
+        and Git(place.root, other).text("rev-list", "-1", "--ignore-missing", "HEAD", "--")
     ):
-        git.run("fetch", "--quiet", "--no-tags", str(other), "HEAD")
+        git.run("fetch", "--quiet", "--no-tags", str(bundle or other), "HEAD", timeout=3600)
         git.run("update-ref", "HEAD", "FETCH_HEAD")
         git.run("read-tree", "HEAD")
 

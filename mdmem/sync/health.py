@@ -13,6 +13,7 @@ from mdmem.sync.filters import missing_filter
 from mdmem.sync.local_changes import HELD_DELETION, unsaved_paths
 from mdmem.sync.policy import is_clutter
 from mdmem.sync.remote import NAME, remote_of
+from mdmem.sync.unfinished import held_back
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def sync_status(checkout: Checkout) -> SyncStatus:
             status.unpushed = repo.count("HEAD", "--not", f"--remotes={NAME}")
         try:
             unsaved = unsaved_paths(checkout)
-            outside = _notes_outside_git(checkout) - unsaved
+            outside = _notes_outside_git(checkout) - unsaved - held_back(checkout).keys()
             status.uncommitted = len(unsaved | outside)
             reason = "not committed: git ignores it, through its global or its info/exclude file"
             status.skipped += [

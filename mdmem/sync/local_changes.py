@@ -3,6 +3,7 @@
 import os
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from mdmem.base.errors import MdmemError
 from mdmem.base.git import GitError, join_z, split_z
@@ -20,10 +21,21 @@ HELD_DELETION = "it is one of many files that vanished or were emptied together"
 STILL_SAVING = "it is still being saved"
 
 
-def commit_local_changes(checkout: Checkout, *, allow_deletes: bool = False) -> list[str]:
+class Own(NamedTuple):
+    """Files that an operation has just written, to be committed in its name."""
+
+    op: str
+    title: str
+    paths: set[str]
+
+
+def commit_local_changes(
+    checkout: Checkout, *, allow_deletes: bool = False, own: Own | None = None
+) -> list[str]:
     """Under the write lock. Returns the paths committed, and records those held back."""
     repo = checkout.repo
     paths, held = _changed_paths(checkout)
+    paths &= own.paths if own else paths
     held |= uncommittable(repo, checkout.settings, paths)
     drafts = unfinished.held_back(checkout)
     paths -= {*held, *(path for path, due in drafts.items() if not due)}
@@ -44,17 +56,21 @@ def commit_local_changes(checkout: Checkout, *, allow_deletes: bool = False) -> 
         if captured := [change for change in saves if change.path in drafts]:
             head = commit_saves(checkout, head, captured, unfinished.CAPTURE)
         if edited := [change for change in saves if change.path not in drafts]:
-            commit_saves(checkout, head, edited)
+            commit_saves(checkout, head, edited, own and own.op, own and own.title)
         unfinished.release(checkout, list(as_edits(saves)))
     checkout.remember("held", {path: why for path, why in held.items() if why != LOCAL_ONLY})
     return sorted(as_edits(saves))
 
 
 def commit_saves(
-    checkout: Checkout, head: str | None, saves: list[Change], op: str | None = None
+    checkout: Checkout,
+    head: str | None,
+    saves: list[Change],
+    op: str | None = None,
+    title: str | None = None,
 ) -> str:
     marks = [(messages.CONFLICT, mark) for mark in stale_buffers.overwritten(checkout, saves)]
-    message = checkout.message(op or checkout.save_op, describe(saves), *marks)
+    message = checkout.message(op or checkout.save_op, title or describe(saves), *marks)
     commit = checkout.repo.commit([head], as_edits(saves), message)
     checkout.repo.move_head(commit, head)
     return commit

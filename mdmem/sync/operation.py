@@ -1,6 +1,6 @@
 """An mdmem operation: a guarded write that is a commit of its own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from mdmem.sync.checkout import Checkout
 from mdmem.sync.content import store_blob
 from mdmem.sync.health import push_warning
 from mdmem.sync.integrate import kept_out, rescue_strays
-from mdmem.sync.local_changes import commit_saves
+from mdmem.sync.local_changes import Own, commit_local_changes, commit_saves
 from mdmem.sync.policy import LOCAL_ONLY
 from mdmem.sync.repo import FILE, Blob, Change, as_edits
 from mdmem.sync.unfinished import CAPTURE
@@ -86,6 +86,37 @@ class Operation:
             last = {"title": title, "after": head} if outside else {}
             checkout.remember("outside-git", last, durable=False)
         self.warn(skipped)
+
+    def write_many(self, op: str, title: str, writes: Iterable[Write]) -> None:
+        """Like `write`, for more notes than memory should hold at once."""
+        checkout, paths = self.checkout, set[str]()
+        if not self.pause:
+            commit_local_changes(checkout)
+        head = None if self.pause else checkout.repo.head()
+
+        def swaps() -> Iterator[Swap]:
+            for write in writes:
+                paths.add(write.path)
+                if write.before and (self.pause or kept_out(checkout, [write.path], head)):
+                    self._keep_unversioned([write])
+                yield Swap(
+                    write.path,
+                    write.after,
+                    None if write.before is None else blob_id(write.before),
+                    head,
+                )
+
+        batch = checkout.shelf.stage(swaps(), {})
+        checkout.touched |= paths
+        refused = batch.run()
+        batch.finish()
+        self.warnings += [
+            f"{path} is not written: {error.strerror}" for path, error in refused.items()
+        ]
+        if paths and not self.pause:
+            commit_local_changes(checkout, own=Own(op, title, paths))
+            checkout.remember("outside-git", {}, durable=False)
+        self.warn({})
 
     def write_unfinished(self, title: str, write: Write) -> None:
         """Write a captured note, and commit it only if that is due."""

@@ -1,0 +1,1 @@
+"""Bringing documents, chats and other tools' memories in, and taking everything out."""

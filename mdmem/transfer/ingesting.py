@@ -1,0 +1,147 @@
+"""`ingest`: each document becomes a `source` note that records its origin and hash."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from mdmem.base.errors import MdmemError, invalid, over_limit, storage_errors
+from mdmem.base.git import without_credentials
+from mdmem.base.workplace import Workplace
+from mdmem.index.catalog import Problem
+from mdmem.index.scan import is_ignored
+from mdmem.memory.context import Context
+from mdmem.memory.placing import placement
+from mdmem.memory.upkeep import Progress
+from mdmem.notes.names import displayable, is_note
+from mdmem.transfer.documents import Documents
+from mdmem.transfer.fetching import fetch, is_url
+from mdmem.transfer.filing import Filing
+from mdmem.transfer.importing import nothing_taken
+from mdmem.transfer.incoming import Incoming
+from mdmem.transfer.intake import Intake, Transfer, intake
+from mdmem.transfer.reach import is_secret_file, readable
+
+# Passed over in a folder without a word.
+_NOT_DOCUMENTS = re.compile(
+    r"(?i)^[.~]|^(node_modules|__pycache__|venv)$|[.-]lock(\.\w+)?$"
+    r"|\.(png|jpe?g|gif|webp|ico|svg|heic|mp[34]|mov|wav|woff2?|ttf|pyc|so|dll|exe|o|class|jar)$"
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    title: str | None = None
+    tags: Sequence[str] = ()
+    scope: str | None = None
+    name: str | None = None
+    """For bytes that come with none: a file name, which says what kind they are."""
+    dry_run: bool = False
+
+
+@dataclass(frozen=True)
+class _Document:
+    label: str
+    source: str
+    load: Callable[[], tuple[bytes, str]]
+
+
+def _source_of(context: Context, file: Path) -> str:
+    """A file of a repository is the same one in every clone."""
+    work = Workplace(context.place, os.fspath(file.parent))
+    remote = work.repository.remote if work.repository else None
+    named = (
+        f"{remote}/{file.relative_to(work.root).as_posix()}" if remote and work.root else str(file)
+    )
+    return displayable(named)
+
+
+def _load(context: Context, file: Path) -> tuple[bytes, str]:
+    if (
+        file := readable(context, os.fspath(file))
+    ).stat().st_size > context.settings.limits_document:
+        raise over_limit("it", "limits.document", context.settings.limits_document)
+    return file.read_bytes(), displayable(file.name)
+
+
+def _in_folder(context: Context, top: Path) -> Iterator[Path]:
+    def wanted(path: Path, inside: str = "") -> bool:
+        name = path.relative_to(top).as_posix()
+        skipped = _NOT_DOCUMENTS.search(path.name) or path.is_symlink() or is_secret_file(name)
+        return not (skipped or path == context.place.root or is_ignored(top, name + inside))
+
+    for folder, folders, names in os.walk(top):
+        folders[:] = sorted(name for name in folders if wanted(Path(folder, name), "/-"))
+        files = (Path(folder, name) for name in sorted(names))
+        yield from (
+            file for file in files if wanted(file) and file.is_file() and file.stat().st_size
+        )
+
+
+def _documents(context: Context, given: str | bytes, options: Options) -> Iterator[_Document]:
+    if isinstance(given, bytes):
+        if len(given) > context.settings.limits_document:
+            raise over_limit("the input", "limits.document", context.settings.limits_document)
+        key = options.name or options.title or hashlib.sha256(given).hexdigest()[:12]
+        yield _Document("the input", f"input:{key}", lambda: (given, options.name or ""))
+    elif is_url(given):
+        source = context.redact(without_credentials(given.partition("#")[0]))
+        yield _Document(
+            source, source, partial(fetch, given, context.settings, public_only=bool(context.agent))
+        )
+    else:
+        path = readable(context, given)
+        if path.is_relative_to(context.place.root) and (path.is_dir() or is_note(path.name)):
+            raise invalid(f"{given} is in the vault already", "name a document")
+        for file in _in_folder(context, path) if path.is_dir() else [path]:
+            label = displayable(file.relative_to(path).as_posix() if path.is_dir() else given)
+            yield _Document(label, _source_of(context, file), partial(_load, context, file))
+
+
+def ingest(
+    context: Context, sources: Sequence[str | bytes], options: Options, progress: Progress | None
+) -> Transfer:
+    found = [each for given in sources for each in _documents(context, given, options)]
+    if options.title and len(found) > 1:
+        raise invalid("a title is for one document", "leave it out")
+    filing, errors = Filing(context, placement(context, options.scope)), []
+    with (
+        intake(context, filing, dry_run=options.dry_run) as taking,
+        Documents(context.settings, context.place.state) as documents,
+    ):
+        for number, each in enumerate(found, 1):
+            try:
+                with storage_errors():
+                    _take(taking, documents, each, options)
+            except MdmemError as error:
+                errors.append(error)
+                taking.report.problems.append(Problem(each.label, str(error)))
+            if progress:
+                progress("ingest", number, len(found))
+        if taking.steps:
+            what = (
+                found[0].label.rpartition("/")[2]
+                if len(found) == 1
+                else f"{len(found):,} documents"
+            )
+            return taking.finish("ingest", context.redact(what), dry_run=options.dry_run)
+    fault = nothing_taken(taking.report, "there is no document there")
+    raise MdmemError(errors[0].code if errors else fault.code, fault.message, fault.hint)
+
+
+def _take(taking: Intake, documents: Documents, document: _Document, options: Options) -> None:
+    data, name = document.load()
+    if taking.is_current(document.source, digest := hashlib.sha256(data).hexdigest()):
+        return
+    made = documents.convert(data, name)
+    if made.encoding:
+        taking.report.warnings.append(
+            f"{document.label} is not UTF-8, and was read as {made.encoding}"
+        )
+    title = options.title or made.title or name
+    taking.add(
+        Incoming(document.source, title, "source", made.text, tags=options.tags, hash=digest)
+    )

@@ -1,0 +1,250 @@
+"""Taking notes in. They are staged in local state, then written in one commit.
+
+The stage outlives an interruption, so the next run need not prepare those notes again. A dry run is
+the same plan, left unapplied.
+"""
+
+import hashlib
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from itertools import count
+
+from mdmem.base.errors import MdmemError, invalid
+from mdmem.base.locks import locked
+from mdmem.base.patterns import fold
+from mdmem.index.catalog import Problem
+from mdmem.index.store import Store
+from mdmem.memory.agent_rules import vetted
+from mdmem.memory.context import Context
+from mdmem.memory.placing import Placement
+from mdmem.notes.dates import timestamp
+from mdmem.notes.document import Document, parse_note
+from mdmem.notes.names import as_on_disk, copy_name, inside, is_note, through_link, without_suffix
+from mdmem.notes.write import blob_id, read_if_there
+from mdmem.sync import messages
+from mdmem.sync.operation import Write
+from mdmem.sync.policy import is_safe
+from mdmem.transfer import composing
+from mdmem.transfer.filing import Filing
+from mdmem.transfer.incoming import Incoming, Verbatim
+
+SAVED_EVERY = 200
+
+
+@dataclass
+class Transfer:
+    """Each of `created`, `updated` and `skipped` is a list of notes' paths."""
+
+    created: list[str] = field(default_factory=list)
+    updated: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    dry_run: bool = False
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Step:
+    """With no `row` of the stage, the note is left as it is."""
+
+    path: str
+    row: int | None = None
+    before: str | None = None
+    """The blob id of the version that it replaces."""
+    where: Placement | None = None
+    rank: float = 0.0
+    """Of two versions of one thing, the higher is taken."""
+
+
+class Intake:
+    def __init__(self, context: Context, filing: Filing, stage: sqlite3.Connection) -> None:
+        self.context, self.filing, self.stage = context, filing, stage
+        self.steps: dict[str, Step] = {}
+        self._displaced: dict[str, Step | None] = {}
+        self.report = Transfer()
+        self.sources, self.captured, self.taken = context.read(self._survey)
+
+    def _survey(self, store: Store) -> tuple[dict[str, list[str]], dict[str, str], set[str]]:
+        hidden, paths = self.context.hidden(store), store.paths()
+        sources: dict[str, list[str]] = {}
+        sourced = dict(store.catalog.rows("SELECT note, value FROM facets WHERE kind = '=source'"))
+        for key in sourced.keys() - hidden:
+            sources.setdefault(sourced[key], []).append(paths[key])
+        live = store.catalog.having("type", "session") - sourced.keys() - hidden
+        captured = {name: paths[key] for key in live if (name := store.marks_of(key).session)}
+        return sources, captured, set(map(fold, paths.values()))
+
+    @contextmanager
+    def whole(self) -> Iterator[None]:
+        """Nothing is kept of a file that turns out to be damaged."""
+        self._displaced = {}
+        try:
+            yield
+        except BaseException:
+            for key, step in self._displaced.items():
+                self.steps.update({key: step}) if step else self.steps.pop(key)
+            raise
+
+    def _plan(self, key: str, step: Step) -> None:
+        self._displaced.setdefault(key, self.steps.get(key))
+        self.steps[key] = step
+        self.taken.add(fold(step.path))
+
+    def _staged(self, key: str | None, note: Document) -> int | None:
+        row = self.stage.execute(
+            "REPLACE INTO notes VALUES (?, ?, ?)", (key, note.path, note.raw)
+        ).lastrowid
+        if row and row % SAVED_EVERY == 0:
+            self.stage.commit()
+        return row
+
+    def existing(self, source: str) -> Document | None:
+        spelled = self.context.redact(source)
+        notes = map(self.context.load, sorted(self.sources.get(fold(spelled), ()), key=len))
+        return next((note for note in notes if note.get("source") == spelled), None)
+
+    def is_current(self, source: str, source_hash: str) -> bool:
+        note = self.existing(source)
+        if not note or str(note.get(composing.HASH_KEY)) != source_hash:
+            return False
+        self._plan(source, Step(note.path))
+        return True
+
+    def add(self, new: Incoming) -> None:
+        said = [event[:2] + event[5:7] for event in new.talk.events] if new.talk else new.text
+        if not said and (new.talk or not new.title.strip()):
+            return
+        rank = new.talk.events[-1].time if new.talk else 0.0
+        content = ascii((new.title, said, new.supersedes, new.keys.get("accepted")))
+        source_hash = new.hash or hashlib.sha256(content.encode()).hexdigest()
+        earlier, before = self.steps.get(new.source), self.existing(new.source)
+        if earlier and earlier.rank >= rank:
+            return
+        outgrown = (
+            before and before.updated and rank and timestamp(before.updated) > timestamp(rank)
+        )
+        if before and (outgrown or str(before.get(composing.HASH_KEY)) == source_hash):
+            self._plan(new.source, Step(before.path, rank=rank))
+        elif not before and new.talk and (live := self.captured.get(new.talk.session)):
+            self._plan(new.source, Step(live, rank=rank))
+        else:
+            self.taken -= {fold(earlier.path)} if earlier and not before else set()
+            self._plan(new.source, self._prepared(new, source_hash, before, rank))
+
+    def _prepared(
+        self, new: Incoming, source_hash: str, before: Document | None, rank: float
+    ) -> Step:
+        context, where = self.context, None if before else self.filing.of(new.origin)
+        old = blob_id(before.raw) if before else None
+        how = (
+            new.source,
+            source_hash,
+            old,
+            where and where.folder,
+            context.agent,
+            context.settings.privacy_patterns,
+        )
+        key = hashlib.sha256(ascii(how).encode()).hexdigest()
+        for row, path in self.stage.execute("SELECT rowid, path FROM notes WHERE key = ?", [key]):
+            if path == before.path if before else self._is_free(path):
+                return Step(path, row, old, where, rank)
+        header, text = composing.composed(context, new, source_hash)
+        if before:
+            note = vetted(context, before, composing.updated_note(context, before, header, text))[0]
+        else:
+            assert where
+            path = self._free(where.folder + composing.name_for(new, header))
+            header |= {key: value for key, value in where.keys.items() if value}
+            header["agent"] = header.get("agent") or context.agent
+            note = composing.created_note(context, path, header, text)
+            if not where.writes and context.hides_path(path):
+                raise MdmemError("forbidden", f"agents may not write to {path}")
+        return Step(note.path, self._staged(key, note), old, where, rank)
+
+    def _is_free(self, path: str) -> bool:
+        return fold(path) not in self.taken and not os.path.lexists(self.context.place.root / path)
+
+    def _free(self, path: str) -> str:
+        folder, _, name = without_suffix(path).rpartition("/")
+        stem = f"{as_on_disk(self.context.place.root, folder)}/{name}"
+        names = (f"{stem}{f'-{number}' if number > 1 else ''}.md" for number in count(1))
+        return next(filter(self._is_free, names))
+
+    def add_verbatim(self, entry: Verbatim) -> None:
+        """Nothing is overwritten. Only a person's import is left as it is."""
+        context, root = self.context, self.context.place.root
+        path, raw = inside(root, entry.path), entry.raw
+        if not is_note(path) or not is_safe(path) or through_link(root, path):
+            raise invalid("that is no place for a note")
+        if context.agent:
+            clean = context.parse(path, context.redact(raw.decode(errors="replace")).encode())
+            raw = composing.unapproved(context, vetted(context, None, clean)[0]).raw
+        if read_if_there(root / path) not in (None, raw) or (root / path).is_dir():
+            path, original = copy_name(path, blob_id(raw)), path
+            self.report.warnings.append(f"{original} differs here, so the imported one is {path}")
+        if read_if_there(root / path) == raw:
+            self._plan(path, Step(path))
+        else:
+            self._plan(path, Step(path, self._staged(None, parse_note(path, raw))))
+
+    def _writes(self) -> Iterator[Write]:
+        """Under the write lock."""
+        root, steps = self.context.place.root, [step for step in self.steps.values() if step.row]
+        starts = {write.path: write for step in steps if step.where for write in step.where.writes}
+        yield from (write for write in starts.values() if not (root / write.path).exists())
+        for step in steps:
+            ((raw,),) = self.stage.execute("SELECT raw FROM notes WHERE rowid = ?", [step.row])
+            before = read_if_there(root / step.path)
+            if (None if before is None else blob_id(before)) == step.before:
+                yield Write(step.path, before, raw)
+            else:
+                (self.report.updated if step.before else self.report.created).remove(step.path)
+                self.report.problems.append(
+                    Problem(step.path, "it changed meanwhile; run this again")
+                )
+
+    def finish(self, op: str, what: str, *, dry_run: bool) -> Transfer:
+        report = self.report
+        for step in self.steps.values():
+            (
+                report.skipped
+                if not step.row
+                else report.updated
+                if step.before
+                else report.created
+            ).append(step.path)
+        report.dry_run, changed = dry_run, len(report.created) + len(report.updated)
+        self.stage.commit()
+        if not dry_run and self.steps:
+            title = messages.one_line(
+                f"{op.capitalize()} {changed:,} note{'s' * (changed != 1)} from {what}"
+            )
+            with self.context.operation() as operation:
+                operation.write_many(op, title, self._writes())
+            report.warnings += operation.warnings
+        return report
+
+
+@contextmanager
+def intake(context: Context, filing: Filing, *, dry_run: bool) -> Iterator[Intake]:
+    """One at a time."""
+    with context.checkout() as checkout:
+        if not dry_run and (refusal := checkout.read_only()):
+            raise refusal
+    file = context.place.state / "intake.sqlite"
+    with locked(file.with_suffix(".lock")):
+        try:
+            with closing(sqlite3.connect(file)) as stage:
+                stage.execute(
+                    "CREATE TABLE IF NOT EXISTS notes (key TEXT UNIQUE, path TEXT, raw BLOB)"
+                )
+                yield Intake(context, filing, stage)
+        except sqlite3.Error as error:
+            file.unlink()
+            raise MdmemError(
+                "storage", f"{file}: {error}", "check the disk, then try again"
+            ) from None
+        file.unlink()

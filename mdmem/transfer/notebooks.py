@@ -1,0 +1,130 @@
+"""Memory that is kept as markdown: basic-memory, Claude Code's own, and @lotargo/memory_plugin."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+from itertools import islice
+from pathlib import Path, PurePosixPath
+
+from mdmem.base.errors import MdmemError, invalid
+from mdmem.base.home import short_hash
+from mdmem.capture.transcripts import as_object, read_lines
+from mdmem.notes.dates import timestamp
+from mdmem.notes.document import Document, parse_note, read_tags
+from mdmem.notes.prose import headline
+from mdmem.transfer.incoming import Incoming, Origin
+from mdmem.transfer.items import Item, Unknown
+
+_FACT = re.compile(
+    r"[-*] \[(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d)[:\d]*)?\] (?:\*\*(.+?)\*\* ?[—–-] ?)?(.*)"
+)
+_FACT_KEY = re.compile(r"(?:^|,)\s*(id|ttl|keep|supersedes|supersededBy|inject|tags):")
+_HOURS = {"h": 1, "d": 24, "": 24, "w": 168, "m": 720}
+_CLAUDE_TYPES = {"user": "fact", "feedback": "fact", "project": "fact", "reference": "note"}
+_OWN_KEYS = ("title", "type", "tags", "created", "updated")
+
+
+def read_markdown(item: Item, raw: bytes) -> Iterator[Incoming]:
+    note = parse_note(item.name, raw)
+    in_memory_folder = (
+        PurePosixPath((item.path or Path(item.name)).as_posix()).parent.name == "memory"
+    )
+    if not note.is_text:
+        raise invalid("it is not UTF-8 text", "save it as UTF-8")
+    if note.get("permalink"):
+        yield _copied(
+            item, note, f"basic-memory:{note.get('permalink')}", f"basic-memory/{item.name}"
+        )
+    elif any(map(_FACT.match, note.body.splitlines())) and note.header.kind == "none":
+        yield from _facts(note)
+    elif item.file_name == "MEMORY.md":
+        return  # It only lists the others.
+    elif in_memory_folder or (
+        note.get("name") and note.get("description") and note.get("type", "metadata")
+    ):
+        yield _claude_memory(item, note)
+    else:
+        raise Unknown
+
+
+def _copied(item: Item, note: Document, source: str, name: str) -> Incoming:
+    own = {key: value for key, value in note.header.values.items() if key.lower() not in _OWN_KEYS}
+    return Incoming(
+        source,
+        note.title,
+        note.types[0],
+        note.body,
+        created=timestamp(note.created or item.modified),
+        updated=note.updated and timestamp(note.updated),
+        tags=read_tags(note.get("tags")),
+        keys=own | {"private": note.private or None},
+        name=name,
+    )
+
+
+def _claude_memory(item: Item, note: Document) -> Incoming:
+    """Its folder's name has lost the project's path, which the transcripts beside it still have."""
+    project = item.path.parent.parent if item.path else Path(item.name).parent.parent
+    folders = []
+    for log in islice(project.glob("*.jsonl"), 20) if item.path else ():
+        with (
+            suppress(OSError, MdmemError),
+            open(log, encoding="utf-8-sig", errors="replace") as stream,
+        ):
+            folders += [each["cwd"] for each in read_lines(islice(stream, 30)) if each.get("cwd")]
+    kind = str(as_object(note.get("metadata")).get("type") or note.get("type") or "")
+    where = short_hash(os.fsencode(project.name), 6)
+    made = _copied(
+        item, note, f"claude-memory:{where}/{note.name}", f"claude-memory/{item.file_name}"
+    )
+    name, made.title = (
+        str(note.get("name") or ""),
+        str(note.get("description") or note.get("name") or note.title),
+    )
+    made.type, made.tags = _CLAUDE_TYPES.get(kind, "note"), [*made.tags, *filter(None, [kind])]
+    made.keys = {"aliases": [name] if name else None, "private": made.keys["private"]}
+    if folders:
+        made.origin = Origin(folder=min(folders, key=len))
+    elif re.match("-|[A-Za-z]--", project.name):
+        guess = project.name.replace("-", "/")
+        made.origin = (
+            Origin(guess) if os.path.isdir(guess) else Origin(name=guess.rpartition("/")[2])
+        )
+    return made
+
+
+def _facts(note: Document) -> Iterator[Incoming]:
+    named = re.search(r"<!-- ?(?:key|path): ?(git:|path:)?(.*?) ?-->", note.text)
+    origin = None if note.name == "global" else Origin(name=note.name)
+    if named and origin:
+        remote = named[2] if "://" in named[2] or "@" in named[2] else f"https://{named[2]}"
+        origin = Origin(remote=remote) if named[1] == "git:" else Origin(folder=named[2])
+    parsed = []
+    for fact in filter(None, map(_FACT.match, note.body.splitlines())):
+        text, opening, comment = fact[4].rpartition("<!--")
+        _, *pairs = _FACT_KEY.split(comment.strip().removesuffix("-->").strip())
+        meta = dict(zip(pairs[::2], map(str.strip, pairs[1::2]), strict=True)) if opening else {}
+        parsed.append((fact, text.strip() if meta else fact[4].strip(), meta))
+    for fact, text, meta in parsed:
+        when, end = None, None
+        with suppress(ValueError, OverflowError):
+            when = datetime.fromisoformat(f"{fact[1]} {fact[2] or '12:00'}").astimezone()
+            if ttl := re.fullmatch(r"(\d+)([hdwm]?)", meta.get("ttl", "")):
+                end = timestamp(when + timedelta(hours=int(ttl[1]) * _HOURS[ttl[2]]))
+        key = meta.get("id") or short_hash(f"{note.name} {fact[0]}".encode())
+        older = {each.get("id", "") for _, _, each in parsed if each.get("supersededBy") == key}
+        older |= set(map(str.strip, meta.get("supersedes", "").split(",")))
+        flags = (meta.get(name, "0") not in ("0", "false") for name in ("keep", "inject"))
+        yield Incoming(
+            f"lotargo:{key}",
+            fact[3] or headline(text),
+            "fact",
+            text,
+            created=when and timestamp(when),
+            tags=read_tags(meta.get("tags")),
+            keys={"pinned": any(flags) or None, "forget_after": end},
+            origin=origin,
+            supersedes=[f"lotargo:{old}" for old in sorted(older) if old],
+        )

@@ -1,0 +1,48 @@
+"""Rows, from a CSV file or a sheet, as a markdown table."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+SEPARATORS = ",;\t|"
+JUDGED_ROWS = 50
+
+
+def _rows(text: str, separator: str) -> Iterable[list[str]]:
+    csv.field_size_limit(max(len(text), csv.field_size_limit()))
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+
+
+def csv_rows(text: str) -> Iterable[list[str]]:
+    """`csv.Sniffer` is misled by a title and by decimal commas, so each separator is tried."""
+    if stated := re.match(r'"?sep=(.)"?\r?\n', text):
+        return _rows(text[stated.end() :], stated[1])
+
+    def regularity(separator: str) -> tuple[int, int]:
+        filled = (row for row in _rows(text, separator) if "".join(row).strip())
+        widths = Counter(len(row) for row in islice(filled, JUDGED_ROWS) if len(row) > 1)
+        return max(((rows, width) for width, rows in widths.items()), default=(0, 0))
+
+    return _rows(text, max(SEPARATORS, key=regularity))
+
+
+def table(rows: Iterable[Sequence[str]]) -> str:
+    """Empty rows and columns go, and lines above the header become paragraphs."""
+    filled = [cells for row in rows if any(cells := [" ".join(cell.split()) for cell in row])]
+    start = next((at for at, row in enumerate(filled) if sum(map(bool, row)) > 1), 0)
+    body = filled[start:]
+    used = sorted({at for row in body for at, cell in enumerate(row) if cell})
+
+    def line(row: Sequence[str]) -> str:
+        cells = (row[at].replace("|", "\\|") if at < len(row) else "" for at in used)
+        return f"| {' | '.join(cells)} |"
+
+    lines = [
+        *map(line, body[:1]),
+        *(["| --- " * len(used) + "|"] if body else ()),
+        *map(line, body[1:]),
+    ]
+    return "\n\n".join([*map("".join, filled[:start]), "\n".join(lines)])
