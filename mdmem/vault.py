@@ -31,11 +31,15 @@ from mdmem.memory import (
     reading,
     resolving,
     retention,
+    retuning,
+    rewriting,
+    statistics,
     upkeep,
     versions,
 )
 from mdmem.memory.context import Context, Hurry
 from mdmem.memory.handoffs import Handoff
+from mdmem.memory.pulse import Pulse, pulse_of
 from mdmem.memory.ties import Ties
 from mdmem.notes.note import Note, to_note
 from mdmem.search.filters import Filters, as_list
@@ -178,13 +182,14 @@ class Vault:
         section: str | None = None,
         lines: str | None = None,
         at: str | None = None,
+        counted: bool = True,
     ) -> reading.Shown:
         """A note, one section of it, or `lines` such as `10:20`; `at` is a commit or a date."""
         with self._call() as context:
             if at is not None:
                 version = versions.read_version(context, ref, at)
                 return reading.Shown(**vars(to_note(version, section=section, lines=lines)))
-            return reading.read_note(context, ref, section, lines)
+            return reading.read_note(context, ref, section, lines, counted=counted)
 
     def edit(
         self,
@@ -209,6 +214,17 @@ class Vault:
             ties = Ties(_several(files), _several(supersedes), ttl, confirm)
             change = editing.Edit(body, replace, append, set, as_list(tags), ties)
             return editing.edit(context, ref, change, if_hash)
+
+    def text(self, ref: str, *, at: str | None = None) -> rewriting.Text:
+        """A note's whole text, with its frontmatter."""
+        with self._call() as context:
+            return rewriting.text_of(context, ref, at)
+
+    def rewrite(self, ref: str, text: str, *, base: str) -> editing.Saved:
+        """Save a whole text that was edited from `base`. Changes made since then are merged in."""
+        self._for_people()
+        with self._call() as context:
+            return rewriting.rewrite(context, ref, text, base)
 
     def move(self, ref: str, path: str) -> moving.Moved:
         """Rename a note or move it into a folder, and repair the links to it and from it."""
@@ -306,6 +322,12 @@ class Vault:
                 done.paths + more.paths, sessions.queue(self._place), done.warnings + more.warnings
             )
 
+    def open_sessions(self) -> list[sessions.Queued]:
+        """Those that are being captured."""
+        self._for_people()
+        with storage_errors():
+            return sessions.queue(self._place)
+
     def summarise(self, ref: str) -> sessions.Captured:
         """Have the models of `llm.models` distil a session's note into typed notes."""
         self._for_people()
@@ -381,9 +403,9 @@ class Vault:
         with self._call(project=filters.get("project")) as context:
             return overview.timeline(context, ref, session, limit, filters)
 
-    def stats(self) -> overview.Stats:
+    def stats(self) -> statistics.Stats:
         with self._call() as context:
-            return overview.stats(context)
+            return statistics.stats(context)
 
     def projects(self) -> list[project_admin.ProjectInfo]:
         with self._call() as context:
@@ -432,14 +454,22 @@ class Vault:
         self,
         paths: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
         *,
+        verbatim: bool = True,
         dry_run: bool = False,
         progress: upkeep.Progress | None = None,
     ) -> Transfer:
-        """Import chats, transcripts, another tool's memories or an export, in one commit."""
+        """Import chats, transcripts, another tool's memories or an export, in one commit.
+
+        Unless `verbatim`, an export is redacted too, and its directives wait for approval.
+        """
         given = [paths] if isinstance(paths, str | os.PathLike) else paths
         with self._call(creates=not dry_run) as context:
             return importing.import_from(
-                context, [os.fspath(each) for each in given], dry_run=dry_run, progress=progress
+                context,
+                [os.fspath(each) for each in given],
+                verbatim=verbatim and not context.agent,
+                dry_run=dry_run,
+                progress=progress,
             )
 
     def export(
@@ -474,6 +504,11 @@ class Vault:
     def status(self) -> upkeep.Status:
         with self._call() as context:
             return upkeep.status(context)
+
+    def pulse(self) -> Pulse:
+        """A mark that changes when the notes, their history or the settings do."""
+        with self._call() as context:
+            return pulse_of(context)
 
     def history(
         self, ref: str | None = None, *, limit: int | None = None
@@ -513,6 +548,14 @@ class Vault:
         place = self._place
         with storage_errors():
             return configuring.describe(load_settings(place.home, place.root, self._overrides))
+
+    def retune(
+        self, values: Mapping[str, object] | None, *, dry_run: bool = False
+    ) -> list[retuning.Retuned]:
+        """Change several of the user's settings, or with None roll the last such change back."""
+        self._for_people()
+        with storage_errors():
+            return retuning.retune(self._place, values, dry_run=dry_run)
 
     def configure(
         self, key: str, value: object, *, shared: bool = False, add: bool = False

@@ -56,6 +56,7 @@ def test_every_sample_comes_in_and_is_found(solo, shared):
         "adaptability",
     ):
         assert not solo.vault.search(phrase).weak, phrase
+    assert solo.found('"I analyzed"', where={"agent": "codex"})
     assert not [
         user
         for user in ("Sample_User", "/Users/User")

@@ -76,6 +76,12 @@ def test_a_csv_as_people_save_it(solo, data):
     assert solo.vault.read(path).body.removeprefix("Prices, in euros\n\n") == TABLE
 
 
+def test_utf8_and_a_private_mark_are_kept(solo):
+    text = "---\nprivate: true\n---\nLaë Férâ-Leçlétî,Zürich ✅"
+    (path,) = solo.vault.ingest(text.encode(), name="a.md").created
+    assert "Zürich ✅" in solo.read(path) and not solo.as_agent().notes()
+
+
 def test_bad_files_are_named_and_the_rest_goes_on(solo):
     from openpyxl import Workbook
 

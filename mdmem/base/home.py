@@ -52,6 +52,12 @@ class Home:
         return file.read_text("utf-8").strip()
 
 
+def from_home(path: object) -> str:
+    """With `~` for the home folder, whose name is not to be stored."""
+    home, text = os.path.expanduser("~").rstrip(os.sep), str(path)
+    return "~" + text[len(home) :] if text.startswith(home + os.sep) else text
+
+
 def short_hash(data: bytes, length: int = 10) -> str:
     return hashlib.sha256(data).hexdigest()[:length]
 

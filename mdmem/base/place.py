@@ -48,20 +48,22 @@ def find_place(
     path: str | os.PathLike[str] | None = None,
     cwd: str | os.PathLike[str] | None = None,
     project: str | None = None,
+    default: Place | None = None,
 ) -> Place:
     """`path`, a route, `MDMEM_VAULT`, the initialised vault around `cwd`, or the default.
 
     A `project` that is a folder brings its own route: some clients start servers in no folder.
+    A server that is asked from afar gives the `default`, which only a route overrides.
     """
     home = Home()
-    here = Path(cwd or ".").expanduser().resolve()
+    here = Path(cwd or (default.root.anchor if default else ".")).expanduser().resolve()
     named = path or route_of(home, here)
     folder = Path(os.path.expanduser(project or ""))
     if not path and folder.is_absolute() and (own := route_of(home, folder.resolve())):
         if own != named and find_repository(here):
             raise MdmemError("forbidden", f"{folder} has another vault", "work in that folder")
         named = own
-    if named := named or os.environ.get("MDMEM_VAULT"):
+    if named := named or (default.root if default else os.environ.get("MDMEM_VAULT")):
         return Place(home, here / Path(named).expanduser())
     for folder in (here, *here.parents):
         if (home.folder_of(folder) / ENROLMENT).exists():

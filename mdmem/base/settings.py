@@ -24,7 +24,10 @@ MB = 1024 * 1024
 
 
 def _setting(default: object, about: str, **rules: object) -> Any:
-    """`shared` lets the vault's own file set it; `least`, `most` and `choices` bound it."""
+    """`shared` lets the vault's own file set it; `least`, `most` and `choices` bound it.
+
+    One that is `guarded` names a program, an address or a folder, and cannot be set over HTTP.
+    """
     return field(default=default, metadata={"about": about, **rules})
 
 
@@ -32,16 +35,18 @@ def _setting(default: object, about: str, **rules: object) -> Any:
 class Settings:
     """The value of each `section.key`, as the attribute `section_key`."""
 
-    vault_default: str = _setting("~/mdmem", "The vault used when no other is chosen")
+    vault_default: str = _setting("~/mdmem", "The vault used when no other is chosen", guarded=True)
     notes_root: str = _setting("", "The subfolder that new notes go into", shared=True)
     search_mode: str = _setting("hybrid", "How to search", shared=True, choices=SEARCH_MODES)
     search_limit: int = _setting(10, "How many hits a search returns", shared=True, least=1)
-    search_model: str = _setting(DEFAULT_MODEL, "A fastembed model, a local folder, or none")
+    search_model: str = _setting(
+        DEFAULT_MODEL, "A fastembed model, a local folder, or none", guarded=True
+    )
     search_prefix: str = _setting("", "What goes before a query, if not the model's usual prefix")
     search_fusion: str = _setting("scores", "What is fused", shared=True, choices=("scores", "rrf"))
     search_rerank: bool = _setting(False, "Whether every search is reranked")
     search_reranker: str = _setting(
-        DEFAULT_RERANKER, "A fastembed cross-encoder, or a local folder"
+        DEFAULT_RERANKER, "A fastembed cross-encoder, or a local folder", guarded=True
     )
     sync_mode: str = _setting("git", "What this machine does with git", choices=SYNC_MODES)
     sync_interval: float = _setting(60.0, "Seconds between syncs", shared=True, least=1)
@@ -52,7 +57,9 @@ class Settings:
     agents_inject: tuple[str, ...] = _setting(("global/",), "Paths that agents are told of unasked")
     agents_cross_project: bool = _setting(False, "Whether agents may ask for other projects")
     agents_trust_directives: bool = _setting(False, "Whether agents' directives skip approval")
-    agents_folders: tuple[str, ...] = _setting((), "Folders that agents may ingest from")
+    agents_folders: tuple[str, ...] = _setting(
+        (), "Folders that agents may ingest from", guarded=True
+    )
     context_budget: int = _setting(2000, "Tokens in a briefing", shared=True, least=1)
     context_rewrite: bool = _setting(False, "Whether a session's end repeats `context --write`")
     recall_hits: int = _setting(3, "Notes that a prompt may bring up", least=0, most=3)
@@ -71,10 +78,19 @@ class Settings:
     privacy_patterns: tuple[str, ...] = _setting(
         (), "Regular expressions for more text to redact", shared=True, regex=True
     )
-    llm_models: tuple[str, ...] = _setting((), "The summariser's models, tried in order")
+    llm_models: tuple[str, ...] = _setting(
+        (), "The summariser's models, tried in order", guarded=True
+    )
     llm_timeout: float = _setting(120.0, "Seconds that a model may take", least=1)
     daemon_idle: float = _setting(1800.0, "Idle seconds before an on-demand daemon exits", least=1)
     daemon_rescan: float = _setting(60.0, "Seconds between full checks of the disk", least=1)
+    serve_hosts: tuple[str, ...] = _setting(
+        (), "More host names that `serve` answers to", guarded=True
+    )
+    serve_origins: tuple[str, ...] = _setting(
+        (), "Other origins that may call `serve`", guarded=True
+    )
+    limits_request: int = _setting(32 * MB, "Bytes in an HTTP request", least=1, guarded=True)
     limits_note: int = _setting(10 * MB, "Bytes in a note that is indexed", least=1)
     limits_frontmatter: int = _setting(256 * 1024, "Bytes in a note's frontmatter", least=1)
     limits_sync: int = _setting(50 * MB, "Bytes in a file that is synced", least=1)

@@ -16,6 +16,7 @@ from mdmem.memory.briefing import briefing
 from mdmem.memory.context import Context
 from mdmem.memory.page import excerpt, quoted
 from mdmem.memory.reading import search_unasked
+from mdmem.memory.statistics import note_briefing
 from mdmem.memory.upkeep import sync_now
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document
@@ -70,6 +71,8 @@ def start_session(context: Context, *, fresh: bool, by: float | None) -> Injecte
     made, told = briefing(context, None, None), {} if fresh else read_json(_file(context))
     text = made.text if made.notes and made.text not in told.get("texts", ()) else ""
     _remember(context, [*told.get("texts", ()), text], [*told.get("seen", ()), *made.quoted], by)
+    if text:
+        note_briefing(context.place, made.tokens, made.source_tokens)
     for file in _folder(context).glob("*"):
         with suppress(OSError):
             if time.time() - file.stat().st_mtime > KEPT_SECONDS:

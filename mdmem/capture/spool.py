@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from mdmem.base.home import private_folder, short_hash
+from mdmem.base.home import from_home, private_folder, short_hash
 from mdmem.base.place import Place
 from mdmem.base.redaction import Redactor
 from mdmem.base.routes import covers
@@ -44,11 +44,6 @@ def is_skipped_project(settings: Settings, folder: Path) -> bool:
     skipped = settings.capture_skip_projects
     bare_names = (f"*/{name}" for name in skipped if "/" not in name)
     return bool(skipped and covers([*skipped, *bare_names], folder))
-
-
-def _from_home(path: object) -> str:
-    home, text = os.path.expanduser("~").rstrip(os.sep), str(path)
-    return "~" + text[len(home) :] if text.startswith(home + os.sep) else text
 
 
 def cleaned(event: Event, redact: Redactor, most: int | None) -> Event:
@@ -89,7 +84,7 @@ def record(
     event = cleaned(event, redact, settings.limits_field)
     branch = redact(work.repository.branch or "") or None if work.repository else None
     transcript = transcript if settings.capture_transcripts else ""
-    root, main_root, transcript = map(_from_home, (work.root, work.main_root, transcript))
+    root, main_root, transcript = map(from_home, (work.root, work.main_root, transcript))
     # Newlines on both sides keep a record that was cut short from spoiling the next.
     line = f"\n{json.dumps([Source(agent, session, root, main_root, branch, transcript), event])}\n"
     private_folder(file.parent)

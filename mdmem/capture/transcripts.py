@@ -94,6 +94,13 @@ def _codex(records: Iterable[Json]) -> Transcript:
     made, calls = Transcript("codex"), {}
     speakers = {"user_message": PROMPT, "UserMessage": PROMPT}
     speakers |= {"agent_message": ANSWER, "AgentMessage": ANSWER}
+
+    def say(speaker: str, text: str, when: object) -> None:
+        """Most files have each answer twice, and some only as a response."""
+        event = Event(speaker, text.rpartition("## My request for Codex:")[2])
+        if not made.events or made.events[-1][:2] != event[:2]:
+            made.add(event, when)
+
     for record in records:
         payload, when = as_object(record.get("payload")), record.get("timestamp")
         item, kind = as_object(payload.get("item")) or payload, str(payload.get("type"))
@@ -102,7 +109,9 @@ def _codex(records: Iterable[Json]) -> Transcript:
             git = as_object(payload.get("git"))
             made.branch, made.repository = git.get("branch"), git.get("repository_url")
         elif record.get("type") == "event_msg" and (speaker := speakers.get(str(item.get("type")))):
-            made.add(Event(speaker, text_in(item.get("message") or item.get("content"))), when)
+            say(speaker, text_in(item.get("message") or item.get("content")), when)
+        elif kind == "message" and payload.get("role") == "assistant":
+            say(ANSWER, text_in(payload.get("content")), when)
         elif kind.endswith("_call"):
             arguments = payload.get("arguments") or payload.get("input")
             with suppress(ValueError, TypeError):
@@ -147,7 +156,13 @@ def opencode(export: Json) -> Transcript:
         when, speaker = as_object(about.get("time")).get("created"), about.get("role")
         for part in as_objects(message.get("parts")):
             if part.get("type") == "text" and not part.get("synthetic"):
-                made.add(Event(PROMPT if speaker == "user" else ANSWER, text_in(part)), when)
+                made.add(
+                    Event(
+                        PROMPT if speaker == "user" else ANSWER,
+                        re.sub(r'^"([^"]*)"$', r"\1", text_in(part)),
+                    ),
+                    when,
+                )
             elif part.get("type") == "tool":
                 state = as_object(part.get("state"))
                 response, failed = (
@@ -180,10 +195,11 @@ def from_records(records: Iterator[Json]) -> Transcript | None:
 
 
 def read_lines(lines: Iterable[str]) -> Iterator[Json]:
-    """A later record that was cut short is skipped: the client was killed, or is still writing."""
+    """A later record that was cut short is empty: the client was killed, or is still writing."""
     for number, line in enumerate(filter(str.strip, lines), 1):
         try:
             yield as_object(json.loads(line, strict=False))
         except (ValueError, RecursionError):
             if number == 1:
                 raise invalid("it is cut short or damaged in line 1", "export it again") from None
+            yield {}

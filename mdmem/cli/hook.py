@@ -38,7 +38,7 @@ def run_hook(words: list[str], vault: str | None, cwd: str | None) -> NoReturn:
             payload = b"" if sys.stdin.isatty() else sys.stdin.buffer.read(limit + 1)
             if not is_off:
                 report = read_report(client, payload, named, limit)
-                event = report.events[-1].kind if report.events else event
+                event = report.kind
                 problem = None if report.known else "the event is not one that mdmem uses"
                 reply = answer(report._replace(cwd=report.cwd or cwd or ""), vault)
     except MdmemError as error:

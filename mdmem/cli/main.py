@@ -25,6 +25,7 @@ from mdmem.cli import (
     setup,
     transfer,
     upkeep,
+    views,
 )
 from mdmem.cli.app import App, command
 from mdmem.cli.output import print_json, safe
@@ -47,7 +48,7 @@ def completion(app: App, shell: str) -> None:
 
 
 _SECTIONS: dict[str, list[click.Command]] = {
-    "Notes": [*notes.COMMANDS, *finding.COMMANDS, *links.COMMANDS],
+    "Notes": [*notes.COMMANDS, *finding.COMMANDS, *links.COMMANDS, *views.COMMANDS],
     "Memory": [*briefing.COMMANDS, *curating.COMMANDS, *overview.COMMANDS, *projects.COMMANDS],
     "Agents": [*setup.COMMANDS, *sessions.COMMANDS],
     "In and out": transfer.COMMANDS,

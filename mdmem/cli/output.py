@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import re
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
@@ -11,12 +10,7 @@ from typing import Any
 
 import click
 
-# Notes arrive from other machines and from agents, and must not be able to drive a terminal.
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def safe(text: object) -> str:
-    return _CONTROL.sub("\ufffd", str(text))
+from mdmem.base.printing import safe as safe
 
 
 def path(text: str) -> str:

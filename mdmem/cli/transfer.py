@@ -20,7 +20,7 @@ def transferred(result: Any) -> Iterator[str]:
         warn(f"and {more:,} more; --json lists them")
     changed = [*result["created"], *result["updated"]]
     yield from map(path, changed[:LISTED])
-    yield from [f"and {len(changed) - LISTED:,} more"] * (len(changed) > LISTED)
+    yield from [f"and {len(changed) - LISTED:,} more; --json lists them"] * (len(changed) > LISTED)
     created, updated, skipped = (len(result[key]) for key in ("created", "updated", "skipped"))
     line = f"{counted(created, 'note')} created, {updated:,} updated, {skipped:,} already there."
     undo = " `mdmem undo` takes that back." if changed and not result["warnings"] else ""

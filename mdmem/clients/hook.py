@@ -33,12 +33,12 @@ def read_report(client: str, payload: bytes, named_event: str, limit: int) -> Re
     return report._replace(session=" ".join(session.replace("\0", "").split()))
 
 
-def answer(report: Report, vault: str | None) -> dict[str, Any]:
+def answer(report: Report, vault: str | None, default: Place | None = None) -> dict[str, Any]:
     """The reply for the client."""
     if not report.events:
         return {}
     cwd = os.path.abspath(report.cwd or ".")
-    place = find_place(vault, cwd)
+    place = find_place(vault, cwd, default=default)
     if not place.root.is_dir():
         raise MdmemError("no_vault", f"there is no vault at {place.root}", "run `mdmem setup`")
     settings, work = load_settings(place.home, place.root), Workplace(place, cwd)

@@ -26,6 +26,10 @@ class Report(NamedTuple):
     transcript: str = ""
     known: bool = True
 
+    @property
+    def kind(self) -> str:
+        return self.events[-1].kind if self.events else "ignored"
+
 
 def _text(payload: Json, *keys: str) -> str:
     return next((value for key in keys if isinstance(value := payload.get(key), str) and value), "")

@@ -16,7 +16,7 @@ from mdmem.daemon import control, service
 from mdmem.vault import Vault
 
 # Named one by one, as `MDMEM_HOME` may be a folder that holds other things too.
-_OWN = "run last-events hooks.log setup.json device device.lock serve-token"
+_OWN = "run last-events hooks.log setup.json device device.lock earlier-settings.json"
 _ONLY_COPIES = ("history.git", "unversioned")
 
 

@@ -38,7 +38,7 @@ class Client:
     def call(self, caller: Caller, method: str, /, **arguments: Any) -> dict[str, Any]:
         """The result of `Vault.method` as JSON. Asking for the status starts no daemon."""
         had_folder = self.place.root.is_dir()
-        if channel := self._channel(start=had_folder and method != "status"):
+        if channel := self._channel(start=had_folder and method not in ("status", "retune")):
             request = {"method": method, "arguments": arguments, "caller": caller}
             try:
                 return self._ask(channel, request)

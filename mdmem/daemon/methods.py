@@ -3,12 +3,15 @@
 WRITES = frozenset(
     "add edit move remove restore undo resolve log pin approve sweep begin_handoff accept_handoff"
     " link_project unlink_project rename_project remove_project capture ingest import_from"
-    " sync".split()
+    " sync rewrite".split()
 )
-_LISTS = "notes tags history trash conflicts handoffs stale timeline projects secrets"
+_LISTS = (
+    "notes tags history trash conflicts handoffs stale timeline projects secrets"
+    " settings retune open_sessions"
+)
 _OTHERS = (
     "read status conflict links loose_ends context stats write_context start_session recall"
-    " last_injected export"
+    " last_injected export text pulse index"
 )
 
 METHODS = {

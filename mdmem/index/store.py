@@ -82,16 +82,16 @@ class Store:
         return self.marks().get(note, UNMARKED)
 
     def entries(self) -> dict[int, Entry]:
-        return self._dated("entries", self.catalog.entries)
+        return self.dated("entries", self.catalog.entries)
 
     def written(self) -> dict[int, str]:
         """When each note says it was last written. A file's time differs between machines."""
-        return self._dated(
+        return self.dated(
             "written", lambda: dict(self.catalog.rows("SELECT id, written FROM dated"))
         )
 
-    def _dated(self, key: str, compute: Callable[[], T]) -> T:
-        """A commit can date a note without changing it."""
+    def dated(self, key: str, compute: Callable[[], T]) -> T:
+        """Like `cached`, for what depends on dates: a commit can date an unchanged note."""
         if self.derived.get((key, "as of")) != (head := self.catalog.recall("head")):
             self.derived.pop(key, None)
             self.derived[key, "as of"] = head

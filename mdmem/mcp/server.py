@@ -96,12 +96,18 @@ def make_server(door: Door, *, read_only: bool, admin: bool = False) -> Server[A
     ) -> types.ReadResourceResult:
         return await _as_agent(door, context, partial(resources.contents, params.uri))
 
+    async def list_prompts(
+        context: ServerRequestContext[Any], params: object
+    ) -> types.ListPromptsResult:
+        return types.ListPromptsResult(prompts=[])
+
     return Server(
         "mdmem",
         version=__version__,
         instructions=READING if read_only else INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_list_prompts=list_prompts,
         on_list_resources=list_resources,
         on_list_resource_templates=list_templates,
         on_read_resource=read_resource,

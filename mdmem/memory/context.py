@@ -16,6 +16,7 @@ from mdmem.base.settings import Settings
 from mdmem.index.index import Index
 from mdmem.index.scan import is_ignored
 from mdmem.index.store import Store
+from mdmem.memory.checkouts import note_checkout
 from mdmem.memory.projects import GLOBAL_FOLDER, projects_in
 from mdmem.memory.scope import Scope
 from mdmem.notes.document import Document, parse_note
@@ -76,6 +77,8 @@ class Context:
         projects = projects_in(store)
         if not self._scope or self._scope.projects is not projects:
             self._scope = Scope(self.place, self.settings, self.caller, projects)
+            if self._scope.project and self._scope.work.root:
+                note_checkout(self.place, self._scope.project, self._scope.work)
         self._compared = True
         return self._scope
 

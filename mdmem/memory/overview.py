@@ -1,21 +1,15 @@
-"""Views over many notes: the timeline, what is stale, and statistics."""
+"""Views over many notes: the timeline, and what is stale."""
 
-from collections import Counter
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from mdmem.base.errors import MdmemError, invalid
 from mdmem.index.store import Store
 from mdmem.memory.context import Context
 from mdmem.memory.reading import selection_for
 from mdmem.memory.refs import resolve
-from mdmem.memory.retention import decayed
 from mdmem.memory.staleness import StaleFile, stale_files
 from mdmem.memory.standing import Standing
-from mdmem.memory.usage import usage, use_key
 from mdmem.search.filters import Filters
-
-MOST_READ = 10
 
 
 @dataclass(frozen=True)
@@ -36,29 +30,6 @@ class StaleNote:
     path: str
     title: str
     files: tuple[StaleFile, ...]
-
-
-@dataclass(frozen=True)
-class ReadCount:
-    path: str
-    title: str
-    reads: int
-    last_read: str
-
-
-@dataclass(frozen=True)
-class Stats:
-    notes: int
-    tokens: int
-    types: dict[str, int]
-    projects: dict[str, int]
-    pinned: int
-    proposed: int
-    superseded: int
-    expired: int
-    decayed: int
-    reads: int
-    most_read: tuple[ReadCount, ...]
 
 
 def timeline(
@@ -114,35 +85,3 @@ def stale_notes(context: Context) -> list[StaleNote]:
         ]
 
     return sorted(context.read(candidates), key=lambda note: note.path)
-
-
-def stats(context: Context) -> Stats:
-    uses = usage(context.place)
-
-    def count(store: Store) -> Stats:
-        standing = Standing(context, store)
-        entries = {key: e for key, e in store.entries().items() if key not in standing.out_of_scope}
-        owners = (standing.scope.projects.owner(entry.path) for entry in entries.values())
-        marks = [store.marks_of(key) for key in entries]
-        read = [
-            ReadCount(e.path, e.title, *uses[k])
-            for e in entries.values()
-            if (k := use_key(e.id, e.path)) in uses
-        ]
-        return Stats(
-            notes=len(entries),
-            tokens=sum(entry.tokens for entry in entries.values()),
-            types=dict(Counter(entry.type for entry in entries.values()).most_common()),
-            projects=dict(
-                Counter(owner.name or "(unreadable)" for owner in owners if owner).most_common()
-            ),
-            pinned=sum(each.pinned for each in marks),
-            proposed=sum(each.proposed for each in marks),
-            superseded=len(entries.keys() & standing.successors.keys()),
-            expired=len(entries.keys() & standing.expired),
-            decayed=len(entries.keys() & decayed(store, uses, datetime.now(UTC).date())),
-            reads=sum(each.reads for each in read),
-            most_read=tuple(sorted(read, key=lambda each: (-each.reads, each.path))[:MOST_READ]),
-        )
-
-    return context.read(count)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from mdmem.base.errors import MdmemError, invalid
 from mdmem.base.home import read_json, write_json
 from mdmem.base.workplace import FOLDER_LINKS
+from mdmem.memory.checkouts import checkout_of
 from mdmem.memory.context import Context
 from mdmem.memory.editing import Changed
 from mdmem.memory.placing import new_project_folder, project_note
@@ -23,6 +24,8 @@ class ProjectInfo:
     repos: tuple[str, ...]
     notes: int
     current: bool
+    checkout: str | None
+    """Where it was last worked in on this machine."""
 
 
 def list_projects(context: Context) -> list[ProjectInfo]:
@@ -30,7 +33,12 @@ def list_projects(context: Context) -> list[ProjectInfo]:
     reachable = [p for p in scope.projects.all if not context.agent or not scope.withholds(p)]
     return [
         ProjectInfo(
-            p.name, p.folders, p.repos, len(scope.projects.members.get(p, ())), p == scope.project
+            p.name,
+            p.folders,
+            p.repos,
+            len(scope.projects.members.get(p, ())),
+            p == scope.project,
+            checkout_of(context.place, p),
         )
         for p in sorted(reachable, key=lambda project: (project.name.lower(), project.folders))
     ]

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 
 from mdmem.base.errors import invalid
 from mdmem.base.patterns import fold
@@ -57,11 +58,14 @@ def dated_note(
     return to_note(document, created=created, updated=updated, section=section, lines=lines)
 
 
-def read_note(context: Context, ref: str, section: str | None, lines: str | None) -> Shown:
+def read_note(
+    context: Context, ref: str, section: str | None, lines: str | None, *, counted: bool
+) -> Shown:
     document = context.load(resolve(context, ref))
     note = dated_note(context, document, section=section, lines=lines)
     use = usage(context.place).get(key := use_key(note.id, note.path), Use())
-    record_read(context.place, key)
+    if counted:
+        record_read(context.place, key)
 
     def shown(store: Store) -> Shown:
         standing, known = Standing(context, store), store.catalog.key_of(note.path) or 0
@@ -90,11 +94,13 @@ def list_notes(context: Context, filters: Filters, order: str, limit: int | None
 
     def entries(store: Store) -> list[Entry]:
         selection = selection_for(context, store, filters)
-        found = store.catalog.entries(selection.only)
-        return [found[key] for key in sorted(found) if selection.admits(key)]
+        sql = f"SELECT id FROM dated ORDER BY {order}{'' if order == 'path' else ' DESC, id DESC'}"
+        ordered = store.dated(sql, lambda: store.catalog.column(sql))
+        keys = list(islice(filter(selection.admits, ordered), limit))
+        found = store.catalog.entries(keys)
+        return [found[key] for key in keys]
 
-    found = sorted(context.read(entries), key=lambda entry: getattr(entry, order))
-    return (found if order == "path" else found[::-1])[:limit]
+    return context.read(entries)
 
 
 def count_tags(context: Context, filters: Filters) -> list[TagCount]:

@@ -92,7 +92,13 @@ class Document:
 
     @cached_property
     def types(self) -> tuple[str, ...]:
-        return _unique([_unlink(item) for item in scalars(self.get("type"))]) or ("note",)
+        return _unique(
+            [
+                _unlink(p)
+                for item in scalars(self.get("type"))
+                for p in (_split(item) if "]]," in item else [item])
+            ]
+        ) or ("note",)
 
     @cached_property
     def tags(self) -> tuple[str, ...]:

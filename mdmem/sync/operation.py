@@ -87,8 +87,8 @@ class Operation:
             checkout.remember("outside-git", last, durable=False)
         self.warn(skipped)
 
-    def write_many(self, op: str, title: str, writes: Iterable[Write]) -> None:
-        """Like `write`, for more notes than memory should hold at once."""
+    def write_many(self, op: str, title: str, writes: Iterable[Write]) -> dict[str, str]:
+        """Like `write`, for more notes than memory should hold at once. Returns those refused."""
         checkout, paths = self.checkout, set[str]()
         if not self.pause:
             commit_local_changes(checkout)
@@ -110,13 +110,12 @@ class Operation:
         checkout.touched |= paths
         refused = batch.run()
         batch.finish()
-        self.warnings += [
-            f"{path} is not written: {error.strerror}" for path, error in refused.items()
-        ]
+
         if paths and not self.pause:
             commit_local_changes(checkout, own=Own(op, title, paths))
             checkout.remember("outside-git", {}, durable=False)
         self.warn({})
+        return {path: str(error.strerror) for path, error in refused.items()}
 
     def write_unfinished(self, title: str, write: Write) -> None:
         """Write a captured note, and commit it only if that is due."""

@@ -21,7 +21,7 @@ def damage() -> Iterator[None]:
     try:
         yield
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
-        raise invalid(f"it is cut short or damaged ({error})", "download it again") from None
+        raise invalid(f"it is cut short or damaged ({error})", "get another copy") from None
 
 
 def open_zip(file: Path | IO[bytes], setting: str, most: int) -> zipfile.ZipFile:

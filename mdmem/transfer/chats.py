@@ -105,7 +105,7 @@ def ai_studio(chat: Json, name: str, modified: float) -> Incoming:
             speaker = PROMPT if chunk.get("role") == "user" else ANSWER
             talk.add(Event(speaker, text), chunk.get("createTime") or modified)
     made = _conversation(talk, None, name, None)
-    made.source += f":{name}"
+    made.source += ":" + re.sub(r" ?\(\d+\)$", "", name)
     return made
 
 

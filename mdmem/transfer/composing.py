@@ -2,24 +2,30 @@
 
 from typing import Any
 
+from mdmem.base.home import short_hash
 from mdmem.capture import digest
 from mdmem.capture.session_notes import MOST_FILES, dated_name
 from mdmem.memory.agent_rules import is_directive
 from mdmem.memory.context import Context
 from mdmem.notes import splice
 from mdmem.notes.dates import read_date, timestamp
-from mdmem.notes.document import LONGEST_TITLE, Document, encoded, read_tags
+from mdmem.notes.document import LONGEST_TITLE, Document, encoded, read_tags, scalars
 from mdmem.notes.names import slug, without_suffix
 from mdmem.notes.prose import headline
 from mdmem.notes.templates import render_note
 from mdmem.transfer.incoming import Incoming, id_of
 
-HASH_KEY = "source_hash"
+HASH_KEY, TEXT_KEY, LAST_KEY = "source_hash", "text_hash", "last_message"
 _DATED_FOLDERS = ("session", "conversation")
 
 
 def _stamp(value: object) -> str | None:
     return timestamp(moment) if (moment := read_date(value)) else None
+
+
+def text_hash(text: str) -> str:
+    """Tells whether a note's text is still as it came."""
+    return "t" + short_hash(" ".join(text.split()).encode(), 8)
 
 
 def composed(context: Context, new: Incoming, source_hash: str) -> tuple[dict[str, Any], str]:
@@ -47,17 +53,22 @@ def composed(context: Context, new: Incoming, source_hash: str) -> tuple[dict[st
         "updated": updated,
         "source": redact(new.source),
         HASH_KEY: source_hash,
-        "supersedes": [id_of(old) for old in new.supersedes],
+        TEXT_KEY: text_hash(text),
+        LAST_KEY: updated if new.talk else None,
+        "supersedes": [
+            *map(id_of, new.supersedes),
+            *redact.within(scalars(given.get("supersedes"))),
+        ],
     }
     # With `repos`, a note could make its folder a project.
     more = {k: v for k, v in redact.within(given).items() if k.lower() not in (*header, "repos")}
     return header | more, text
 
 
-def name_for(new: Incoming, header: dict[str, Any]) -> str:
+def name_for(context: Context, new: Incoming, header: dict[str, Any]) -> str:
     """Below the scope's folder."""
     if new.name:
-        return "/".join(map(slug, without_suffix(new.name).split("/"))) + ".md"
+        return "/".join(map(slug, without_suffix(context.redact(new.name)).split("/"))) + ".md"
     if header["type"] in _DATED_FOLDERS:
         return dated_name(header["type"], header["created"], header["title"], header["id"][1:])
     folder = {"source": "sources", "handoff": "handoffs"}.get(header["type"], "imported")
@@ -79,7 +90,10 @@ def created_note(context: Context, path: str, header: dict[str, Any], text: str)
 def updated_note(context: Context, note: Document, header: dict[str, Any], text: str) -> Document:
     """The text is replaced. In the header, what its owner may have set stays."""
     values = {HASH_KEY: header[HASH_KEY], "updated": header["updated"] or timestamp()}
-    values |= {key: header[key] for key in ("supersedes", "files", "accepted") if header.get(key)}
+    carried = (TEXT_KEY, LAST_KEY, "supersedes", "files", "accepted", "private", "pinned")
+    values |= {key: header[key] for key in carried if header.get(key)}
+    if note.types == ("conversation",) and header["type"] == "session":  # Small talk became work.
+        values |= {key: header[key] for key in ("type", "title")}
     for key, value in values.items():
         note = context.parse(note.path, encoded(splice.set_key(note, key, value)))
     return unapproved(context, context.parse(note.path, encoded(splice.set_body(note, text))))

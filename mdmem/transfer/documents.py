@@ -25,7 +25,7 @@ _SYNONYMS = {"htm": "html", "xhtml": "html", "tsv": "csv", "xlsm": "xlsx", "mark
 _PROSE = ("", "txt", "text", "md", "mdx", "rst", "org", "adoc")
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 # Naming the likely ones keeps a short file from being read as some rare one.
-_ENCODINGS = "utf_8 utf_16 cp1252 cp932 gb18030 cp1251 cp949".split()
+_ENCODINGS = "utf_16 cp1252 cp932 gb18030 cp1251 cp949".split()
 
 
 class Converted(NamedTuple):
@@ -33,6 +33,7 @@ class Converted(NamedTuple):
     title: str | None = None
     encoding: str | None = None
     """One that had to be guessed."""
+    private: bool = False
 
 
 def _kind(data: bytes, name: str, limit: int) -> str:
@@ -64,14 +65,16 @@ def _kind(data: bytes, name: str, limit: int) -> str:
 
 
 def _decoded(data: bytes) -> tuple[str, str | None]:
+    """Spreadsheets still save CSV in their country's old encoding."""
     from charset_normalizer import from_bytes
 
-    best = from_bytes(data, cp_isolation=_ENCODINGS).best()
-    if best is None or "\0" in str(best):
-        raise invalid("it is of no kind that can be read", "give a document, text or code")
-    return str(best).removeprefix("\ufeff"), None if best.encoding.startswith(
-        "utf"
-    ) else best.encoding
+    is_utf8 = data.decode(errors="replace").encode() == data
+    best = None if is_utf8 else from_bytes(data, cp_isolation=_ENCODINGS).best()
+    text = data.decode() if is_utf8 else str(best or "\0")
+    if "\0" in text:
+        raise invalid("it is binary, and of no kind that can be read", "give a document or text")
+    guessed = best.encoding if best and not best.encoding.startswith("utf") else None
+    return text.removeprefix("\ufeff"), guessed
 
 
 class Documents:
@@ -111,7 +114,9 @@ class Documents:
         if kind == "md":
             note = parse_note(name, text.encode())
             header = fenced(note.header.text, "yaml") if note.header.source else ""
-            return Converted(f"{header}\n\n{note.body.lstrip()}".strip(), note.title)
+            return Converted(
+                f"{header}\n\n{note.body.lstrip()}".strip(), note.title, private=note.private
+            )
         return Converted(contained(text, below=0) if kind in _PROSE else fenced(text, kind))
 
     def _in_process_of_its_own(self, data: bytes, kind: str) -> Converted:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, Any, cast
 
 from mdmem.base.errors import invalid
@@ -43,12 +44,19 @@ def export(
     pieces = (piece.encode() for piece in _pieces(context, filters))
     opening = next(pieces)  # A bad filter is refused before a file is touched.
     target = located(context, os.fspath(file)) if isinstance(file, str | os.PathLike) else None
-    if target and (is_note(target.name) or (context.agent and target.exists())):
+    if target and (
+        is_note(target.name) or (target.is_file() and (context.agent or _holds_other(target)))
+    ):
         raise invalid(f"{target} is a note's name, or is taken", "name a new JSON file")
     with open(target, "wb") if target else nullcontext(cast(IO[bytes], file)) as stream:
         stream.write(opening)
         count = sum(1 for piece in pieces if stream.write(piece))
     return Exported(str(target) if target else None, count - 1)
+
+
+def _holds_other(file: Path) -> bool:
+    with open(file, "rb") as stream:
+        return bool(head := stream.read(200)) and FORMAT.encode() not in head
 
 
 def _pieces(context: Context, filters: Filters) -> Iterator[str]:

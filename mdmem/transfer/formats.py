@@ -119,7 +119,7 @@ def _entries(item: Item, entries: Iterable[Any]) -> Iterator[Read]:
 def _object(item: Item, first: Json, more: Iterator[Json]) -> Iterator[Read | Transcript]:
     """A file's one object, or the first of those on its lines."""
     if "mapping" in first or "chat_messages" in first:
-        yield from _entries(item, filter(None, chain([first], more)))
+        yield from _entries(item, chain([first], more))
     elif "chunkedPrompt" in first:
         yield chats.ai_studio(first, item.file_name.removesuffix(".json"), item.modified)
     elif "memories" in first and "version" in first:

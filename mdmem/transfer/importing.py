@@ -3,8 +3,10 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 from mdmem.base.errors import MdmemError, invalid, storage_errors
 from mdmem.index.catalog import Problem
@@ -13,7 +15,7 @@ from mdmem.memory.upkeep import Progress
 from mdmem.transfer import archives
 from mdmem.transfer.backup import MANIFEST
 from mdmem.transfer.filing import Filing
-from mdmem.transfer.formats import read_item
+from mdmem.transfer.formats import ODD_SHAPE, read_item
 from mdmem.transfer.incoming import Verbatim
 from mdmem.transfer.intake import Intake, Transfer, intake
 from mdmem.transfer.items import Item, Unknown, file_item, in_folder, in_zip
@@ -30,27 +32,38 @@ _UNKNOWN = "it is no chat export, transcript or memory store that mdmem knows"
 
 
 def import_from(
-    context: Context, names: Sequence[str], *, dry_run: bool, progress: Progress | None
+    context: Context,
+    names: Sequence[str],
+    *,
+    verbatim: bool,
+    dry_run: bool,
+    progress: Progress | None,
 ) -> Transfer:
     paths = [readable(context, name) for name in names]
     with intake(context, Filing(context), dry_run=dry_run) as taking:
+        taking.verbatim = verbatim
         for path in paths:
             items = list(in_folder(path)) if path.is_dir() else [file_item(path, path.name)]
             for item in items:
                 _take(taking, item, progress, named=not path.is_dir(), depth=0)
-        report = taking.report
-        failed = not taking.steps and (report.problems or not any(map(Path.is_file, paths)))
-        if not failed:
-            return taking.finish("import", ", ".join(path.name for path in paths), dry_run=dry_run)
-    raise nothing_taken(report, f"{', '.join(names)} holds nothing that can be imported")
+        if taking.steps or (not taking.report.problems and any(map(Path.is_file, paths))):
+            what = context.redact(", ".join(path.name for path in paths))
+            return taking.finish("import", what, dry_run=dry_run)
+    raise taking.failure(f"{', '.join(names)} holds nothing that can be imported")
 
 
-def nothing_taken(report: Transfer, otherwise: str) -> MdmemError:
-    first, *rest = report.problems or [Problem("", otherwise)]
-    cause, _, hint = first.reason.partition("; ")
-    more = f" ({len(rest):,} more failed too)" if rest else ""
-    code = "limit" if "over the limit" in cause else "invalid"
-    return MdmemError(code, f"{first.path}: {cause}{more}".removeprefix(": "), hint)
+def _within_reach(context: Context, item: Item) -> Item:
+    """Readers also open what lies beside a file, and an agent's limits hold for that too."""
+    if not (context.agent and (path := item.path)):
+        return item
+
+    def beside(name: str) -> IO[bytes]:
+        with suppress(MdmemError):
+            return open(readable(context, os.fspath(path.parent / name)), "rb")
+        raise FileNotFoundError(name)
+
+    readable(context, os.fspath(path))
+    return replace(item, beside=beside)
 
 
 def _take(
@@ -59,8 +72,7 @@ def _take(
     context, problems = taking.context, taking.report.problems
     try:
         with storage_errors(), archives.damage(), ExitStack() as stack:
-            if item.path and not named:
-                readable(context, os.fspath(item.path))
+            item = _within_reach(context, item)
             stream = stack.enter_context(item.open())
             is_zip = stream.read(2) == archives.MAGIC and (
                 named or item.name.lower().endswith(".zip")
@@ -82,19 +94,24 @@ def _take(
         if named or (_WORTH_A_WORD.search(item.name) and not _COMPANIONS.fullmatch(item.file_name)):
             problems.append(Problem(item.name, f"{_UNKNOWN}; for a document, use `mdmem ingest`"))
     except MdmemError as error:
-        problems.append(Problem(item.name, str(error)))
+        taking.refuse(item.name, error)
 
 
 def _read(taking: Intake, item: Item, progress: Progress | None) -> Iterator[Problem]:
     context = taking.context
-    for each in read_item(item, context.settings, context.place.state):
+    for each in read_item(item, context.settings, taking.scratch):
         if isinstance(each, Problem):
             yield each
             continue
         try:
             taking.add_verbatim(each) if isinstance(each, Verbatim) else taking.add(each)
-        except MdmemError as error:
+        except (MdmemError, *ODD_SHAPE) as error:
+            why = (
+                str(error)
+                if isinstance(error, MdmemError)
+                else "one of its fields is of an odd kind"
+            )
             name = each.path if isinstance(each, Verbatim) else each.source
-            yield Problem(f"{item.name}, {context.redact(name)}", str(error))
+            yield Problem(f"{item.name}, {context.redact(name)}", why)
         if progress:
             progress("import", len(taking.steps), 0)

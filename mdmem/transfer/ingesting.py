@@ -11,7 +11,6 @@ from pathlib import Path
 from mdmem.base.errors import MdmemError, invalid, over_limit, storage_errors
 from mdmem.base.git import without_credentials
 from mdmem.base.workplace import Workplace
-from mdmem.index.catalog import Problem
 from mdmem.index.scan import is_ignored
 from mdmem.memory.context import Context
 from mdmem.memory.placing import placement
@@ -20,7 +19,6 @@ from mdmem.notes.names import displayable, is_note
 from mdmem.transfer.documents import Documents
 from mdmem.transfer.fetching import fetch, is_url
 from mdmem.transfer.filing import Filing
-from mdmem.transfer.importing import nothing_taken
 from mdmem.transfer.incoming import Incoming
 from mdmem.transfer.intake import Intake, Transfer, intake
 from mdmem.transfer.reach import is_secret_file, readable
@@ -88,9 +86,11 @@ def _documents(context: Context, given: str | bytes, options: Options) -> Iterat
         key = options.name or options.title or hashlib.sha256(given).hexdigest()[:12]
         yield _Document("the input", f"input:{key}", lambda: (given, options.name or ""))
     elif is_url(given):
-        source = context.redact(without_credentials(given.partition("#")[0]))
+        source = without_credentials(given.partition("#")[0])
         yield _Document(
-            source, source, partial(fetch, given, context.settings, public_only=bool(context.agent))
+            context.redact(source),
+            source,
+            partial(fetch, given, context.settings, public_only=bool(context.agent)),
         )
     else:
         path = readable(context, given)
@@ -107,18 +107,17 @@ def ingest(
     found = [each for given in sources for each in _documents(context, given, options)]
     if options.title and len(found) > 1:
         raise invalid("a title is for one document", "leave it out")
-    filing, errors = Filing(context, placement(context, options.scope)), []
+    filing = Filing(context, placement(context, options.scope))
     with (
         intake(context, filing, dry_run=options.dry_run) as taking,
-        Documents(context.settings, context.place.state) as documents,
+        Documents(context.settings, taking.scratch) as documents,
     ):
         for number, each in enumerate(found, 1):
             try:
                 with storage_errors():
                     _take(taking, documents, each, options)
             except MdmemError as error:
-                errors.append(error)
-                taking.report.problems.append(Problem(each.label, str(error)))
+                taking.refuse(each.label, error)
             if progress:
                 progress("ingest", number, len(found))
         if taking.steps:
@@ -128,13 +127,14 @@ def ingest(
                 else f"{len(found):,} documents"
             )
             return taking.finish("ingest", context.redact(what), dry_run=options.dry_run)
-    fault = nothing_taken(taking.report, "there is no document there")
-    raise MdmemError(errors[0].code if errors else fault.code, fault.message, fault.hint)
+    raise taking.failure("there is no document there")
 
 
 def _take(taking: Intake, documents: Documents, document: _Document, options: Options) -> None:
     data, name = document.load()
     if taking.is_current(document.source, digest := hashlib.sha256(data).hexdigest()):
+        if options.tags or options.title:
+            taking.report.warnings.append(f"{document.label} is unchanged, so its note is too")
         return
     made = documents.convert(data, name)
     if made.encoding:
@@ -143,5 +143,13 @@ def _take(taking: Intake, documents: Documents, document: _Document, options: Op
         )
     title = options.title or made.title or name
     taking.add(
-        Incoming(document.source, title, "source", made.text, tags=options.tags, hash=digest)
+        Incoming(
+            document.source,
+            title,
+            "source",
+            made.text,
+            tags=options.tags,
+            keys={"private": made.private or None},
+            hash=digest,
+        )
     )

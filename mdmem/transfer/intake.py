@@ -6,15 +6,20 @@ the same plan, left unapplied.
 
 import hashlib
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from itertools import count
+from pathlib import Path
 
 from mdmem.base.errors import MdmemError, invalid
+from mdmem.base.home import private_folder
 from mdmem.base.locks import locked
 from mdmem.base.patterns import fold
+from mdmem.base.place import Place
+from mdmem.base.redaction import REDACTED
 from mdmem.index.catalog import Problem
 from mdmem.index.store import Store
 from mdmem.memory.agent_rules import vetted
@@ -29,7 +34,7 @@ from mdmem.sync.operation import Write
 from mdmem.sync.policy import is_safe
 from mdmem.transfer import composing
 from mdmem.transfer.filing import Filing
-from mdmem.transfer.incoming import Incoming, Verbatim
+from mdmem.transfer.incoming import Incoming, Verbatim, id_of
 
 SAVED_EVERY = 200
 
@@ -64,7 +69,12 @@ class Intake:
         self.context, self.filing, self.stage = context, filing, stage
         self.steps: dict[str, Step] = {}
         self._displaced: dict[str, Step | None] = {}
+        self.hashes: dict[str, str] = {}
+        self.scratch = scratch_folder(context.place)
+        self.first_error: MdmemError | None = None
         self.report = Transfer()
+        self.verbatim = False
+        """Whether an export comes in as it is."""
         self.sources, self.captured, self.taken = context.read(self._survey)
 
     def _survey(self, store: Store) -> tuple[dict[str, list[str]], dict[str, str], set[str]]:
@@ -104,7 +114,15 @@ class Intake:
     def existing(self, source: str) -> Document | None:
         spelled = self.context.redact(source)
         notes = map(self.context.load, sorted(self.sources.get(fold(spelled), ()), key=len))
-        return next((note for note in notes if note.get("source") == spelled), None)
+        return next(
+            (
+                note
+                for note in notes
+                if note.get("source") == spelled
+                and (REDACTED not in spelled or note.id == id_of(source))
+            ),
+            None,
+        )
 
     def is_current(self, source: str, source_hash: str) -> bool:
         note = self.existing(source)
@@ -118,14 +136,15 @@ class Intake:
         if not said and (new.talk or not new.title.strip()):
             return
         rank = new.talk.events[-1].time if new.talk else 0.0
-        content = ascii((new.title, said, new.supersedes, new.keys.get("accepted")))
+        content = ascii((new.title, said, *map(new.keys.get, ("accepted", "pinned", "private"))))
         source_hash = new.hash or hashlib.sha256(content.encode()).hexdigest()
         earlier, before = self.steps.get(new.source), self.existing(new.source)
+        if earlier and not rank and self.hashes.get(new.source) != source_hash:
+            raise invalid("another entry has the same id, and was taken instead")
+        self.hashes.setdefault(new.source, source_hash)
         if earlier and earlier.rank >= rank:
             return
-        outgrown = (
-            before and before.updated and rank and timestamp(before.updated) > timestamp(rank)
-        )
+        outgrown = before and rank and str(before.get(composing.LAST_KEY) or "") > timestamp(rank)
         if before and (outgrown or str(before.get(composing.HASH_KEY)) == source_hash):
             self._plan(new.source, Step(before.path, rank=rank))
         elif not before and new.talk and (live := self.captured.get(new.talk.session)):
@@ -153,12 +172,26 @@ class Intake:
                 return Step(path, row, old, where, rank)
         header, text = composing.composed(context, new, source_hash)
         if before:
+            if before.get(composing.TEXT_KEY) != composing.text_hash(before.body):
+                told = (
+                    f"{before.path} was edited here; `mdmem history` has the text that is replaced"
+                )
+                self.report.warnings.append(told)
             note = vetted(context, before, composing.updated_note(context, before, header, text))[0]
         else:
             assert where
-            path = self._free(where.folder + composing.name_for(new, header))
+            path = self._free(where.folder + composing.name_for(context, new, header))
             header |= {key: value for key, value in where.keys.items() if value}
             header["agent"] = header.get("agent") or context.agent
+            # An agent's import puts out of date only what comes with it.
+            fresh = (
+                {id_of(source) for source, step in self.steps.items() if step.where}
+                if context.agent and header["supersedes"]
+                else None
+            )
+            header["supersedes"] = [
+                old for old in header["supersedes"] if fresh is None or old in fresh
+            ]
             note = composing.created_note(context, path, header, text)
             if not where.writes and context.hides_path(path):
                 raise MdmemError("forbidden", f"agents may not write to {path}")
@@ -174,12 +207,12 @@ class Intake:
         return next(filter(self._is_free, names))
 
     def add_verbatim(self, entry: Verbatim) -> None:
-        """Nothing is overwritten. Only a person's import is left as it is."""
+        """Nothing is overwritten."""
         context, root = self.context, self.context.place.root
         path, raw = inside(root, entry.path), entry.raw
         if not is_note(path) or not is_safe(path) or through_link(root, path):
             raise invalid("that is no place for a note")
-        if context.agent:
+        if not self.verbatim:
             clean = context.parse(path, context.redact(raw.decode(errors="replace")).encode())
             raw = composing.unapproved(context, vetted(context, None, clean)[0]).raw
         if read_if_there(root / path) not in (None, raw) or (root / path).is_dir():
@@ -206,6 +239,18 @@ class Intake:
                     Problem(step.path, "it changed meanwhile; run this again")
                 )
 
+    def refuse(self, name: str, error: MdmemError) -> None:
+        self.first_error = self.first_error or error
+        self.report.problems.append(Problem(name, str(error)))
+
+    def failure(self, otherwise: str) -> MdmemError:
+        """One line, for when nothing came in."""
+        first, *rest = self.report.problems or [Problem("", otherwise)]
+        more = f" ({len(rest):,} more failed too)" if rest else ""
+        code = self.first_error.code if self.first_error else "invalid"
+        cause, _, hint = first.reason.partition("; ")
+        return MdmemError(code, f"{first.path}: {cause}{more}".removeprefix(": "), hint)
+
     def finish(self, op: str, what: str, *, dry_run: bool) -> Transfer:
         report = self.report
         for step in self.steps.values():
@@ -223,9 +268,18 @@ class Intake:
                 f"{op.capitalize()} {changed:,} note{'s' * (changed != 1)} from {what}"
             )
             with self.context.operation() as operation:
-                operation.write_many(op, title, self._writes())
+                refused = operation.write_many(op, title, self._writes())
+            report.problems += [Problem(path, reason) for path, reason in refused.items()]
+            report.created = [path for path in report.created if path not in refused]
+            report.updated = [path for path in report.updated if path not in refused]
             report.warnings += operation.warnings
         return report
+
+
+def scratch_folder(place: Place) -> Path:
+    """Emptied first: a run that was killed may have left a copy there that is not redacted."""
+    shutil.rmtree(folder := place.state / "intake", ignore_errors=True)
+    return private_folder(folder)
 
 
 @contextmanager

@@ -11,12 +11,16 @@ from mdmem.notes.dates import read_date, timestamp
 from mdmem.notes.prose import bullets, headline
 from mdmem.transfer.incoming import Incoming, Origin
 
+_TEXTS = ("title", "type", "content", "narrative", "subtitle")
 _SUMMARY_PARTS = "summary request investigated learned completed key_decisions next_steps notes"
 
 
 def _snake(row: Json) -> Json:
     """An export spells in camel case what its database spells with underscores."""
-    return {re.sub("([A-Z])", r"_\1", key).lower(): value for key, value in row.items()}
+    return {
+        re.sub("([A-Z])", r"_\1", key).lower(): str(value) if value and key in _TEXTS else value
+        for key, value in row.items()
+    }
 
 
 def _list(value: Any) -> list[str]:
@@ -130,9 +134,9 @@ def mem0ry(memories: Iterable[Json], handoffs: Iterable[Json]) -> Iterator[Incom
         }
         yield Incoming(
             _source("mymem0ry", row),
-            row.get("title") or headline(row["content"]),
+            row.get("title") or headline(row["content"] or ""),
             row.get("memory_type") or "note",
-            row["content"],
+            row["content"] or "",
             created=row.get("created_at"),
             updated=row.get("updated_at"),
             tags=_list(row.get("tags")),

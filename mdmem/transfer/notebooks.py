@@ -35,7 +35,10 @@ def read_markdown(item: Item, raw: bytes) -> Iterator[Incoming]:
         raise invalid("it is not UTF-8 text", "save it as UTF-8")
     if note.get("permalink"):
         yield _copied(
-            item, note, f"basic-memory:{note.get('permalink')}", f"basic-memory/{item.name}"
+            item,
+            note,
+            f"basic-memory:{_project_of(item, note)}{note.get('permalink')}",
+            f"basic-memory/{item.name}",
         )
     elif any(map(_FACT.match, note.body.splitlines())) and note.header.kind == "none":
         yield from _facts(note)
@@ -49,8 +52,16 @@ def read_markdown(item: Item, raw: bytes) -> Iterator[Incoming]:
         raise Unknown
 
 
+def _project_of(item: Item, note: Document) -> str:
+    """Older permalinks are only the path within a project, and two projects may share one."""
+    parts, depth = (item.path or Path(item.name)).parts, str(note.get("permalink")).count("/") + 2
+    has_project = str(note.get("permalink")).startswith("main/")
+    return f"{parts[-depth]}/" if len(parts) >= depth and not has_project else ""
+
+
 def _copied(item: Item, note: Document, source: str, name: str) -> Incoming:
     own = {key: value for key, value in note.header.values.items() if key.lower() not in _OWN_KEYS}
+    own |= {f"original_{key}": own[key] for key in ("id", "source") if key in own}
     return Incoming(
         source,
         note.title,
@@ -71,9 +82,15 @@ def _claude_memory(item: Item, note: Document) -> Incoming:
     for log in islice(project.glob("*.jsonl"), 20) if item.path else ():
         with (
             suppress(OSError, MdmemError),
-            open(log, encoding="utf-8-sig", errors="replace") as stream,
+            item.beside(f"../{log.name}") as stream,
         ):
-            folders += [each["cwd"] for each in read_lines(islice(stream, 30)) if each.get("cwd")]
+            folders += [
+                each["cwd"]
+                for each in read_lines(
+                    line.decode("utf-8-sig", "replace") for line in islice(stream, 30)
+                )
+                if each.get("cwd")
+            ]
     kind = str(as_object(note.get("metadata")).get("type") or note.get("type") or "")
     where = short_hash(os.fsencode(project.name), 6)
     made = _copied(

@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-SEPARATORS = ",;\t|"
-JUDGED_ROWS = 50
+# Of two that fit equally, the one that is rarer in text.
+SEPARATORS = "\t;,|"
+JUDGED_ROWS, MOST_TITLE_LINES = 50, 6
 
 
 def _rows(text: str, separator: str) -> Iterable[list[str]]:
@@ -32,7 +33,9 @@ def csv_rows(text: str) -> Iterable[list[str]]:
 def table(rows: Iterable[Sequence[str]]) -> str:
     """Empty rows and columns go, and lines above the header become paragraphs."""
     filled = [cells for row in rows if any(cells := [" ".join(cell.split()) for cell in row])]
-    start = next((at for at, row in enumerate(filled) if sum(map(bool, row)) > 1), 0)
+    widths = [max(at for at, cell in enumerate(row) if cell) + 1 for row in filled]
+    usual = max(Counter(widths).items(), key=lambda pair: pair[::-1], default=(0, 0))[0]
+    start = next((at for at, width in enumerate(widths[:MOST_TITLE_LINES]) if width >= usual), 0)
     body = filled[start:]
     used = sorted({at for row in body for at, cell in enumerate(row) if cell})
 
@@ -45,4 +48,6 @@ def table(rows: Iterable[Sequence[str]]) -> str:
         *(["| --- " * len(used) + "|"] if body else ()),
         *map(line, body[1:]),
     ]
-    return "\n\n".join([*map("".join, filled[:start]), "\n".join(lines)])
+    return "\n\n".join(
+        [*(", ".join(filter(None, row)) for row in filled[:start]), "\n".join(lines)]
+    )

@@ -1,0 +1,1 @@
+"""`mdmem browse`: the vault in a terminal, on Textual."""

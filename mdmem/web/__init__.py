@@ -1,0 +1,1 @@
+"""`mdmem serve`: pages for the owner, and MCP and hooks over HTTP."""

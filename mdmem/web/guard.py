@@ -1,0 +1,121 @@
+"""Only the owner gets in. Every request passes here before any route sees it."""
+
+import hmac
+from collections.abc import Iterable
+from dataclasses import dataclass
+from urllib.parse import quote, urlencode, urlsplit
+
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+OPEN = "/health"
+FOR_PROGRAMS = ("/mcp", "/hook")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
+    "frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def same(given: object, wanted: str) -> bool:
+    return hmac.compare_digest(str(given).encode(errors="replace"), wanted.encode())
+
+
+@dataclass(frozen=True)
+class Keys:
+    """A browser holds values derived from the token, and so cannot give the token away."""
+
+    token: str
+
+    def derived(self, purpose: str) -> str:
+        return hmac.new(self.token.encode(), purpose.encode(), "sha256").hexdigest()
+
+    @property
+    def cookie_name(self) -> str:
+        """Cookies know no ports, and another vault may be served on this host."""
+        return f"mdmem-{self.derived('name')[:8]}"
+
+    def is_bearer(self, request: Request) -> bool:
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        return scheme.lower() == "bearer" and same(given.strip(), self.token)
+
+
+class Guard:
+    def __init__(
+        self,
+        app: ASGIApp,
+        keys: Keys,
+        hosts: Iterable[str],
+        origins: Iterable[str],
+        most_bytes: int,
+    ) -> None:
+        self.app, self.keys, self.most_bytes = app, keys, most_bytes
+        self.hosts = {host.lower().strip("[]") for host in (*LOOPBACK, *hosts)}
+        self.origins = {origin.lower().rstrip("/") for origin in origins}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self.app(scope, receive, send)
+        read = 0
+
+        async def bounded() -> Message:
+            nonlocal read
+            message = await receive()
+            if (read := read + len(message.get("body", b""))) > self.most_bytes:
+                raise HTTPException(413, "The request is over limits.request.")
+            return message
+
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        refusal = None if scope["path"] == OPEN else self._refusal(Request(scope))
+        return await (refusal or self.app)(scope, bounded, with_headers)
+
+    def _refusal(self, request: Request) -> Response | None:
+        keys, host = self.keys, request.headers.get("host", "").lower()
+        try:
+            known = urlsplit(f"//{host}").hostname in self.hosts
+        except ValueError:
+            known = False
+        if not known:
+            return PlainTextResponse("That host name is not in the setting serve.hosts.", 403)
+        origin = request.headers.get("origin", "").lower()
+        if origin and origin not in (f"http://{host}", f"https://{host}", *self.origins):
+            return PlainTextResponse("That origin is not in the setting serve.origins.", 403)
+        for_browsers = request.scope["path"].rstrip("/") not in FOR_PROGRAMS
+        if (
+            for_browsers
+            and request.method == "GET"
+            and same(request.query_params.get("token"), keys.token)
+        ):
+            rest = urlencode(
+                [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
+            )
+            path = "/" + quote(request.scope["path"].lstrip("/"))
+            entry = RedirectResponse(f"{path}?{rest}".rstrip("?"), 303)
+            entry.set_cookie(
+                keys.cookie_name, keys.derived("cookie"), httponly=True, max_age=30 * 86400
+            )
+            return entry
+        has_cookie = same(request.cookies.get(keys.cookie_name), keys.derived("cookie"))
+        if not (keys.is_bearer(request) or (for_browsers and has_cookie)):
+            message = "Open the link that `mdmem serve` printed, or send its token as a bearer."
+            return PlainTextResponse(message, 401, {"WWW-Authenticate": "Bearer"})
+        length = request.headers.get("content-length", "")
+        if length.isdecimal() and int(length) > self.most_bytes:
+            return PlainTextResponse(
+                f"The request is over limits.request ({self.most_bytes:,} bytes).", 413
+            )
+        return None
