@@ -89,7 +89,7 @@ def insert(text: str, parent: Node, key: str | None, value: Any) -> str:
     """As its last member."""
     last, newline = parent.members[-1] if parent.members else None, newline_of(text)
     end, outer = len(text[: parent.end - 1].rstrip()), _indent_at(text, parent.start)
-    one_line = "\n" not in text[parent.start : parent.end]
+    one_line = not re.search(r"[\r\n]", text[parent.start : parent.end])
     indent = None if last and one_line else _indent_at(text, last.start) if last else outer + "  "
     member = (f"{json.dumps(key)}: " if key is not None else "") + _written(text, value, indent)
     member = " " + member if indent is None else newline + indent + member

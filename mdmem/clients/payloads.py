@@ -47,7 +47,7 @@ def _folder(payload: Json, listed: str = "") -> str:
 def _loaded(value: Any) -> Any:
     try:
         return json.loads(value) if isinstance(value, str) and value[:1] == "{" else value
-    except ValueError:
+    except (ValueError, RecursionError):
         return value
 
 
@@ -147,7 +147,7 @@ def _last_exchange(transcript: str) -> list[Event]:
             steps = [_loaded(line.decode(errors="replace")) for line in stream]
     except (OSError, ValueError):
         steps = []
-    for step in (step for step in steps if isinstance(step, dict) and step.get("type") in said):
+    for step in (step for step in steps if isinstance(step, dict) and _text(step, "type") in said):
         said["PLANNER_RESPONSE"] = "" if step["type"] == "USER_INPUT" else said["PLANNER_RESPONSE"]
         said[step["type"]] = text_in(step.get("content"))
     request = re.search(r"(?s)<USER_REQUEST>(.*?)</USER_REQUEST>", said["USER_INPUT"])

@@ -133,7 +133,7 @@ class Document:
     def private(self) -> bool:
         """Also when the header that says so is mistyped, unclosed or in another encoding."""
         start = self.text[:4096].replace("\0", "").replace("\r", "\n").lstrip("\ufeff\ufffd \t\r\n")
-        unread = start if start.startswith(("--", "++")) else ""
+        unread = start if start.startswith(("--", "++", "{")) else ""
         doubtful = unread if self.header.kind == "none" else self.header.text
         return self.flag("private") or bool(_SAYS_PRIVATE.search(doubtful))
 

@@ -8,11 +8,12 @@ from typing import Any, Literal, NamedTuple
 from frontmatter.default_handlers import JSONHandler
 
 from mdmem.base.settings import Settings
-from mdmem.notes.yaml_values import UnreadableYaml, load_yaml, plain_value
+from mdmem.notes.yaml_values import MAX_DEPTH, TOO_DEEP, UnreadableYaml, load_yaml, plain_value
 
 BOM = "\ufeff"
 Kind = Literal["none", "yaml", "toml", "json", "logseq"]
 
+_MOST_BITS = 2048
 _OPENING = re.compile(r"\ufeff?(?:[ \t]*\r?\n)*(-{3,}|\+{3,}|\{)[ \t]*\r?\n")
 _CLOSING = {
     "-": re.compile(r"^(?:-{3,}|\.{3})[ \t]*(?:\r?\n|\Z)", re.M),
@@ -140,18 +141,30 @@ def read_header(text: str, limit: int = Settings.limits_frontmatter) -> Header:
 def load_values(kind: Kind, text: str) -> Any:
     if not text.strip():
         return {}
-    if kind == "toml":
-        return _plain(tomllib.loads(text, parse_float=plain_value))
-    if kind == "json":
-        return JSONHandler().load("{" + text + "}", parse_float=plain_value, parse_constant=str)
-    return load_yaml(text)
+    try:
+        if kind == "toml":
+            return _plain(tomllib.loads(text, parse_float=plain_value))
+        if kind == "json":
+            options = {"parse_float": plain_value, "parse_constant": str}
+            return _plain(JSONHandler().load("{" + text + "}", **options))
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
+    # Aliases can nest values deeper than they are written.
+    return _plain(load_yaml(text)) if "*" in text else load_yaml(text)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, depth: int = 0) -> Any:
+    """Raises `ValueError` for what could not be stored or written back."""
+    if isinstance(value, dict | list) and depth >= MAX_DEPTH:
+        raise ValueError(TOO_DEEP)
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {_plain(key): _plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
-        return [_plain(item) for item in value]
+        return [_plain(item, depth + 1) for item in value]
+    if isinstance(value, int) and value.bit_length() > _MOST_BITS:
+        raise ValueError("a number is too large")
+    if isinstance(value, str):
+        value.encode()  # JSON can spell half of a surrogate pair.
     return value.isoformat().replace("+00:00", "Z") if hasattr(value, "isoformat") else value
 
 
@@ -161,6 +174,7 @@ def _locate(error: Exception, first_line: int) -> Problem:
             "mapping values are not allowed in this context",
             "a value with a colon needs quotes around it",
         )
+        reason = reason.replace("exceeded maximum nesting depth", TOO_DEEP)
         return Problem(first_line + error.line, reason)
     match = re.fullmatch(r"(.*) \(at line (\d+), column \d+\)", str(error))
     if match:

@@ -7,6 +7,7 @@ import yaml
 from frontmatter.default_handlers import YAMLHandler
 
 MAX_DEPTH = 32
+TOO_DEEP = f"it nests deeper than {MAX_DEPTH} levels"
 MAX_VALUES = 50_000
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 # Nested mappings are other tools' configuration, and those tools read YAML 1.1.
@@ -65,7 +66,7 @@ class _Loader(yaml.CBaseLoader):
             value = plain_value(event.value, nested=mappings > 1) if plain else event.value
             self.count += len(event.value) // 20
         elif depth >= MAX_DEPTH:
-            raise UnreadableYaml(f"it nests deeper than {MAX_DEPTH} levels", line)
+            raise UnreadableYaml(TOO_DEEP, line)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = self.sequence(event, depth, mappings)
         else:
