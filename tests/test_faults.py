@@ -1,6 +1,7 @@
 """After a kill, a failing disk or a jump of the clock, notes are whole and work goes on."""
 
 import json
+import mmap
 import os
 import signal
 import subprocess
@@ -10,6 +11,8 @@ from contextlib import suppress
 
 import pytest
 from machines import Machine
+
+from mdmem.base.errors import MdmemError
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs SIGKILL and tmpfs")
 
@@ -147,6 +150,23 @@ def test_a_full_disk_is_named_and_freeing_it_is_enough(disk, tmp_path, with_stat
     (disk / "filler").unlink()
     assert recovered(owner) == {"a.md": "A pelican.\n", "b.md": "An egret.\n"}
     assert owner.found("egret") == ["b.md"]
+    owner.close()
+
+
+def test_an_edit_that_fills_the_disk_fails_only_if_it_was_not_made(disk, tmp_path):
+    owner, made = on_disk(disk, state=tmp_path / "elsewhere"), set()
+    for pages in range(1, 16):
+        with suppress(OSError):
+            (filler := disk / "filler").write_bytes(bytes(9 << 20))
+        os.truncate(filler, filler.stat().st_size - pages * mmap.PAGESIZE)
+        saved = False
+        with suppress(MdmemError):
+            saved = owner.vault.edit("a.md", append=f"Heron {pages}.").changed
+        assert saved == (f"Heron {pages}." in owner.read("a.md"))
+        made.add(saved)
+        filler.unlink()
+        owner.sync()
+    assert made == {False, True} and recovered(owner).keys() == {"a.md"}
     owner.close()
 
 

@@ -55,8 +55,10 @@ def _of_header(note: Document) -> Iterator[Passage]:
         else "\n" * source.count("\n")
         for key, source in header.entries()
     )
+    line, counted = header.first_line, 0
     for start, chunk in _chunks(text):
-        yield Passage(header.first_line + text.count("\n", 0, start), None, chunk)
+        line, counted = line + text.count("\n", counted, start), start
+        yield Passage(line, None, chunk)
 
 
 def _has_words(value: object) -> bool:

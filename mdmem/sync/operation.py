@@ -1,10 +1,10 @@
 """An mdmem operation: a guarded write that is a commit of its own."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from mdmem.base.errors import MdmemError
+from mdmem.base.errors import MdmemError, storage_errors
 from mdmem.notes.write import Swap, blob_id
 from mdmem.sync import stale_buffers, unfinished, unversioned
 from mdmem.sync.apply import recover
@@ -66,25 +66,27 @@ class Operation:
         checkout.touched |= {write.path for write in writes}
         batch = checkout.shelf.write(swaps, {})
         try:
-            if not self.pause:
-                changes = self._changes(
-                    blobs, [(w.path, w.after) for w in due if w.path not in skipped]
-                )
-                if changes or trailers:
-                    message = checkout.message(op, title, *trailers)
-                    commit = checkout.repo.commit([head], as_edits(changes), message)
-                    checkout.repo.move_head(commit, head)
-                    checkout.repo.set_index(as_edits(changes))
-                    stale_buffers.note_replaced(checkout, changes)
-            # With git paused, strays wait on the shelf. With none at all, they become copies.
-            if not checkout.keeps_history or (not self.pause and any(batch.strays())):
-                rescue_strays(checkout)
+            with storage_errors():
+                if not self.pause:
+                    changes = self._changes(
+                        blobs, [(w.path, w.after) for w in due if w.path not in skipped]
+                    )
+                    if changes or trailers:
+                        message = checkout.message(op, title, *trailers)
+                        commit = checkout.repo.commit([head], as_edits(changes), message)
+                        checkout.repo.move_head(commit, head)
+                        checkout.repo.set_index(as_edits(changes))
+                        stale_buffers.note_replaced(checkout, changes)
+                # With git paused, strays wait on the shelf. With none at all, they become copies.
+                if not checkout.keeps_history or (not self.pause and any(batch.strays())):
+                    rescue_strays(checkout)
         except MdmemError as error:
             self.pause = error
         if writes and checkout.keeps_history and op != CAPTURE:
             outside = self.pause or all(write.path in skipped for write in writes)
             last = {"title": title, "after": head} if outside else {}
-            checkout.remember("outside-git", last, durable=False)
+            with suppress(OSError):  # An error would invite repeating a write that was made.
+                checkout.remember("outside-git", last, durable=False)
         self.warn(skipped)
 
     def write_many(self, op: str, title: str, writes: Iterable[Write]) -> dict[str, str]:
