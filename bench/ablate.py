@@ -36,7 +36,9 @@ VARIANTS = [
 
 
 def sampled(corpus: sets.Corpus) -> sets.Corpus:
-    return replace(corpus, queries=random.Random(0).sample(corpus.queries, SAMPLE))
+    return replace(
+        corpus, queries=random.Random(0).sample(corpus.queries, min(SAMPLE, len(corpus.queries)))
+    )
 
 
 def known_items(folder: Path) -> list[sets.Corpus]:

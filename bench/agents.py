@@ -1,4 +1,4 @@
-"""Time what an agent waits for, beside qmd's keyword search, on a vault of 10,000 notes."""
+"""Time what an agent waits for, and the web UI's pages, on a vault of 10,000 notes."""
 
 import argparse
 import json
@@ -6,10 +6,12 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
-from harness import hardware, print_table, require, run, say, scratch, timed
-from speed import MDMEM, Bench, copy_vault, draw_queries
+from harness import MDMEM, hardware, lend_vectors, print_table, require, run, say, scratch, timed
+from pages import time_pages
+from speed import Bench, copy_vault, draw_queries
 
 NOTES = 10_000
 
@@ -40,6 +42,7 @@ def main() -> None:
     with scratch() as work:
         repo = fill(args.vault, work)
         bench = Bench(work, work / "vault", os.path.abspath(qmd))
+        lend_vectors(bench.vault)
         bench.mdmem("init")
         say("Indexing, which is not timed")
         report = bench.mdmem("index")[1]
@@ -82,6 +85,7 @@ def main() -> None:
         answered: list[bool] = []
         try:
             bench.mdmem("daemon", "start", daemon=True)
+            time.sleep(6)  # It loads the model, and the MCP server.
             bench.compare("`context`, beside qmd", args.runs, briefed, searched)
             bench.compare("Recall hook, beside qmd", args.runs, recalled, searched)
             require(sum(answered) > len(answered) / 2, "recall was mostly silent")
@@ -90,10 +94,13 @@ def main() -> None:
                 each["session"]: each["events"] for each in bench.mdmem("capture")[1]["queue"]
             }
             require(waiting.get("capture") == args.runs + 1, "events were not captured")
+            pages = time_pages(bench, asked)
         finally:
             bench.mdmem("daemon", "stop", daemon=True)
     print(f"{report['notes']:,} notes, daemon warm. Medians of wall time. {hardware()}.\n")
     print_table(["From the shell", "Runs", "mdmem", "Beside", "Ratio"], bench.rows)
+    print()
+    print_table(["Page", "Time", "Times a search", "First after an edit"], pages)
 
 
 if __name__ == "__main__":

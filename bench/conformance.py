@@ -13,8 +13,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from harness import print_table, require, run, scratch
-from speed import MDMEM
+from harness import MDMEM, print_table, require, run, scratch
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from served import served

@@ -2,14 +2,17 @@
 
 import os
 import platform
+import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+MDMEM = Path(sysconfig.get_path("scripts"), "mdmem")
 MODEL_CACHE = Path(
     os.environ.get("MDMEM_MODEL_CACHE") or Path(__file__).parent.parent / ".venv" / "models"
 ).resolve()
@@ -42,6 +45,20 @@ def home_in(folder: Path) -> dict[str, str]:
     home = folder / "home"
     home.mkdir(parents=True, exist_ok=True)
     return {"HOME": str(home), "USERPROFILE": str(home), "MDMEM_HOME": str(folder / "state")}
+
+
+def lend_vectors(vault: Path, *, keep: bool = False) -> None:
+    """Carry vectors between runs in `BENCH_VECTORS`, where embedding is not what is timed."""
+    from mdmem.base.home import Home
+
+    if not (store := os.environ.get("BENCH_VECTORS")):
+        return
+    state = Home().folder_of(vault.resolve())
+    if keep:
+        shutil.copy(next(state.glob("index-1/*/vectors.sqlite")), store)
+    elif os.path.exists(store):
+        (folder := state / "index-0" / "lent").mkdir(parents=True)
+        shutil.copy(store, folder / "vectors.sqlite")
 
 
 def run(*command: object, **env: str) -> str:

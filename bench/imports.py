@@ -10,8 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-from harness import duration, hardware, home_in, print_table, require, run, say, scratch
-from speed import MDMEM
+from harness import MDMEM, duration, hardware, home_in, print_table, require, run, say, scratch
 
 MB = 1024 * 1024
 

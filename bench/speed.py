@@ -1,4 +1,4 @@
-"""Time mdmem beside qmd from the shell, on a copy of one vault, in one run."""
+"""Time mdmem beside qmd, on a copy of one vault, in one run."""
 
 import argparse
 import json
@@ -7,16 +7,19 @@ import random
 import re
 import shutil
 import sys
-import sysconfig
+import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
+import warm
 from harness import (
+    MDMEM,
     duration,
     hardware,
     home_in,
     in_turn,
+    lend_vectors,
     print_table,
     require,
     run,
@@ -24,8 +27,6 @@ from harness import (
     scratch,
     timed,
 )
-
-MDMEM = Path(sysconfig.get_path("scripts"), "mdmem")
 
 
 def copy_vault(source: Path, target: Path) -> None:
@@ -60,6 +61,7 @@ class Bench:
         self.work, self.vault, self.qmd_path = work, vault, qmd
         self.rows: list[list[str]] = []
         self.misses: list[str] = []
+        self.facts: dict[str, str] = {}
 
     def mdmem(self, *args: object, daemon: bool = False) -> tuple[float, dict]:
         command = (MDMEM, "--vault", self.vault, *args, "--json")
@@ -69,7 +71,8 @@ class Bench:
     def qmd(self, *args: object) -> tuple[float, str]:
         return timed(run, self.qmd_path, *args)
 
-    def compare(self, label: str, rounds: int, *steps: Callable[[int], float]) -> None:
+    def compare(self, label: str, rounds: int, *steps: Callable[[int], float]) -> float:
+        """Returns the peer's median."""
         say(label)
         times: dict[Callable, list[float]] = {step: [] for step in steps}
         for number in range(rounds + 1):
@@ -77,6 +80,8 @@ class Bench:
                 times[step].append(step(number))
         ours, theirs = (median(times[step][1:]) for step in steps)
         self.rows.append([label, rounds, duration(ours), duration(theirs), f"{ours / theirs:.2f}"])
+        self.ours = ours
+        return theirs
 
     def first_index(self, rounds: int) -> None:
         counts = {}
@@ -129,13 +134,15 @@ class Bench:
 
         self.compare(label, len(notes) - 1, ours, theirs)
 
-    def warm_search(self, notes: list[dict]) -> None:
+    def warm_search(self, notes: list[dict], more: list[dict]) -> float:
         try:
             self.mdmem("daemon", "start", daemon=True)
+            time.sleep(6)  # It loads the model, and the MCP server.
             before = self.mdmem("status", daemon=True)[1]["daemon"]
             self.search("Hybrid search, daemon warm (qmd: keywords)", notes, "hybrid", daemon=True)
             after = self.mdmem("status", daemon=True)[1]["daemon"]
             require(before["running"] and before["pid"] == after.get("pid"), "the daemon ended")
+            return warm.over_mcp(self, more, 7)
         finally:
             self.mdmem("daemon", "stop", daemon=True)
 
@@ -146,6 +153,7 @@ def main() -> None:
     parser.add_argument("--qmd", required=True, help="the qmd program; Node must be on PATH")
     parser.add_argument("--runs", type=int, default=5, help="rounds of each kind of index (5)")
     parser.add_argument("--searches", type=int, default=21, help="queries of each kind (21)")
+    parser.add_argument("--small", action="store_true", help="skip ten times the notes")
     args = parser.parse_args()
     qmd = shutil.which(args.qmd)
     if not qmd or not args.vault.is_dir() or min(args.runs, args.searches) < 1:
@@ -155,16 +163,23 @@ def main() -> None:
         bench = Bench(work, work / "vault", os.path.abspath(qmd))
         print(f"{run(MDMEM, '--version').strip()}; {bench.qmd('--version')[1].strip()}.")
         bench.first_index(args.runs)
-        each = args.searches + 1
-        notes = draw_queries(bench.vault, bench.mdmem("ls")[1]["notes"], 2 * each)
+        first, each = bench.ours, args.searches + 1
+        notes = draw_queries(bench.vault, bench.mdmem("ls")[1]["notes"], 3 * each)
         say("Embedding, which is not timed")
-        report = bench.mdmem("index")[1]
+        lend_vectors(bench.vault)
+        report = bench.mdmem("index", "--rebuild")[1]
         require(not report["pending"], "; ".join(report["warnings"]))
+        lend_vectors(bench.vault, keep=True)
         bench.unchanged_index(args.runs)
-        bench.warm_search(notes[:each])
-        bench.search("Keyword search, no daemon", notes[each:], "keyword", daemon=False)
+        bench.search("Keyword search, no daemon", notes[:each], "keyword", daemon=False)
+        peer_search = bench.warm_search(notes[each : 2 * each], notes[2 * each :])
+        warm.embedding(bench, work / "sample")
+        if not args.small:
+            warm.ten_times(bench, notes, first, peer_search)
     print(f"Medians of wall time. {hardware()}.\n")
-    print_table(["From the shell", "Runs", "mdmem", "qmd", "mdmem / qmd"], bench.rows)
+    print_table(["Work", "Runs", "mdmem", "qmd", "Ratio"], bench.rows)
+    print()
+    print_table(["Work", "mdmem"], bench.facts.items())
     require(not bench.misses, "; ".join(bench.misses))
 
 

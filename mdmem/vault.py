@@ -1,56 +1,102 @@
 """The one facade that every front end calls. It delegates, and holds no logic."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from pathlib import Path
-from typing import IO, Any, Self, Unpack
+from typing import IO, TYPE_CHECKING, Any, Self, Unpack
 
 from mdmem.base.caller import Caller
 from mdmem.base.errors import MdmemError, storage_errors
+from mdmem.base.late import LateModule
 from mdmem.base.place import Place, find_place
 from mdmem.base.settings import Settings, load_settings, save_user_setting
-from mdmem.capture import injection, sessions, summariser
-from mdmem.index.catalog import Entry
 from mdmem.index.index import Index
-from mdmem.memory import (
-    adding,
-    briefing,
-    configuring,
-    editing,
-    handoffs,
-    instruction_files,
-    journal,
-    leaks,
-    linking,
-    marking,
-    moving,
-    overview,
-    project_admin,
-    reading,
-    resolving,
-    retention,
-    retuning,
-    rewriting,
-    statistics,
-    upkeep,
-    versions,
-)
 from mdmem.memory.context import Context, Hurry
-from mdmem.memory.handoffs import Handoff
-from mdmem.memory.pulse import Pulse, pulse_of
-from mdmem.memory.ties import Ties
-from mdmem.notes.note import Note, to_note
-from mdmem.search.filters import Filters, as_list
-from mdmem.search.hits import Hits
-from mdmem.search.search import Request
-from mdmem.sync.conflicts import Conflict
-from mdmem.sync.cycle import SyncReport
-from mdmem.sync.enrol import InitReport, init_vault
-from mdmem.transfer import backup as backups
-from mdmem.transfer import exporting, importing, ingesting
-from mdmem.transfer.intake import Transfer
+
+if TYPE_CHECKING:
+    from mdmem.capture import injection, sessions, summariser
+    from mdmem.index.catalog import Entry
+    from mdmem.memory import (
+        adding,
+        briefing,
+        configuring,
+        editing,
+        handoffs,
+        indexing,
+        instruction_files,
+        journal,
+        leaks,
+        linking,
+        marking,
+        moving,
+        overview,
+        project_admin,
+        reading,
+        resolving,
+        retention,
+        retuning,
+        rewriting,
+        statistics,
+        upkeep,
+        versions,
+    )
+    from mdmem.memory import pulse as pulses
+    from mdmem.memory import ties as tying
+    from mdmem.memory.handoffs import Handoff
+    from mdmem.memory.pulse import Pulse
+    from mdmem.notes import note as note_view
+    from mdmem.notes.note import Note
+    from mdmem.search import filters as filtering
+    from mdmem.search import search as searching
+    from mdmem.search.filters import Filters
+    from mdmem.search.hits import Hits
+    from mdmem.sync import enrol
+    from mdmem.sync.conflicts import Conflict
+    from mdmem.sync.cycle import SyncReport
+    from mdmem.sync.enrol import InitReport
+    from mdmem.transfer import backup as backing_up
+    from mdmem.transfer import exporting, importing, ingesting
+    from mdmem.transfer.intake import Transfer
+else:
+    injection = LateModule("mdmem.capture.injection")
+    sessions = LateModule("mdmem.capture.sessions")
+    summariser = LateModule("mdmem.capture.summariser")
+    adding = LateModule("mdmem.memory.adding")
+    briefing = LateModule("mdmem.memory.briefing")
+    configuring = LateModule("mdmem.memory.configuring")
+    editing = LateModule("mdmem.memory.editing")
+    handoffs = LateModule("mdmem.memory.handoffs")
+    indexing = LateModule("mdmem.memory.indexing")
+    instruction_files = LateModule("mdmem.memory.instruction_files")
+    journal = LateModule("mdmem.memory.journal")
+    leaks = LateModule("mdmem.memory.leaks")
+    linking = LateModule("mdmem.memory.linking")
+    marking = LateModule("mdmem.memory.marking")
+    moving = LateModule("mdmem.memory.moving")
+    overview = LateModule("mdmem.memory.overview")
+    project_admin = LateModule("mdmem.memory.project_admin")
+    reading = LateModule("mdmem.memory.reading")
+    resolving = LateModule("mdmem.memory.resolving")
+    retention = LateModule("mdmem.memory.retention")
+    retuning = LateModule("mdmem.memory.retuning")
+    rewriting = LateModule("mdmem.memory.rewriting")
+    statistics = LateModule("mdmem.memory.statistics")
+    upkeep = LateModule("mdmem.memory.upkeep")
+    versions = LateModule("mdmem.memory.versions")
+    enrol = LateModule("mdmem.sync.enrol")
+    exporting = LateModule("mdmem.transfer.exporting")
+    importing = LateModule("mdmem.transfer.importing")
+    ingesting = LateModule("mdmem.transfer.ingesting")
+    pulses = LateModule("mdmem.memory.pulse")
+    tying = LateModule("mdmem.memory.ties")
+    searching = LateModule("mdmem.search.search")
+    note_view = LateModule("mdmem.notes.note")
+    filtering = LateModule("mdmem.search.filters")
+    backing_up = LateModule("mdmem.transfer.backup")
 
 Source = str | bytes | os.PathLike[str]
 
@@ -65,7 +111,7 @@ def open_vault(
     cwd: str | os.PathLike[str] | None = None,
     agent: str | None = None,
     session: str | None = None,
-) -> "Vault":
+) -> Vault:
     """Open the folder at `path`, or the vault that the command line would choose in `cwd`.
 
     It sees every project, unless `cwd` is in a repository. With `agent`, withheld notes are out
@@ -92,7 +138,7 @@ class Vault:
         self._owns_index, self._hurry = index is None, hurry
         self._index = index or Index(place, Settings())
 
-    def within(self, project: str) -> "Vault":
+    def within(self, project: str) -> Vault:
         """This vault as seen from a project: its name, a folder of it, or `*` for every one."""
         view = copy(self)
         view._caller = self._caller._replace(project=project)
@@ -117,7 +163,7 @@ class Vault:
         with storage_errors():
             place = self._place
             if creates and place.is_builtin_default and not place.enrolment:
-                init_vault(place)
+                enrol.init_vault(place)
             place.require_folder()
             settings = load_settings(place.home, place.root, self._overrides)
             if self._owns_index:
@@ -146,11 +192,13 @@ class Vault:
         self._for_people()
 
         def init(bundle: Path | None) -> InitReport:
-            return init_vault(self._place, remote=remote, sync=sync, confirm=confirm, bundle=bundle)
+            return enrol.init_vault(
+                self._place, remote=remote, sync=sync, confirm=confirm, bundle=bundle
+            )
 
         with storage_errors():
             return (
-                backups.restore(self._place, Path(backup).expanduser(), init)
+                backing_up.restore(self._place, Path(backup).expanduser(), init)
                 if backup
                 else init(None)
             )
@@ -170,9 +218,9 @@ class Vault:
     ) -> editing.Saved:
         """Write a new note. Nothing is overwritten, and the same title and text are saved once."""
         with self._call(creates=True) as context:
-            ties = Ties(_several(files), _several(supersedes), ttl)
+            ties = tying.Ties(_several(files), _several(supersedes), ttl)
             return adding.add(
-                context, adding.Draft(title, text, type, as_list(tags), path, scope, ties)
+                context, adding.Draft(title, text, type, filtering.as_list(tags), path, scope, ties)
             )
 
     def read(
@@ -188,7 +236,9 @@ class Vault:
         with self._call() as context:
             if at is not None:
                 version = versions.read_version(context, ref, at)
-                return reading.Shown(**vars(to_note(version, section=section, lines=lines)))
+                return reading.Shown(
+                    **vars(note_view.to_note(version, section=section, lines=lines))
+                )
             return reading.read_note(context, ref, section, lines, counted=counted)
 
     def edit(
@@ -211,8 +261,8 @@ class Vault:
         `confirm` says that the note holds for its files as they are now.
         """
         with self._call() as context:
-            ties = Ties(_several(files), _several(supersedes), ttl, confirm)
-            change = editing.Edit(body, replace, append, set, as_list(tags), ties)
+            ties = tying.Ties(_several(files), _several(supersedes), ttl, confirm)
+            change = editing.Edit(body, replace, append, set, filtering.as_list(tags), ties)
             return editing.edit(context, ref, change, if_hash)
 
     def text(self, ref: str, *, at: str | None = None) -> rewriting.Text:
@@ -262,7 +312,7 @@ class Vault:
         `expand` gives each hit the `text` of its passage, block or section.
         """
         with self._call(project=filters.get("project")) as context:
-            request = Request(query, mode, limit, rerank, explain)
+            request = searching.Request(query, mode, limit, rerank, explain)
             return reading.search_notes(context, request, filters, expand)
 
     def links(self, ref: str, *, depth: int = 1, related: bool = True) -> linking.NoteLinks:
@@ -442,12 +492,12 @@ class Vault:
         scope: str | None = None,
         name: str | None = None,
         dry_run: bool = False,
-        progress: upkeep.Progress | None = None,
+        progress: indexing.Progress | None = None,
     ) -> Transfer:
         """Make a `source` note of each file, file in a folder, URL, or bytes with a file `name`."""
         given = [sources] if isinstance(sources, str | bytes | os.PathLike) else sources
         with self._call(creates=not dry_run) as context:
-            options = ingesting.Options(title, as_list(tags), scope, name, dry_run)
+            options = ingesting.Options(title, filtering.as_list(tags), scope, name, dry_run)
             return ingesting.ingest(context, [os.fspath(each) for each in given], options, progress)
 
     def import_from(
@@ -456,7 +506,7 @@ class Vault:
         *,
         verbatim: bool = True,
         dry_run: bool = False,
-        progress: upkeep.Progress | None = None,
+        progress: indexing.Progress | None = None,
     ) -> Transfer:
         """Import chats, transcripts, another tool's memories or an export, in one commit.
 
@@ -479,22 +529,24 @@ class Vault:
         with self._call(project=filters.get("project")) as context:
             return exporting.export(context, file, filters)
 
-    def backup(self, file: str | os.PathLike[str] | None = None) -> backups.Backup:
+    def backup(self, file: str | os.PathLike[str] | None = None) -> backing_up.Backup:
         """Write one file with all notes, attachments and history, for `init(backup=...)`."""
         self._for_people()
         with self._call() as context:
-            return backups.backup(context, os.fspath(file or ""))
+            return backing_up.backup(context, os.fspath(file or ""))
 
     def index(
         self,
         *,
         vectors: bool = True,
         rebuild: bool = False,
-        progress: upkeep.Progress | None = None,
-    ) -> upkeep.IndexReport:
+        progress: indexing.Progress | None = None,
+    ) -> indexing.IndexReport:
         """Catch up with the disk, fetch the model if it is missing, and embed what is new."""
         with self._call() as context:
-            return upkeep.update_index(context, vectors=vectors, rebuild=rebuild, progress=progress)
+            return indexing.update_index(
+                context, vectors=vectors, rebuild=rebuild, progress=progress
+            )
 
     def sync(self, *, allow_deletes: bool = False) -> SyncReport:
         """Commit, pull and push. If the remote fails, it commits and then raises."""
@@ -508,7 +560,7 @@ class Vault:
     def pulse(self) -> Pulse:
         """A mark that changes when the notes, their history or the settings do."""
         with self._call() as context:
-            return pulse_of(context)
+            return pulses.pulse_of(context)
 
     def history(
         self, ref: str | None = None, *, limit: int | None = None

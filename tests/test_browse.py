@@ -34,7 +34,7 @@ async def test_search_pin_edit_remove_restore_sync_and_a_setting(laptop, desktop
             assert "\x1b" not in shown()
             await until(lambda: "pinned" in shown(), "ctrl+p")
             await until(lambda: "9443" in shown(), "enter")
-            await until(lambda: not app.rows, "ctrl+d")
+            await until(lambda: not app.rows, "ctrl+x")
             await until(lambda: app.rows, "ctrl+t")
             await until(lambda: not app.rows, "ctrl+r")
             await until(lambda: "limit = 3" in str(app.rows), "ctrl+g", *"search.limit=3", "enter")

@@ -11,6 +11,8 @@ from machines import CHECKOUT, MDMEM
 
 from mdmem.cli.main import cli
 
+cli.get_command(None, "loads every command")
+
 
 def every_command(group=cli, prefix="mdmem"):
     for name, command in group.commands.items():

@@ -10,6 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from served import served
 
 from mdmem.base.settings import RULES
+from mdmem.web.guard import Keys
 from mdmem.web.server import make_app
 
 expect.set_options(timeout=30_000)
@@ -34,7 +35,13 @@ def test_every_route_is_closed_without_the_token(laptop, site):
     for route in routes:
         path = re.sub(r"\{.*\}", "global/staging-port.md", route.path)
         for method in ("GET", "POST"):
-            for headers in ({}, {"Authorization": "Bearer no", "Cookie": f"mdmem={site.token}"}):
+            for headers in (
+                {},
+                {
+                    "Authorization": "Bearer no",
+                    "Cookie": f"{Keys(site.token).cookie_name}={site.token}",
+                },
+            ):
                 status = site.ask(f"{path}?token=no", bearer=False, method=method, **headers)[0]
                 assert (status == 401) == (path != "/health"), path
         if "GET" in (getattr(route, "methods", None) or ()) and path != "/events":
@@ -52,7 +59,7 @@ def test_hosts_origins_forms_and_sizes(laptop, site):
     browser = {"bearer": False, "Cookie": headers["Set-Cookie"].partition(";")[0]}
     _, page, headers = site.ask("/", **browser)
     assert "default-src 'none'" in headers["Content-Security-Policy"] and site.token not in page
-    form = {"path": "Staging port", "action": "pin", "back": "//evil.example"}
+    form = {"path": "global/staging-port.md", "action": "pin", "back": "//evil.example"}
     assert (
         site.ask("/notes", form, **browser)[0] == 403
         and site.ask("/mcp", "{}", **browser)[0] == 401
@@ -61,6 +68,11 @@ def test_hosts_origins_forms_and_sizes(laptop, site):
     assert site.ask("/notes", form, **browser)[2]["Location"].startswith("/evil.example")
     assert site.ask("/hook", "", **{"Content-Length": "300000"})[0] == 413
     assert site.ask("/hook", iter([bytes(210_000)]))[0] == 413
+    (laptop.root.parent / "x.md").write_text("Outside")
+    laptop.write("work/todo.md", "Another")
+    assert site.ask("/notes", {"path": "todo.md", "action": "remove"})[0] == 404
+    agent = {"bearer": False, "Authorization": f"Bearer {Keys(site.token).for_agents}"}
+    assert (site.ask("/", **agent)[0], site.ask("/hook", "{", **agent)[0]) == (401, 400)
     for path in ("/file/.git/config", "/file/..%2Fstate%2Fconfig.toml", "/note/..%2Fx"):
         assert site.ask(path)[0] == 404
     for key in ("llm.models", "search.model", "serve.hosts", "vault.default", "agents.folders"):

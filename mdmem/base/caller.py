@@ -16,3 +16,11 @@ class Caller(NamedTuple):
 
 def session_in_environment() -> str | None:
     return os.environ.get("MDMEM_SESSION") or os.environ.get("CLAUDE_CODE_SESSION_ID")
+
+
+def server_caller(cwd: str | None) -> Caller:
+    """For an MCP server. A client that names no session starts a server for each."""
+    # Cursor passes its workspace so, and leaves the variable unexpanded when none is open.
+    workspace = os.environ.get("MDMEM_CWD", "")
+    folder = os.path.abspath(cwd or (workspace if os.path.isdir(workspace) else "."))
+    return Caller(None, folder, session_in_environment() or os.urandom(8).hex())

@@ -2,9 +2,9 @@
 
 import os
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from mdmem.base.errors import MdmemError
 
@@ -35,8 +35,7 @@ def git_dir_of(root: Path) -> Path:
     return root / _text(dot_git).removeprefix("gitdir:").strip() if dot_git.is_file() else dot_git
 
 
-@dataclass(frozen=True)
-class Repository:
+class Repository(NamedTuple):
     root: Path
     git_dir: Path
 

@@ -3,11 +3,10 @@
 import math
 import os
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from mdmem.base.errors import MdmemError
 from mdmem.base.home import Home, read_json, write_state
@@ -23,17 +22,24 @@ DEFAULT_RERANKER = "Xenova/ms-marco-MiniLM-L-6-v2"
 MB = 1024 * 1024
 
 
+class _Declared(NamedTuple):
+    default: object
+    rules: dict[str, object]
+
+
 def _setting(default: object, about: str, **rules: object) -> Any:
     """`shared` lets the vault's own file set it; `least`, `most` and `choices` bound it.
 
     One that is `guarded` names a program, an address or a folder, and cannot be set over HTTP.
     """
-    return field(default=default, metadata={"about": about, **rules})
+    return _Declared(default, {"about": about, **rules})
 
 
-@dataclass(frozen=True)
 class Settings:
-    """The value of each `section.key`, as the attribute `section_key`."""
+    """The value of each `section.key`, as the attribute `section_key`.
+
+    It is no dataclass, since importing those would take a fifth of a hook's time.
+    """
 
     vault_default: str = _setting("~/mdmem", "The vault used when no other is chosen", guarded=True)
     notes_root: str = _setting("", "The subfolder that new notes go into", shared=True)
@@ -104,18 +110,29 @@ class Settings:
     limits_context: int = _setting(8999, "Bytes in a briefing", least=1, most=8999)
 
     format: int = FORMAT
-    sources: Mapping[str, str] = field(default_factory=dict)
+    sources: Mapping[str, str] = MappingProxyType({})
     warnings: tuple[str, ...] = ()
     damage: str = ""
     """Why the vault's file cannot be read. What it hides is then unknown."""
+
+    def __init__(self, **values: object) -> None:
+        vars(self).update(values)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Settings) and vars(self) == vars(other)
+
+    def but(self, **changes: object) -> "Settings":
+        return Settings(**vars(self) | changes)
 
     def value(self, key: str) -> Any:
         return getattr(self, known(key).replace(".", "_"))
 
 
-RULES: dict[str, Mapping[str, Any]] = {
-    entry.name.replace("_", ".", 1): entry.metadata for entry in fields(Settings) if entry.metadata
-}
+RULES: dict[str, Mapping[str, Any]] = {}
+for _name, _declared in list(vars(Settings).items()):
+    if isinstance(_declared, _Declared):
+        RULES[_name.replace("_", ".", 1)] = _declared.rules
+        setattr(Settings, _name, _declared.default)
 _DEFAULTS = Settings()
 
 
@@ -167,9 +184,10 @@ def coerce(key: str, value: object, source: str) -> Any:
         try:
             number = type(default)(size[1] if size else str(value))
             number *= 1024 ** ("KMG".index(size[2].upper()) + 1) if size else 1
-        except ValueError:
+            is_finite = math.isfinite(number)
+        except (ValueError, OverflowError):
             raise refusal("a whole number" if isinstance(default, int) else "a number") from None
-        if not math.isfinite(number) or number < rules["least"]:
+        if not is_finite or number < rules["least"]:
             raise refusal(f"at least {rules['least']}")
         if number > rules.get("most", number):
             raise refusal(f"at most {rules['most']}")
@@ -203,6 +221,8 @@ def _read(file: Path) -> bytes:
 
 
 def _parse(data: bytes, name: str) -> dict[str, Any]:
+    import tomllib
+
     try:
         return dict(_flatten(tomllib.loads(data.decode("utf-8-sig"))))
     except (ValueError, RecursionError) as error:

@@ -15,9 +15,9 @@ from mdmem.base.errors import MdmemError, invalid, over_limit
 from mdmem.base.place import Place, find_place
 from mdmem.base.settings import Settings, load_settings
 from mdmem.cli.output import safe
-from mdmem.daemon.client import Client
 
 if TYPE_CHECKING:
+    from mdmem.daemon.client import Client
     from mdmem.vault import Vault
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -34,7 +34,9 @@ class App:
         return find_place(self.named, self.cwd)
 
     @cached_property
-    def client(self) -> Client:
+    def client(self) -> "Client":
+        from mdmem.daemon.client import Client
+
         return Client(self.place)
 
     @property
@@ -53,11 +55,8 @@ class App:
         caller = self._caller_in(
             arguments.pop("project", None), arguments.pop("every_project", False)
         )
-        client = (
-            Client(find_place(self.named, self.cwd, caller.project))
-            if caller.project
-            else self.client
-        )
+        place = find_place(self.named, self.cwd, caller.project) if caller.project else self.place
+        client = self.client if place.root == self.place.root else type(self.client)(place)
         return client.call(caller, method, **arguments)
 
     def _caller_in(self, project: str | None, every: bool) -> Caller:

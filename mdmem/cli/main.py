@@ -1,65 +1,66 @@
 """The `mdmem` command, and the one place where its failures become a line and an exit status."""
 
-import gc
 import io
 import os
 import sys
+from importlib import import_module
 
 import click
 
 from mdmem.base.errors import MdmemError, storage_errors
 from mdmem.base.version import __version__
-from mdmem.cli import (
-    briefing,
-    config,
-    conflicts,
-    curating,
-    finding,
-    history,
-    links,
-    notes,
-    overview,
-    processes,
-    projects,
-    sessions,
-    setup,
-    transfer,
-    upkeep,
-    views,
-)
-from mdmem.cli.app import App, command
+from mdmem.cli.app import App
 from mdmem.cli.output import print_json, safe
 
-
-@command("completion", reports=False)
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-def completion(app: App, shell: str) -> None:
-    """Print the script that completes commands, options and note paths.
-
-    \b
-    Example:
-      eval "$(mdmem completion bash)"
-    """
-    from click.shell_completion import get_completion_class
-
-    script = get_completion_class(shell)
-    assert script, "click knows each of these shells"
-    click.echo(script(cli, {}, "mdmem", "_MDMEM_COMPLETE").source())
-
-
-_SECTIONS: dict[str, list[click.Command]] = {
-    "Notes": [*notes.COMMANDS, *finding.COMMANDS, *links.COMMANDS, *views.COMMANDS],
-    "Memory": [*briefing.COMMANDS, *curating.COMMANDS, *overview.COMMANDS, *projects.COMMANDS],
-    "Agents": [*setup.COMMANDS, *sessions.COMMANDS],
-    "In and out": transfer.COMMANDS,
-    "History": [*history.COMMANDS, *conflicts.COMMANDS],
-    "Vault": [*upkeep.COMMANDS, *config.COMMANDS, *processes.COMMANDS, completion],
+# Under each heading of the help, modules and their commands. Only the one that is run is loaded.
+_SECTIONS = {
+    "Notes": {
+        "notes": "add show edit mv rm",
+        "finding": "search ls tags",
+        "links": "links",
+        "views": "serve browse",
+    },
+    "Memory": {
+        "briefing": "context handoff log",
+        "curating": "pin unpin approve stale sweep",
+        "overview": "timeline stats",
+        "projects": "project",
+    },
+    "Agents": {"setup": "setup uninstall", "sessions": "doctor capture summarise hook"},
+    "In and out": {"transfer": "ingest import export backup"},
+    "History": {"history": "history trash restore undo", "conflicts": "conflicts"},
+    "Vault": {
+        "upkeep": "init index sync status",
+        "config": "config",
+        "processes": "watch daemon mcp",
+        "completion": "completion",
+    },
+}
+_HOMES = {
+    name: module
+    for modules in _SECTIONS.values()
+    for module, names in modules.items()
+    for name in names.split()
 }
 
 
+def _commands_of(module: str) -> list[click.Command]:
+    return list(import_module(f"mdmem.cli.{module}").COMMANDS)
+
+
 class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_HOMES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # For a name that is unknown, click suggests one among all that are loaded.
+        for module in [_HOMES[cmd_name]] if cmd_name in _HOMES else _HOMES.values():
+            self.commands.update({str(each.name): each for each in _commands_of(module)})
+        return self.commands.get(cmd_name)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, commands in _SECTIONS.items():
+        for title, modules in _SECTIONS.items():
+            commands = [each for module in modules for each in _commands_of(module)]
             with formatter.section(title):
                 formatter.write_dl([(str(c.name), c.get_short_help_str(200)) for c in commands])
 
@@ -67,7 +68,6 @@ class _Commands(click.Group):
 @click.group(
     "mdmem",
     cls=_Commands,
-    commands=[each for commands in _SECTIONS.values() for each in commands],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.option("--vault", type=click.Path(), help="The folder of notes to use.")
@@ -87,7 +87,6 @@ def cli(ctx: click.Context, vault: str | None, cwd: str | None) -> None:
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # Imports and indexing make many small objects, and few cycles.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -43,7 +43,7 @@ def warn(text: str) -> None:
 
 def as_json_value(result: object) -> dict[str, Any]:
     """Of a call that was made in this process."""
-    from mdmem.daemon.calls import to_json
+    from mdmem.base.plain import to_json
 
     return dict(to_json(result))
 

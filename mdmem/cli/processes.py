@@ -1,9 +1,8 @@
 """Commands that run or manage a long-lived process."""
 
-import os
-
 import click
 
+from mdmem.base.caller import server_caller
 from mdmem.base.errors import MdmemError
 from mdmem.cli.app import App, command
 from mdmem.cli.output import path, report
@@ -25,7 +24,7 @@ def watch(app: App, on_demand: bool) -> None:
 
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("mdmem").setLevel(logging.INFO)
-    serve(app.place, on_demand=on_demand)
+    serve(app.place, on_demand=on_demand, host="mdmem.mcp.hosted")
 
 
 @command("mcp", reports=False)
@@ -41,10 +40,7 @@ def mcp(app: App, read_only: bool, admin: bool) -> None:
     from mdmem.mcp.door import Door
     from mdmem.mcp.server import serve
 
-    # Cursor passes its workspace so, and leaves the variable unexpanded when none is open.
-    if not app.cwd and os.path.isdir(folder := os.environ.get("MDMEM_CWD", "")):
-        app.cwd = folder
-    serve(Door(app.named, app.caller), read_only=read_only, admin=admin)
+    serve(Door(app.named, server_caller(app.cwd)), read_only=read_only, admin=admin)
 
 
 @click.group("daemon")

@@ -25,7 +25,7 @@ def serve(app: App, host: str, port: int) -> None:
 
     def announce(url: str, token: str) -> None:
         click.echo(f"Open {path(f'{url}/?token={quote(token)}')}")
-        click.echo(f"MCP is at {url}/mcp, with that token as a bearer. Ctrl-C stops it.", err=True)
+        click.echo(f"Agents: {url}/mcp, with the bearer token {guard.Keys(token).for_agents}")
         if host not in guard.LOOPBACK:
             warn("other machines can reach it, unencrypted; list the names they use in serve.hosts")
 

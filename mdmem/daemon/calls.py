@@ -1,18 +1,12 @@
 """Vault calls as JSON. The daemon and a caller without one both go through here."""
 
-from dataclasses import is_dataclass
 from typing import Any
 
 from mdmem.base.errors import invalid
+from mdmem.base.plain import to_json
 from mdmem.daemon.methods import METHODS
 from mdmem.search.hits import Hits
 from mdmem.vault import Vault
-
-
-def to_json(value: Any) -> Any:
-    if is_dataclass(value):
-        return {key: to_json(item) for key, item in vars(value).items()}
-    return [to_json(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def perform(vault: Vault, method: str, arguments: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """How a front end calls a vault: through its daemon when it can, else in its own process."""
 
-import os
 import re
 import threading
 from typing import TYPE_CHECKING, Any
@@ -18,11 +17,6 @@ if TYPE_CHECKING:
     from mdmem.index.index import Index
 
 ANSWER_SECONDS = 900.0
-# Some agent clients start their servers with these removed, so every caller offers its own.
-_CONNECTION = re.compile(
-    r"SSH_AUTH_SOCK|(https?|all|no)_proxy|SSL_CERT_(FILE|DIR)|GIT_SSL_CA(INFO|PATH)|CURL_CA_BUNDLE",
-    re.I,
-)
 
 
 def _release(version: str) -> list[int]:
@@ -30,8 +24,9 @@ def _release(version: str) -> list[int]:
 
 
 class Client:
-    def __init__(self, place: Place) -> None:
-        self.place = place
+    def __init__(self, place: Place, offered: dict[str, Any] | None = None) -> None:
+        """`offered` has the settings and variables of a caller in another process."""
+        self.place, self.offered = place, offered
         self._index: Index | None = None
         self._mutex = threading.Lock()
 
@@ -85,9 +80,9 @@ class Client:
         return greeted[0] if greeted else None
 
     def _ask(self, channel: wire.Channel, request: dict[str, Any]) -> dict[str, Any]:
-        env = {name: value for name, value in os.environ.items() if _CONNECTION.fullmatch(name)}
+        own = self.offered or {"settings": overrides_in(), "env": control.connection_variables()}
         try:
-            wire.send(channel, {**request, "settings": overrides_in(), "env": env})
+            wire.send(channel, request | own)
             reply = wire.receive(channel, ANSWER_SECONDS)
         finally:
             channel.close()
@@ -105,4 +100,13 @@ class Client:
         with self._mutex:
             self._index = self._index or Index(self.place, settings)
             self._index.settings = settings
-        return perform(Vault(self.place, caller=caller, index=self._index), method, arguments)
+        return perform(
+            Vault(
+                self.place,
+                caller=caller,
+                overrides=self.offered["settings"] if self.offered else None,
+                index=self._index,
+            ),
+            method,
+            arguments,
+        )

@@ -1,6 +1,7 @@
 """Starting, finding and stopping a vault's daemon."""
 
 import os
+import re
 import sys
 import time
 from contextlib import suppress
@@ -23,6 +24,13 @@ Greeted = tuple[wire.Channel, dict[str, Any]]
 
 def is_enabled() -> bool:
     return os.environ.get("MDMEM_DAEMON", "").lower() not in ("0", "false", "no", "off")
+
+
+def connection_variables() -> dict[str, str]:
+    """Some agent clients start their servers with these removed, so every caller offers its own."""
+    names = r"(?i)SSH_AUTH_SOCK|(https?|all|no)_proxy|SSL_CERT_(FILE|DIR)"
+    names += r"|GIT_SSL_CA(INFO|PATH)|CURL_CA_BUNDLE"
+    return {name: os.environ[name] for name in filter(re.compile(names).fullmatch, os.environ)}
 
 
 def log_of(place: Place) -> Path:

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from importlib import import_module
 from multiprocessing.connection import Listener
 from typing import Any, NoReturn
 
@@ -36,14 +37,18 @@ log = logging.getLogger("mdmem")
 TICK_SECONDS = 1.0
 REQUEST_SECONDS = 30.0
 CAPTURE_SECONDS = 30.0
+HOST_AFTER_SECONDS = 3.0
 TAKEOVER_SECONDS = 10.0
 FIRST_MODEL_RETRY_SECONDS, LONGEST_MODEL_RETRY_SECONDS = 30.0, 3600.0
 # A service manager restarts a daemon that ends this way, and not one that the user stopped.
 EXIT_RESTART = 75
 
 
-def serve(place: Place, *, on_demand: bool) -> NoReturn:
-    """Run until stopped. A daemon that is meant to stay takes over from an on-demand one."""
+def serve(place: Place, *, on_demand: bool, host: str) -> NoReturn:
+    """Run until stopped. A daemon that is meant to stay takes over from an on-demand one.
+
+    `host` names the module that serves a guest: a relay that keeps its channel open.
+    """
     place.require_folder()
     if greeted := control.greet(place):
         if on_demand or not greeted[1]["on_demand"]:
@@ -51,15 +56,15 @@ def serve(place: Place, *, on_demand: bool) -> NoReturn:
             raise MdmemError("daemon", message, "`mdmem daemon stop` ends it")
         control.stop(greeted)
     with locked(place.state / "daemon.lock", TAKEOVER_SECONDS):
-        code = Daemon(place, on_demand=on_demand).run()
+        code = Daemon(place, on_demand=on_demand, host=host).run()
         # A thread may be deep in the model, and the lock and channels must go with the process.
         logging.shutdown()
         os._exit(code)
 
 
 class Daemon:
-    def __init__(self, place: Place, *, on_demand: bool) -> None:
-        self.place, self.on_demand = place, on_demand
+    def __init__(self, place: Place, *, on_demand: bool, host: str) -> None:
+        self.place, self.on_demand, self.host = place, on_demand, host
         self.index = Index(place, load_settings(place.home, place.root))
         self.stopping = threading.Event()
         self.embed_due, self.capture_due = threading.Event(), threading.Event()
@@ -117,6 +122,9 @@ class Daemon:
         self._thread(lambda: self._accept(listener))
         self._thread(self._embed)
         self._thread(self._capture)
+        # Once the first requests are served, so that the first guest does not wait for it.
+        (loading := threading.Timer(HOST_AFTER_SECONDS, import_module, [self.host])).daemon = True
+        loading.start()
         jobs = [self._thread(self.watcher.run), self._thread(self.syncer.run)]
         while not self.stopping.wait(TICK_SECONDS):
             if not self.place.state.is_dir() or (is_file and not os.path.exists(address)):
@@ -203,12 +211,25 @@ class Daemon:
                     self.until_exit.push(closing.pop_all())
                     self.exit_code = EXIT_RESTART if request.get("upgrade") else 0
                     self.stopping.set()
+                elif "guest" in request:
+                    threading.Thread(
+                        target=self._entertain,
+                        args=[closing.pop_all(), channel, request["guest"]],
+                        daemon=True,
+                    ).start()
                 else:
                     wire.send(channel, self._answer(request))
         finally:
             with self.served:
                 self.serving -= 1
                 self.served.notify_all()
+
+    def _entertain(
+        self, closing: ExitStack, channel: wire.Channel, opening: dict[str, Any]
+    ) -> None:
+        """A guest does not keep the daemon from leaving, and comes back by itself."""
+        with closing:
+            import_module(self.host).host(self.place, channel, opening)
 
     def _answer(self, request: dict[str, Any]) -> dict[str, Any]:
         method = request["method"]

@@ -78,7 +78,7 @@ def _logon_task(place: Place, file: Path, env: dict[str, str]) -> Service:
     program, _, _, _, *arguments = control.watch_command(place)
     windowless = Path(program).with_name("pythonw.exe")
     # A task has no environment of its own, so the program sets it.
-    code = f"import os; os.environ.update({env!r}); from mdmem.cli.main import main; main()"
+    code = f"import os; os.environ.update({env!r}); from mdmem.cli.entry import main; main()"
     task = _filled(
         "task.xml",
         user=escape(getpass.getuser()),

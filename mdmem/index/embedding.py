@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from mdmem.index.index import Index
 
 STEP = 128
+NEWEST = 2**62
 # Vectors of old versions make an undo or a restored folder free, so a good many are kept.
 SPARE_VECTORS = 20_000
 _PENDING = (
@@ -22,17 +23,17 @@ def count_pending(catalog: Catalog, model: str) -> int:
     return int(catalog.column(f"SELECT count(*) {_PENDING}", model)[0])
 
 
-def embed_step(index: "Index", embedder: Embedder) -> int:
-    """Embed some passages with a loaded model, and return how many. Searches go on meanwhile."""
-    sql = f"SELECT hash, context, text {_PENDING} ORDER BY id DESC LIMIT {STEP}"
+def embed_step(index: "Index", embedder: Embedder, below: int = NEWEST) -> list[int]:
+    """Embed some passages with a loaded model, and return their ids. Searches go on meanwhile."""
+    sql = f"SELECT id, hash, context, text {_PENDING} AND id < ? ORDER BY id DESC LIMIT {STEP}"
     with locked(index.folder / "embedding.lock"):
-        rows = index.use(lambda store: store.catalog.rows(sql, embedder.name))
-        texts = {key: embedded_text(context, text) for key, context, text in rows}
+        rows = index.use(lambda store: store.catalog.rows(sql, embedder.name, below))
+        texts = {key: embedded_text(context, text) for _, key, context, text in rows}
         if texts:
             vectors = embedder.passages(list(texts.values()))
             new = [(embedder.name, k, v.tobytes()) for k, v in zip(texts, vectors, strict=True)]
             index.use(lambda store: _save(store.catalog, new))
-    return len(rows)
+    return [row[0] for row in rows]
 
 
 def _save(catalog: Catalog, rows: list[tuple[str, int, bytes]]) -> None:
@@ -44,15 +45,17 @@ def _save(catalog: Catalog, rows: list[tuple[str, int, bytes]]) -> None:
 def embed_pending(index: "Index", embedder: Embedder, progress: Callable[[int, int], None]) -> int:
     """Embed all that is pending, fetching the model if it is needed. Returns how many."""
 
-    def pending() -> int:
-        return index.use(lambda store: count_pending(store.catalog, embedder.name))
-
-    total = pending()
+    total = index.use(lambda store: count_pending(store.catalog, embedder.name))
     if total:
         embedder.load(download=True)
-        progress(0, total)
-        while embed_step(index, embedder):
-            progress(max(total - pending(), 0), total)
+        progress(done := 0, total)
+        below, version = NEWEST, None
+        while (ids := embed_step(index, embedder, below)) or below != NEWEST:
+            progress(done := min(done + len(ids), total), total)
+            # Looking from the top takes long in a large vault, and only an edit calls for it.
+            was, version = version, index.use(lambda store: store.version)
+            below = ids[-1] if ids and version == was else NEWEST
+        progress(total, total)
         index.use(lambda store: _drop_spare(store.catalog, embedder.name))
     return total
 

@@ -1,6 +1,5 @@
 """Which vault, and as whom, each of an agent's calls reaches. Routes can change between two."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +10,20 @@ from mdmem.mcp.schema import Call
 
 
 class Door:
-    def __init__(self, named: str | None, caller: Caller, default: Place | None = None) -> None:
-        self.named, self.default = named, default
-        # A client that names no session starts a server for each.
-        self.caller = caller._replace(session=caller.session or os.urandom(8).hex())
+    def __init__(
+        self,
+        named: str | None,
+        caller: Caller,
+        default: Place | None = None,
+        offered: dict[str, Any] | None = None,
+    ) -> None:
+        self.named, self.default, self.offered = named, default, offered
+        self.caller = caller
         self._clients: dict[Path, Client] = {}
 
     def open(self, agent: str, session: str | None, project: str | None) -> Call:
         place = find_place(self.named, self.caller.cwd, project, self.default)
-        client = self._clients.setdefault(place.root, Client(place))
+        client = self._clients.setdefault(place.root, Client(place, self.offered))
         caller = Caller(agent, self.caller.cwd, session or self.caller.session, project)
 
         def call(method: str, /, **arguments: Any) -> dict[str, Any]:

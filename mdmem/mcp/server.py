@@ -114,10 +114,12 @@ def make_server(door: Door, *, read_only: bool, admin: bool = False) -> Server[A
     )
 
 
-def serve(door: Door, *, read_only: bool, admin: bool) -> None:
+def serve(door: Door, lines: Any = None, *, read_only: bool, admin: bool) -> None:
+    """On standard input and output, or on `lines` in their place."""
+
     async def run() -> None:
         server = make_server(door, read_only=read_only, admin=admin)
-        async with stdio_server() as (incoming, outgoing):
+        async with stdio_server(lines, lines) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     anyio.run(run)

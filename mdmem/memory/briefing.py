@@ -65,7 +65,7 @@ def briefing(
     # Whoever asks, an agent is the reader.
     if not context.agent:
         named = context.caller.project not in (None, EVERY_PROJECT)
-        own = replace(context, settings=replace(context.settings, agents_cross_project=True))
+        own = replace(context, settings=context.settings.but(agents_cross_project=True))
         context = (own if named else context).calling_as(agent="agent")
     asked = None
     if query and query.strip():

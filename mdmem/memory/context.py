@@ -5,7 +5,7 @@ import posixpath
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from mdmem.base.caller import Caller
 from mdmem.base.errors import MdmemError, over_limit
@@ -22,8 +22,10 @@ from mdmem.memory.scope import Scope
 from mdmem.notes.document import Document, parse_note
 from mdmem.notes.names import original_of
 from mdmem.notes.write import read_if_there
-from mdmem.sync.checkout import Checkout
-from mdmem.sync.operation import Operation, operation
+
+if TYPE_CHECKING:
+    from mdmem.sync.checkout import Checkout
+    from mdmem.sync.operation import Operation
 
 T = TypeVar("T")
 Hurry = Callable[[float], bool]
@@ -170,8 +172,10 @@ class Context:
             return self.parse(path, stream.read(self.settings.limits_note + 1))
 
     @contextmanager
-    def checkout(self) -> Iterator[Checkout]:
+    def checkout(self) -> Iterator["Checkout"]:
         """Whatever is written through it is searchable afterwards."""
+        from mdmem.sync.checkout import Checkout
+
         checkout = Checkout(self.place, self.settings, self.agent)
         try:
             yield checkout
@@ -185,7 +189,9 @@ class Context:
                 self.index.catch_up()
 
     @contextmanager
-    def operation(self) -> Iterator[Operation]:
+    def operation(self) -> Iterator["Operation"]:
+        from mdmem.sync.operation import operation
+
         with suppress(MdmemError):  # A first index is long, and other writers must not wait on it.
             self.index.catch_up()
         with self.checkout() as checkout, operation(checkout) as started:

@@ -10,7 +10,13 @@ from mdmem.memory.versions import read_version
 from mdmem.notes.document import encoded
 from mdmem.notes.header import BOM
 from mdmem.sync.file_merge import merge_file
+from mdmem.sync.messages import SAME_KEY, SAME_LINE
 from mdmem.sync.operation import Write
+
+_KEPT = {
+    SAME_LINE: "where you both changed a line, both versions are kept",
+    SAME_KEY: "you both set one key, and the other value is under merge_conflicts",
+}
 
 
 @dataclass(frozen=True)
@@ -40,8 +46,8 @@ def rewrite(context: Context, ref: str, text: str, base: str) -> Saved:
             raise MdmemError("changed", message, "copy your text, and open it again")
         after = context.parse(note.path, merged.data)
         operation.write("edit", f"Edit {note.path}", [Write(note.path, note.raw, after.raw)])
-    told = []
+    told = [after.problem] if after.problem else []
     if _plain(note.text) != _plain(base):
-        kept = "where you both changed a line, both versions are kept" if merged.clash else "merged"
+        kept = _KEPT.get(merged.clash or "", "merged")
         told.append(f"it was changed elsewhere meanwhile: {kept}")
     return saved(context, after, told + operation.warnings, changed=after.raw != note.raw)

@@ -26,6 +26,12 @@ class ReadCount:
 
 
 @dataclass(frozen=True)
+class Month:
+    month: str
+    notes: int
+
+
+@dataclass(frozen=True)
 class Stats:
     notes: int
     tokens: int
@@ -39,7 +45,7 @@ class Stats:
     reads: int
     most_read: tuple[ReadCount, ...]
     least_read: tuple[ReadCount, ...]
-    growth: dict[str, int]
+    growth: tuple[Month, ...]
     """How many notes there were at the end of each month that added one."""
     briefings: int
     tokens_saved: int
@@ -75,7 +81,7 @@ def stats(context: Context) -> Stats:
         saved = read_json(context.place.state / "briefings.json")
         return Stats(
             least_read=tuple(counts.get(e.path, ReadCount(e.path, e.title, 0, "")) for e in quiet),
-            growth=dict(zip(months, accumulate(months.values()), strict=True)),
+            growth=tuple(map(Month, months, accumulate(months.values()))),
             briefings=saved.get("briefings", 0),
             tokens_saved=saved.get("tokens_saved", 0),
             notes=len(entries),

@@ -11,7 +11,6 @@ from mdmem.base.place import Place
 from mdmem.memory.context import Context
 from mdmem.notes.dates import timestamp
 from mdmem.notes.write import read_if_there
-from mdmem.sync.operation import Write
 
 FOLDER = ".mdmem/usage"
 
@@ -69,6 +68,8 @@ def usage(place: Place, *, flushed_only: bool = False) -> dict[str, Use]:
 
 def flush_usage(context: Context) -> None:
     """Each machine writes only its own file, so these never conflict."""
+    from mdmem.sync.operation import Write
+
     place, today = context.place, timestamp()[:10]
     log, flushing = _logs(place)
     if not (log.exists() or flushing.exists()):

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mdmem.base.errors import MdmemError, invalid
@@ -75,7 +75,7 @@ def init_vault(
     if remote and mode != "git":
         hint = "keep a vault that syncs in a folder of its own, or pass --sync git"
         raise invalid(why or f"a vault in {mode} mode has no remote", hint)
-    settings = replace(settings, sync_mode=mode)
+    settings = settings.but(sync_mode=mode)
     report.adopted = not earlier and any(scan(root))
 
     existing = Checkout(place, settings)
@@ -247,7 +247,7 @@ def _first_sync(checkout: Checkout, *, syncs: bool) -> list[str]:
         return [f"not committing yet: {pause}"]
     if syncs and not file.exists():
         run_cycle(_adopting(checkout))
-    settings = replace(load_settings(place.home, place.root), sync_mode=checkout.settings.sync_mode)
+    settings = load_settings(place.home, place.root).but(sync_mode=checkout.settings.sync_mode)
     if not file.exists():
         with operation(Checkout(place, settings)) as started:
             started.write("init", "Set up mdmem", [Write(VAULT_CONFIG, None, content)])

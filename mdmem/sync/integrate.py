@@ -2,7 +2,6 @@
 
 import posixpath
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import PurePosixPath
 
 from mdmem.base.errors import MdmemError
@@ -51,7 +50,7 @@ def adopt_rules(checkout: Checkout, theirs: str) -> None:
             with suppress(MdmemError):
                 local = shared_layer(read_blob(repo, path, new.oid))[0].get("sync.local", ())
                 settings = checkout.settings
-                checkout.settings = replace(settings, sync_local=local + settings.sync_local)
+                checkout.settings = settings.but(sync_local=local + settings.sync_local)
                 policy.write_excludes(repo, checkout.settings)
         elif PurePosixPath(path).name in (".gitattributes", ".gitignore"):
             held, arriving = read_if_there(checkout.root / path), read_blob(repo, path, new.oid)

@@ -11,7 +11,7 @@ from typing import IO
 from mdmem.base.errors import MdmemError, invalid, storage_errors
 from mdmem.index.catalog import Problem
 from mdmem.memory.context import Context
-from mdmem.memory.upkeep import Progress
+from mdmem.memory.indexing import Progress
 from mdmem.transfer import archives
 from mdmem.transfer.backup import MANIFEST
 from mdmem.transfer.filing import Filing

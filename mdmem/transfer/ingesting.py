@@ -13,8 +13,8 @@ from mdmem.base.git import without_credentials
 from mdmem.base.workplace import Workplace
 from mdmem.index.scan import is_ignored
 from mdmem.memory.context import Context
+from mdmem.memory.indexing import Progress
 from mdmem.memory.placing import placement
-from mdmem.memory.upkeep import Progress
 from mdmem.notes.names import displayable, is_note
 from mdmem.transfer.documents import Documents
 from mdmem.transfer.fetching import fetch, is_url

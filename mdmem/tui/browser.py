@@ -17,6 +17,7 @@ from mdmem.base.errors import MdmemError, storage_errors
 from mdmem.base.printing import safe
 from mdmem.daemon.client import Client
 from mdmem.notes.prose import code
+from mdmem.notes.write import read_if_there
 
 NOTES, TRASH, SETTINGS = "notes", "trash", "settings"
 LISTED, PREVIEW_CHARACTERS, TYPING_SECONDS = 60, 8000, 0.08
@@ -33,11 +34,17 @@ class Row(NamedTuple):
     title: str
     about: str
 
+    @property
+    def ref(self) -> str:
+        """A note that has gone cannot then be mistaken for another of its name."""
+        return f"./{self.key}"
+
 
 class Browser(App[None]):
     ENABLE_COMMAND_PALETTE = False
     CSS = """
-    #rows { width: 2fr; height: 100%; border: none; }
+    #rows { width: 2fr; height: 100%;
+            border: none; text-wrap: nowrap; text-overflow: ellipsis; }
     VerticalScroll { width: 3fr; }
     #state { color: $text-muted; padding: 0 1; }
     """
@@ -47,7 +54,7 @@ class Browser(App[None]):
         Binding("escape", f"view('{NOTES}')", "Notes"),
         Binding("ctrl+o", "edit", "Edit"),
         Binding("ctrl+p", "pin", "Pin"),
-        Binding("ctrl+d", "remove", "Remove", priority=True),
+        Binding("ctrl+x", "remove", "Remove", priority=True),
         Binding("ctrl+r", "restore", "Restore"),
         Binding("ctrl+t", f"view('{TRASH}')", "Trash"),
         Binding("ctrl+s", "sync", "Sync"),
@@ -72,7 +79,7 @@ class Browser(App[None]):
     def on_mount(self) -> None:
         self.fill()
         self.show_status()
-        self.set_interval(30, self.show_status)
+        self.set_interval(10, self.show_status)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return _ONLY_IN.get(action, self.view) == self.view
@@ -119,6 +126,7 @@ class Browser(App[None]):
 
     @on(Input.Changed)
     def typed(self) -> None:
+        self.rows = []  # No key may act on what the last query found.
         self.fill()
 
     @work(exclusive=True, group="rows")
@@ -143,7 +151,7 @@ class Browser(App[None]):
         if (
             row
             and self.view == NOTES
-            and (note := await self.ask("read", ref=row.key, counted=False))
+            and (note := await self.ask("read", ref=row.ref, counted=False))
         ):
             pinned = ", pinned" * bool(note["meta"].get("pinned"))
             text = f"{code(note['path'])}{pinned}\n\n{note['body'][:PREVIEW_CHARACTERS]}"
@@ -190,24 +198,28 @@ class Browser(App[None]):
 
     async def action_edit(self) -> None:
         """An empty edit commits the note as it stands: before the editor, and after."""
-        if (row := self.row) and await self.ask("edit", ref=row.key):
-            try:
-                with self.suspend():
+        if (row := self.row) and await self.ask("edit", ref=row.ref):
+            before = read_if_there(self.client.place.root / row.key)
+            with self.suspend():
+                try:
                     click.edit(filename=str(self.client.place.root / row.key))
-            except click.ClickException as error:
-                self.notify(f"{error.message}; check $EDITOR", severity="error", markup=False)
-            await self._change(f"Closed {row.key}", "edit", ref=row.key)
+                except click.ClickException as error:  # If it left, the screen would not come back.
+                    self.notify(f"{error.message}; check $EDITOR", severity="error", markup=False)
+            same = read_if_there(self.client.place.root / row.key) == before
+            await self._change(
+                f"{'No change to' if same else 'Saved'} {row.key}", "edit", ref=row.ref
+            )
 
     async def action_pin(self) -> None:
-        if (row := self.row) and (note := await self.ask("read", ref=row.key, counted=False)):
+        if (row := self.row) and (note := await self.ask("read", ref=row.ref, counted=False)):
             pinned = not note["meta"].get("pinned")
             await self._change(
-                f"{'Pinned' if pinned else 'Unpinned'} {row.key}", "pin", ref=row.key, pinned=pinned
+                f"{'Pinned' if pinned else 'Unpinned'} {row.key}", "pin", ref=row.ref, pinned=pinned
             )
 
     async def action_remove(self) -> None:
         if row := self.row:
-            await self._change(f"Moved {row.key} to the trash", "remove", refs=[row.key])
+            await self._change(f"Moved {row.key} to the trash", "remove", refs=[row.ref])
 
     async def action_restore(self) -> None:
         if row := self.row:

@@ -16,9 +16,9 @@ def around(nodes: list[dict[str, Any]]) -> list[dict[str, Any]]:
     ]
 
 
-def months(growth: dict[str, int]) -> list[tuple[str, int]]:
+def months(listed: list[dict[str, Any]]) -> list[tuple[str, int]]:
     """The latest, with those in which nothing was added."""
-    if not growth:
+    if not (growth := {each["month"]: each["notes"] for each in listed}):
         return []
     first, last = (
         int(month[:4]) * 12 + int(month[5:7]) - 1 for month in (min(growth), max(growth))

@@ -43,9 +43,14 @@ class Keys:
         """Cookies know no ports, and another vault may be served on this host."""
         return f"mdmem-{self.derived('name')[:8]}"
 
-    def is_bearer(self, request: Request) -> bool:
+    @property
+    def for_agents(self) -> str:
+        """It opens MCP and hooks, and no page."""
+        return self.derived("agent")[:32]
+
+    def is_bearer(self, request: Request, token: str | None = None) -> bool:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        return scheme.lower() == "bearer" and same(given.strip(), self.token)
+        return scheme.lower() == "bearer" and same(given.strip(), token or self.token)
 
 
 class Guard:
@@ -110,7 +115,10 @@ class Guard:
             )
             return entry
         has_cookie = same(request.cookies.get(keys.cookie_name), keys.derived("cookie"))
-        if not (keys.is_bearer(request) or (for_browsers and has_cookie)):
+        if not (
+            keys.is_bearer(request)
+            or (has_cookie if for_browsers else keys.is_bearer(request, keys.for_agents))
+        ):
             message = "Open the link that `mdmem serve` printed, or send its token as a bearer."
             return PlainTextResponse(message, 401, {"WWW-Authenticate": "Bearer"})
         length = request.headers.get("content-length", "")

@@ -16,7 +16,7 @@ from mdmem.base.patterns import fold
 from mdmem.notes.names import is_note, slug
 
 IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".svg")
-_ENABLED = "TABLES STRIKETHROUGH TASKLISTS WIKILINKS"
+_ENABLED = "TABLES STRIKETHROUGH TASKLISTS WIKILINKS FOOTNOTES"
 _OPTIONS = pyromark.Options(sum(pyromark.Options[f"ENABLE_{name}"] for name in _ENABLED.split()))
 _ELSEWHERE = re.compile(r"(?i)https?://|mailto:")
 _ATTRIBUTES = {"a": {"href", "title"}, "img": {"src", "alt", "title"}, "ol": {"start"}}
@@ -67,11 +67,11 @@ def rendered(body: str, links: list[dict[str, Any]]) -> Markup:
         html, nh3.ALLOWED_TAGS - _LAYOUT_TAGS, attributes=_ATTRIBUTES, attribute_filter=attribute
     )
     # This may match inside an attribute, so what it adds has no quote.
-    return Markup(re.sub(r"(?m)^<h([1-6])>([^<]*)(?=<)", _with_anchor, html))
+    return Markup(re.sub(r"(?m)^<h([1-6])>(.{0,1000}?)(?=</h)", _with_anchor, html))
 
 
 def _with_anchor(heading: re.Match[str]) -> str:
-    return f"<h{heading[1]} id=h-{slug(unescape(heading[2]))}>{heading[2]}"
+    return f"<h{heading[1]} id=h-{slug(unescape(re.sub('<[^<>]*>', '', heading[2])))}>{heading[2]}"
 
 
 def marked(text: str, query: str) -> Markup:

@@ -1,13 +1,16 @@
 """Pages of notes: finding, reading, editing, and their past."""
 
+from collections.abc import Callable
+
 from starlette.datastructures import FormData
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 
 from mdmem.base.errors import MdmemError, invalid
+from mdmem.index.scan import is_ignored
 from mdmem.notes.names import inside, slug
 from mdmem.web.markup import IMAGES, address, rendered, side_by_side
-from mdmem.web.site import Routes, Site
+from mdmem.web.site import Json, Routes, Site
 
 routes = Routes()
 LISTED, VERSIONS = 30, 100
@@ -53,8 +56,8 @@ def note(site: Site, request: Request) -> Response:
 
 @routes.get("/file/{path:path}")
 def file(site: Site, request: Request) -> Response:
-    file = site.place.root / inside(site.place.root, request.path_params["path"])
-    if not file.is_file() or file.name.startswith("."):
+    file = site.place.root / (path := inside(site.place.root, request.path_params["path"]))
+    if not file.is_file() or file.name.startswith(".") or is_ignored(site.place.root, path):
         raise MdmemError("not_found", "there is no such file in the vault")
     headers = {"Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'"}
     if file.suffix.lower() in IMAGES:
@@ -91,7 +94,7 @@ def save(site: Site, request: Request, form: FormData) -> Response:
         raise invalid("the form lacks text or base")
     path, typed = request.path_params["path"], {key: str(form[key]) for key in ("text", "base")}
     try:
-        made = site.call("rewrite", ref=path, **typed)
+        made = site.call("rewrite", ref=f"./{path}", **typed)
     except MdmemError as error:
         return site.page(request, "edit", 409, path=path, error=error, **typed)
     return site.done(address("note", made["path"]), "Saved.", *made["warnings"])
@@ -108,27 +111,43 @@ def change(site: Site, request: Request, form: FormData) -> Response:
         return site.done(
             form.get("back"), "Type a tag first." if paths else "Tick some notes first."
         )
-    if action == "remove":
-        results, verb = [site.call("remove", refs=paths)], "Moved to the trash"
-    elif action == "tag":
-        results, verb = [site.call("edit", ref=path, tags=tags) for path in paths], "Tagged"
-    elif action in ("pin", "unpin"):
-        results = [site.call("pin", ref=path, pinned=action == "pin") for path in paths]
-        verb = f"{action}ned".capitalize()
-    elif action == "approve":
-        results, verb = (
-            [site.call("approve", ref=paths[0], if_hash=str(form.get("hash")))],
+    # With `./`, a note that has gone cannot be mistaken for another of its name.
+    calls: dict[object, tuple[str, Callable[[str], Json]]] = {
+        "tag": ("Tagged", lambda path: site.call("edit", ref=f"./{path}", tags=tags)),
+        "pin": ("Pinned", lambda path: site.call("pin", ref=f"./{path}")),
+        "unpin": ("Unpinned", lambda path: site.call("pin", ref=f"./{path}", pinned=False)),
+        "approve": (
             "Approved",
+            lambda path: site.call("approve", ref=f"./{path}", if_hash=str(form.get("hash"))),
+        ),
+        "restore": (
+            "Restored",
+            lambda path: site.call("restore", ref=path, at=str(form.get("at", "")) or None),
+        ),
+    }
+    done, told, back = [], [], str(form.get("back"))
+    if action == "remove":
+        result, verb = (
+            site.call("remove", refs=[f"./{path}" for path in paths]),
+            "Moved to the trash",
         )
-    elif action == "restore":
-        at = str(form.get("at", "")) or None
-        results, verb = [site.call("restore", ref=path, at=at) for path in paths], "Restored"
+        done, told, back = (
+            result["paths"],
+            result["warnings"],
+            "/trash" if back.startswith("/note/") else back,
+        )
+    elif action in calls:
+        verb, call = calls[action]
+        for path in paths:
+            try:
+                told += call(path)["warnings"]
+                done.append(path)
+            except MdmemError as error:
+                told.append(f"Not done for {path}: {error}")
     else:
         raise invalid("there is no such action")
-    what = paths[0] if len(paths) == 1 else f"{len(paths):,} notes"
-    warnings = dict.fromkeys(line for result in results for line in result["warnings"])
-    gone = action == "remove" and str(form.get("back")).startswith("/note/")
-    return site.done("/trash" if gone else form.get("back"), f"{verb}: {what}", *warnings)
+    what = done[0] if len(done) == 1 else f"{len(done):,} notes"
+    return site.done(back, f"{verb}: {what}", *dict.fromkeys(told))
 
 
 @routes.get("/history/{path:path}")
@@ -141,17 +160,13 @@ def versions(site: Site, request: Request) -> Response:
         (n for n, step in enumerate(steps) if step["rev"] == request.query_params.get("at")), 0
     )
 
+    def text(number: int) -> str:
+        if number >= len(steps) or steps[number]["changes"][0]["change"] == "removed":
+            return ""
+        return str(site.call("text", ref=path, at=steps[number]["rev"])["text"])
+
     def compared() -> list[tuple[bool, str | None, str | None]]:
-        after, before, *_ = [
-            *(
-                site.call("text", ref=path, at=step["rev"])["text"]
-                * (step["changes"][0]["change"] != "removed")
-                for step in steps[at : at + 2]
-            ),
-            "",
-            "",
-        ]
-        return list(side_by_side(before, after))
+        return list(side_by_side(text(at + 1), text(at)))
 
     rows = site.kept(f"change {path}", compared, steps[at]["rev"]) if steps else []
     return site.page(

@@ -5,13 +5,13 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response, StreamingResponse
 from starlette.routing import Route
 
+from mdmem.base.caller import Caller
 from mdmem.base.errors import MdmemError, invalid, storage_errors
 from mdmem.base.routes import OFF
 from mdmem.base.settings import load_settings
 from mdmem.capture.activity import note_event
 from mdmem.clients.hook import answer, read_report
 from mdmem.web.guard import OPEN
-from mdmem.web.overviews import status_of
 from mdmem.web.site import Site
 
 
@@ -28,7 +28,7 @@ async def hook(request: Request) -> Response:
             with storage_errors():
                 limit = load_settings(site.place.home).limits_hook
                 report = read_report(client, payload, request.query_params.get("event", ""), limit)
-                if not report.cwd or not report.known:
+                if not report.cwd or "\0" in report.cwd or not report.known:
                     raise invalid("the event is unknown, or has no cwd", "see docs/agents.md")
                 note_event(site.place.home, client, report.kind, None)
                 return JSONResponse(answer(report, None, default=site.place))
@@ -46,7 +46,7 @@ def metrics(request: Request) -> Response:
     """In Prometheus's text format."""
     site: Site = request.app.state.site
     try:
-        status = status_of(site, site.mark())
+        status = site.client.status(Caller())
     except MdmemError as error:
         return PlainTextResponse(str(error), 503)
     gauges = {

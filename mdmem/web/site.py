@@ -123,6 +123,8 @@ class Routes(list[Route]):
                         or same(form.get("csrf"), site.keys.derived("form"))
                     ):
                         return PlainTextResponse("This form is from another site, or too old.", 403)
+                    if any("\0" in str(value) for _, value in form.multi_items()):
+                        return PlainTextResponse("A field holds a NUL byte.", 400)
                     return await run_in_threadpool(
                         _answer, site, request, lambda: handler(site, request, form)
                     )

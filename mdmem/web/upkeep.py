@@ -18,6 +18,7 @@ from mdmem.web.overviews import status_of
 from mdmem.web.site import Routes, Site
 
 routes = Routes()
+_COUNTED = {"created": "created", "updated": "updated", "skipped": "already there"}
 
 
 @routes.get("/operations")
@@ -39,6 +40,8 @@ def operate(site: Site, request: Request, form: FormData) -> Response:
         done = site.call("index", vectors=False, rebuild=True)
         line = f"Notes read again: {done['notes']:,}."
     elif action == "sweep":
+        if str(len(site.call("sweep")["notes"])) != form.get("shown"):
+            return site.done("/operations", "The list has changed. Look at it again.")
         done = site.call("sweep", apply=True)
         line = f"Notes moved to the trash: {len(done['notes']):,}."
     elif action == "capture":
@@ -60,7 +63,7 @@ def import_(site: Site, request: Request, form: FormData) -> Response:
         with open(file, "wb") as copy:
             shutil.copyfileobj(sent.file, copy)
         done = site.call("import_from", paths=str(file), dry_run="dry_run" in form, verbatim=False)
-    counts = ", ".join(f"{len(done[key]):,} {key}" for key in ("created", "updated", "skipped"))
+    counts = ", ".join(f"{len(done[key]):,} {word}" for key, word in _COUNTED.items())
     problems = (f"{each['path']}: {each['reason']}" for each in done["problems"][:10])
     return site.done(
         "/operations", f"{'Dry run' if done['dry_run'] else 'Imported'}: {counts}.", *problems
@@ -106,4 +109,10 @@ def retune(site: Site, request: Request, form: FormData) -> Response:
     site.client.nudge()
     verb = "Rolled back" if action == "back" else "Applied"
     keys = ", ".join(change["key"] for change in changes)
-    return site.done("/settings", f"{verb}: {keys}." if changes else "Nothing would change.")
+    overridden = (
+        f"{each['key']} is also set where this page cannot change it ({each['source']})."
+        for each in site.call("settings")["settings"]
+        if each["key"] in keys.split(", ") and each["source"] not in ("user", "default")
+    )
+    said = f"{verb}: {keys}." if changes else "Nothing would change."
+    return site.done("/settings", said, *overridden)

@@ -12,16 +12,18 @@ here.searchParams.delete("said");
 history.replaceState(null, "", here);
 
 const live = $("#live");
-let shown = live.innerHTML, touched = false, pending, source;
-live.addEventListener("input", () => (touched = true));
+let shown = live.innerHTML, pending, source;
+const isTouched = (field) =>
+  field.type === "checkbox" ? field.checked : field.options ? [...field.options].some((o, at) => at && o.selected !== o.defaultSelected) : field.value !== field.defaultValue;
 
-async function refresh() {
+async function refresh(asked) {
   pending?.abort();
   pending = new AbortController();
   try {
     const reply = await fetch(location.href, { signal: pending.signal });
     const page = new DOMParser().parseFromString(await reply.text(), "text/html");
     const fresh = page.querySelector(reply.ok ? "#live" : "main");
+    const touched = asked !== true && [...live.querySelectorAll("input, select, textarea")].some(isTouched);
     if (touched || !fresh || fresh.innerHTML === shown) return;
     const focused = live.contains(document.activeElement) && document.activeElement.getAttribute("href");
     shown = fresh.innerHTML;
@@ -49,13 +51,12 @@ search?.addEventListener("input", () => {
   typing = setTimeout(() => {
     const filled = [...new FormData(search)].filter(([, value]) => value);
     history.replaceState(null, "", `/search?${new URLSearchParams(filled)}`);
-    touched = false;
-    refresh();
+    refresh(true);
   }, 80);
 });
 
 const editor = $("textarea[name=text]");
-const unsaved = (event) => editor.value !== editor.defaultValue && event.preventDefault();
+const unsaved = (event) => (isTouched(editor) || $(".warn")) && event.preventDefault();
 if (editor) {
   addEventListener("beforeunload", unsaved);
   editor.form.addEventListener("submit", () => removeEventListener("beforeunload", unsaved));

@@ -1,0 +1,172 @@
+"""The parts of `speed.py` that need a running daemon, or a larger vault."""
+
+import os
+import random
+import re
+import sqlite3
+import sys
+import time
+from pathlib import Path
+from statistics import median, quantiles
+
+import psutil
+from harness import MDMEM, MODEL_CACHE, duration, home_in, lend_vectors, require, say, timed
+from mcp_client import EMPTY_SERVER, Connection
+
+MB = 1024 * 1024
+IDLE_SECONDS, SAVES, EMBEDDED = 20, 25, 1000
+
+
+def p95(times: list[float]) -> float:
+    return quantiles(times, n=20, method="inclusive")[-1]
+
+
+def server(bench, daemon: str = "1") -> Connection:
+    return Connection(MDMEM, "--vault", bench.vault, "mcp", MDMEM_DAEMON=daemon)
+
+
+def daemon_of(bench) -> psutil.Process:
+    return psutil.Process(bench.mdmem("daemon", "start", daemon=True)[1]["pid"])
+
+
+def found(bench, client: Connection, note: dict, *, whole: bool = True) -> float:
+    seconds, text = timed(client.call, "memory_search", query=note["title"])
+    require(not whole or "keyword only" not in text, "a search was not hybrid")
+    if note["path"] not in text:
+        bench.misses.append(f"MCP missed {note['path']}")
+    return seconds
+
+
+def over_mcp(bench, notes: list[dict], rounds: int) -> float:
+    """Returns the time of qmd's warm search."""
+
+    def started(*command: object, **env: str):
+        def step(number: int) -> float:
+            with Connection(*command, **env) as client:
+                return client.seconds
+
+        return step
+
+    ours = (MDMEM, "--vault", bench.vault, "mcp")
+    bench.compare("MCP start, daemon warm", rounds, started(*ours), started(bench.qmd_path, "mcp"))
+    with server(bench) as client, Connection(bench.qmd_path, "mcp") as peer:
+
+        def theirs(number: int) -> float:
+            asked = [{"type": "lex", "query": notes[number]["title"]}]
+            return timed(peer.call, "query", searches=asked, rerank=False, limit=10)[0]
+
+        label = "Hybrid search over MCP (qmd: keywords)"
+        peer_time = bench.compare(
+            label, len(notes) - 1, lambda n: found(bench, client, notes[n]), theirs
+        )
+        bench.facts["Memory of each MCP client"] = (
+            f"{psutil.Process(client.process.pid).memory_info().rss / MB:.0f} MB"
+        )
+        bench.facts["Editor's save to found by keyword, p95"] = duration(p95(saves(bench, client)))
+    daemon = daemon_of(bench)
+    time.sleep(3)
+    used = sum(daemon.cpu_times()[:4])
+    time.sleep(IDLE_SECONDS)
+    idle = (sum(daemon.cpu_times()[:4]) - used) / IDLE_SECONDS
+    bench.facts["Daemon memory; CPU when idle"] = (
+        f"{daemon.memory_info().rss / MB:.0f} MB; {idle:.1%}"
+    )
+    bench.mdmem("daemon", "stop", daemon=True)
+    empty = started(sys.executable, "-c", EMPTY_SERVER)
+    bench.compare("MCP start, cold (beside an empty SDK server)", rounds, started(*ours), empty)
+    return peer_time
+
+
+def saves(bench, client: Connection) -> list[float]:
+    times = []
+    for number in range(SAVES):
+        time.sleep(0.2)
+        start, word = time.perf_counter(), f"saved{os.urandom(5).hex()}"
+        (bench.vault / "edited.md").write_text(f"Save {number}: {word}\n")
+        while f": {word}" not in client.call("memory_search", query=word, mode="keyword"):
+            time.sleep(0.005)
+        times.append(time.perf_counter() - start)
+    return times
+
+
+def embedding(bench, folder: Path) -> None:
+    """Beside fastembed at its best: the same passages, sorted by length, in small batches."""
+    import mdmem
+    from mdmem.base.settings import DEFAULT_MODEL
+    from mdmem.index.embedder import embedder_for
+
+    folder.mkdir()
+    for number, file in enumerate(
+        random.Random(0).sample(sorted(bench.vault.rglob("*.md")), EMBEDDED)
+    ):
+        (folder / f"{number}.md").write_bytes(file.read_bytes())
+    (embedder := embedder_for(DEFAULT_MODEL, MODEL_CACHE)).load(download=True)
+    with mdmem.open_vault(folder) as vault:
+        vault.index(vectors=False)
+        ours = timed(vault.index)[0]
+    (catalog,) = Path(os.environ["MDMEM_HOME"]).glob(
+        f"vaults/{folder.name}-*/index-*/*/catalog.sqlite"
+    )
+    rows = sqlite3.connect(catalog).execute(
+        "SELECT DISTINCT context || char(10) || text FROM passages"
+    )
+    texts = sorted((text for (text,) in rows), key=len)
+    bare = timed(list, embedder._model.embed(texts, batch_size=16))[0]
+    bench.facts["Embedding, as a share of bare fastembed's speed"] = (
+        f"{bare / ours:.2f} ({len(texts) / ours:.0f} passages a second)"
+    )
+
+
+def multiply(small: Path, large: Path) -> None:
+    """The vault, and nine copies with each longer word swapped for one of like frequency."""
+    texts = {f.relative_to(small): f.read_text("utf-8", "replace") for f in small.rglob("*.md")}
+    word = re.compile(r"[A-Za-z]{4,}|[\u4e00-\u9fff]")
+    counts: dict[str, int] = {}
+    for each in word.findall(" ".join(texts.values())):
+        counts[each] = counts.get(each, 0) + 1
+    ranked = sorted(counts, key=lambda each: (each.isascii(), counts[each]))
+    for copy in range(10):
+        swapped = dict(zip(ranked, ranked[copy * 7 :] + ranked[: copy * 7], strict=True))
+        for path, text in texts.items():
+            (file := large / (f"copy-{copy}" if copy else "") / path).parent.mkdir(
+                parents=True, exist_ok=True
+            )
+            header, body = re.fullmatch(r"(?s)(---\n.*?\n---\n|)(.*)", text).groups()
+            if copy:
+                body = (
+                    word.sub(lambda m, swapped=swapped: swapped[m[0]], body) + f"\n\nCopy {copy}\n"
+                )
+                header = re.sub(r"(?m)^(id|title):.*\n", "", header)
+            file.write_text(header + body, "utf-8")
+
+
+def ten_times(bench, notes: list[dict], small_index: float, peer_search: float) -> None:
+    say("Ten times the notes")
+    multiply(bench.vault, large := bench.work / "large")
+    bench.vault = large
+    os.environ.update(home_in(bench.work / "large-home"))
+    lend_vectors(large)
+    seconds, report = bench.mdmem("index", "--no-vectors")
+    sizes = f"{report['notes']:,} notes, {report['passages']:,} passages"
+    bench.facts[f"Keyword index of {sizes}"] = (
+        f"{duration(seconds)}, {seconds / small_index:.1f} times the small one"
+    )
+    daemon = daemon_of(bench)
+    try:
+        with server(bench) as client:
+            time.sleep(10)
+            if report["pending"] > report["passages"] / 2:
+                during = [found(bench, client, note, whole=False) for note in notes[:10]]
+                bench.facts["There, search while it is first embedded, median"] = duration(
+                    median(during)
+                )
+            while bench.mdmem("status", daemon=True)[1]["pending"]:
+                time.sleep(15)
+            lend_vectors(large, keep=True)
+            times = [found(bench, client, note) for note in notes[10:]][1:]
+        bench.facts["There, hybrid search over MCP, p95"] = (
+            f"{duration(p95(times))}, {p95(times) / peer_search:.1f} times qmd's on the small one"
+        )
+        bench.facts["There, daemon memory"] = f"{daemon.memory_info().rss / MB:.0f} MB"
+    finally:
+        bench.mdmem("daemon", "stop", daemon=True)

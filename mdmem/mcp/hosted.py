@@ -1,0 +1,44 @@
+"""The MCP server that a relay's client talks to, inside the daemon."""
+
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any
+
+import anyio
+
+from mdmem.base import wire
+from mdmem.base.caller import Caller
+from mdmem.base.place import Place
+from mdmem.daemon import control
+from mdmem.mcp.door import Door
+from mdmem.mcp.server import serve
+
+
+class _Lines:
+    """A channel, as the SDK's transport expects standard input and output."""
+
+    def __init__(self, channel: wire.Channel) -> None:
+        self.channel = channel
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        with suppress(*control.GONE):
+            while True:
+                line = await anyio.to_thread.run_sync(self.channel.recv_bytes)
+                yield line.decode(errors="replace")
+
+    async def write(self, line: str) -> None:
+        with suppress(*control.GONE):
+            self.channel.send_bytes(line.encode())
+
+    async def flush(self) -> None:
+        pass
+
+
+def host(place: Place, channel: wire.Channel, opening: dict[str, Any]) -> None:
+    named = str(place.root) if opening["named"] else None
+    offered = {"settings": opening["settings"], "env": opening["env"]}
+    serve(
+        Door(named, Caller(*opening["caller"]), place, offered),
+        _Lines(channel),
+        **opening["options"],
+    )

@@ -1,0 +1,151 @@
+"""`mdmem mcp` beside a running daemon: it only passes lines to a server inside that.
+
+It outlives the daemon. With the next message it finds or starts another, or else a server of its
+own, and repeats the client's handshake there.
+"""
+
+import json
+import os
+import sys
+import threading
+from contextlib import suppress
+from typing import Any
+
+from mdmem.base import wire
+from mdmem.base.caller import server_caller
+from mdmem.base.errors import MdmemError
+from mdmem.base.place import Place, find_place
+from mdmem.base.settings import overrides_in
+from mdmem.base.version import __version__
+from mdmem.daemon import control
+
+OWN_SERVER = "MDMEM_MCP_IN_PROCESS"
+_HANDSHAKE = ("initialize", "notifications/initialized")
+_LOST = {
+    "code": -32603,
+    "message": "mdmem restarted during this call; check a write before repeating it",
+}
+LAST_ANSWERS_SECONDS = 10.0
+
+
+class _Child:
+    """A server in a process of its own, with the ways of a channel."""
+
+    def __init__(self) -> None:
+        import subprocess
+
+        command, pipe = [sys.executable, "-P", "-m", "mdmem", *sys.argv[1:]], subprocess.PIPE
+        self.process: Any = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, env=os.environ | {OWN_SERVER: "1"}
+        )
+
+    def send_bytes(self, line: bytes) -> None:
+        self.process.stdin.write(line)
+        self.process.stdin.flush()
+
+    def recv_bytes(self) -> bytes:
+        if not (line := self.process.stdout.readline()):
+            raise EOFError
+        return bytes(line)
+
+    def close(self) -> None:
+        self.process.communicate()
+
+
+def _message(line: bytes) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        return message if isinstance(message := json.loads(line), dict) else {}
+    return {}
+
+
+class _Relay:
+    def __init__(self, place: Place, opening: dict[str, Any]) -> None:
+        self.place, self.opening = place, opening
+        self.server: wire.Channel | _Child | None = None
+        self.handshake: list[bytes] = []
+        self.unanswered: set[str] = set()
+        self.changed = threading.Condition()
+
+    def attached(self, greeted: control.Greeted | None) -> wire.Channel | None:
+        if greeted and greeted[1]["version"] == __version__:
+            with suppress(*control.GONE):
+                wire.send(greeted[0], {"guest": self.opening})
+                return greeted[0]
+        return None
+
+    def use(self, server: "wire.Channel | _Child") -> None:
+        for line in self.handshake:
+            server.send_bytes(line)
+            if "id" in _message(line):
+                server.recv_bytes()
+        self.server = server
+        threading.Thread(target=self._pass_answers, args=[server], daemon=True).start()
+
+    def _write(self, line: bytes) -> None:
+        sys.stdout.buffer.write(line)
+        sys.stdout.buffer.flush()
+
+    def _pass_answers(self, server: "wire.Channel | _Child") -> None:
+        with suppress(*control.GONE):
+            while line := server.recv_bytes():
+                with self.changed:
+                    self._write(line)
+                    self.unanswered.discard(json.dumps(_message(line).get("id")))
+                    self.changed.notify_all()
+        with self.changed, suppress(*control.GONE):
+            for key in self.unanswered:
+                self._write(
+                    json.dumps({"jsonrpc": "2.0", "id": json.loads(key), "error": _LOST}).encode()
+                    + b"\n"
+                )
+            self.server, self.unanswered = None, set()
+            self.changed.notify_all()
+            server.close()
+
+    def _send(self, line: bytes, key: str | None) -> bool:
+        awaited = False
+        try:
+            if not self.server:
+                self.use(self.attached(control.start(self.place, on_demand=True)) or _Child())
+            with self.changed:
+                if not (server := self.server):
+                    return False
+                self.unanswered |= {key} if key else set()
+            awaited = bool(key)
+            server.send_bytes(line)
+        except control.GONE:
+            with self.changed:
+                if awaited and key not in self.unanswered:
+                    return True  # The client has been told that this call was lost.
+                self.unanswered.discard(key or "")
+                self.changed.wait_for(lambda: not self.server, LAST_ANSWERS_SECONDS)
+            return False
+        return True
+
+    def run(self) -> None:
+        for line in sys.stdin.buffer:
+            message = _message(line)
+            key = json.dumps(message["id"]) if message.keys() >= {"id", "method"} else None
+            if not any(self._send(line, key) for _ in range(3)):
+                return
+            self.handshake += [line] if message.get("method") in _HANDSHAKE else []
+        with self.changed:
+            self.changed.wait_for(lambda: not self.unanswered, LAST_ANSWERS_SECONDS)
+
+
+def relay_if_possible(vault: str | None, cwd: str | None, flags: list[str]) -> None:
+    """Returns only if no daemon is running. Starting one first would be slower than serving."""
+    if not control.is_enabled() or os.environ.get(OWN_SERVER):
+        return
+    caller = server_caller(cwd)
+    try:
+        place = find_place(vault, caller.cwd)
+    except (MdmemError, OSError):
+        return
+    options = {"read_only": "--read-only" in flags, "admin": "--admin" in flags}
+    about = {"named": bool(vault), "caller": caller, "settings": overrides_in()}
+    relay = _Relay(place, {**about, "env": control.connection_variables(), "options": options})
+    if server := relay.attached(control.greet(place)):
+        relay.use(server)
+        relay.run()
+        os._exit(0)
