@@ -86,12 +86,13 @@ def test_a_format_1_vault_opens_whole(machine):
 
 
 def test_the_examples_in_the_docs_run(machine, remote):
-    """All but those that stay running, need a service manager, or reach the network."""
+    """All but those that have a placeholder, stay running, or need a service or the network."""
     person = machine("person")
     del person.env["MDMEM_VAULT"]
     (repo := person.repository("api")).joinpath("README.md").write_text("About the API")
     (person.home / ".codex").mkdir()
-    left_out = r"daemon install|serve|https:|report\.pdf|Downloads|\.claude/|git log|hook generic"
+    left_out = r"\bRE[FV]\b|search\.model|daemon install|serve|https:|report\.pdf|Downloads"
+    left_out += r"|\.claude/|git log|hook generic"
     pages = [HERE.parent / "README.md", *sorted((HERE.parent / "docs").glob("*.md"))]
     blocks = [b for page in pages for b in re.findall(r"```sh\n(.*?)```", page.read_text(), re.S)]
     lines = [line for block in blocks for line in block.splitlines() if line.startswith("mdmem ")]

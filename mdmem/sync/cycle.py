@@ -135,6 +135,8 @@ class _Cycle:
         last = checkout.recall("packed").get("at")
         if last is None or abs(time.time() - last) > PACK_EVERY_SECONDS:
             checkout.remember("packed", {"at": time.time()}, durable=False)
-            if last is not None:
-                with suppress(MdmemError):  # The notes are synced either way.
+            with suppress(MdmemError):  # The notes are synced either way.
+                if last is not None:
                     checkout.git.run("gc", "--auto", "--quiet")
+                # Without it, listing the latest commits in order reads all of them.
+                checkout.git.run("commit-graph", "write", "--reachable", "--split")
