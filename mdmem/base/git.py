@@ -50,7 +50,7 @@ class GitError(MdmemError):
         cause = next((x for x in lines if x.startswith(("fatal:", "error:"))), "".join(lines[-1:]))
         if timed_out:
             super().__init__("git", f"git {command} did not answer in time", "try again")
-        elif "No space left" in stderr or "Disk quota" in stderr:
+        elif re.search("No space left|Disk quota|Out of diskspace", stderr):
             super().__init__("storage", "the disk is full", "free some space; no note is lost")
         else:
             cause = re.sub(r"^(fatal|error): ", "", cause)

@@ -20,7 +20,7 @@ from mdmem.notes.document import (
     parse_note,
     read_tags,
 )
-from mdmem.notes.note import Note
+from mdmem.notes.note import Note, to_note
 from mdmem.sync import messages
 from mdmem.sync.operation import Operation, Write
 
@@ -47,7 +47,11 @@ class Changed:
 
 
 def saved(context: Context, note: Document, warnings: list[str], **extra: Any) -> Saved:
-    return Saved(**vars(dated_note(context, note)), warnings=tuple(warnings), **extra)
+    try:
+        dated = dated_note(context, note)
+    except MdmemError:  # The note is saved, and saying otherwise would get it written twice.
+        dated = to_note(note)
+    return Saved(**vars(dated), warnings=tuple(warnings), **extra)
 
 
 @dataclass(frozen=True)
