@@ -2,6 +2,7 @@
 
 import re
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from mdmem.base import wire
@@ -17,24 +18,38 @@ if TYPE_CHECKING:
     from mdmem.index.index import Index
 
 ANSWER_SECONDS = 900.0
+Answer = Callable[[dict[str, Any]], dict[str, Any]]
 
 
 def _release(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)[:3]]
 
 
+def _result_of(reply: dict[str, Any]) -> dict[str, Any]:
+    if "error" in reply:
+        raise MdmemError(**reply["error"])
+    return dict(reply["result"])
+
+
 class Client:
-    def __init__(self, place: Place, offered: dict[str, Any] | None = None) -> None:
-        """`offered` has the settings and variables of a caller in another process."""
-        self.place, self.offered = place, offered
+    def __init__(
+        self, place: Place, offered: dict[str, Any] | None = None, inside: Answer | None = None
+    ) -> None:
+        """`offered` has the settings and variables of a caller in another process.
+
+        `inside` answers a request at once, for a client that lives in the daemon.
+        """
+        self.place, self.offered, self.inside = place, offered, inside
         self._index: Index | None = None
         self._mutex = threading.Lock()
 
     def call(self, caller: Caller, method: str, /, **arguments: Any) -> dict[str, Any]:
         """The result of `Vault.method` as JSON. Asking for the status starts no daemon."""
+        request = {"method": method, "arguments": arguments, "caller": caller}
+        if self.inside and self.offered:
+            return _result_of(self.inside(request | self.offered))
         had_folder = self.place.root.is_dir()
         if channel := self._channel(start=had_folder and method not in ("status", "retune")):
-            request = {"method": method, "arguments": arguments, "caller": caller}
             try:
                 return self._ask(channel, request)
             except control.GONE:
@@ -86,9 +101,7 @@ class Client:
             reply = wire.receive(channel, ANSWER_SECONDS)
         finally:
             channel.close()
-        if "error" in reply:
-            raise MdmemError(**reply["error"])
-        return dict(reply["result"])
+        return _result_of(reply)
 
     def _in_process(self, caller: Caller, method: str, arguments: dict[str, Any]) -> dict[str, Any]:
         from mdmem.base.settings import load_settings

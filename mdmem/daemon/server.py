@@ -19,7 +19,7 @@ from mdmem.base.locks import locked
 from mdmem.base.place import Place
 from mdmem.base.settings import load_settings
 from mdmem.base.version import __version__
-from mdmem.daemon import control
+from mdmem.daemon import control, heap
 from mdmem.daemon.calls import perform
 from mdmem.daemon.methods import WRITES
 from mdmem.daemon.syncer import Syncer
@@ -50,6 +50,7 @@ def serve(place: Place, *, on_demand: bool, host: str) -> NoReturn:
     `host` names the module that serves a guest: a relay that keeps its channel open.
     """
     place.require_folder()
+    heap.keep_small()
     if greeted := control.greet(place):
         if on_demand or not greeted[1]["on_demand"]:
             message = f"a daemon (process {greeted[1]['pid']}) already watches {place.root}"
@@ -126,12 +127,15 @@ class Daemon:
         (loading := threading.Timer(HOST_AFTER_SECONDS, import_module, [self.host])).daemon = True
         loading.start()
         jobs = [self._thread(self.watcher.run), self._thread(self.syncer.run)]
+        tidied = 0.0
         while not self.stopping.wait(TICK_SECONDS):
             if not self.place.state.is_dir() or (is_file and not os.path.exists(address)):
                 log.warning("local state was removed")
                 return EXIT_RESTART
             self._reload_settings()
             idle = time.monotonic() - self.last_active
+            if tidied != (tidied := self.last_active):
+                heap.give_back()
             if self.on_demand and not self.serving and idle > self.index.settings.daemon_idle:
                 self.syncer.schedule.resume()
                 self.syncer.edited()
@@ -220,16 +224,29 @@ class Daemon:
                 else:
                     wire.send(channel, self._answer(request))
         finally:
-            with self.served:
-                self.serving -= 1
-                self.served.notify_all()
+            self._leave()
 
     def _entertain(
         self, closing: ExitStack, channel: wire.Channel, opening: dict[str, Any]
     ) -> None:
         """A guest does not keep the daemon from leaving, and comes back by itself."""
         with closing:
-            import_module(self.host).host(self.place, channel, opening)
+            import_module(self.host).host(self.place, channel, opening, self._answer_guest)
+
+    def _answer_guest(self, request: dict[str, Any]) -> dict[str, Any]:
+        with self.served:
+            if self.stopping.is_set():
+                return {"error": MdmemError("daemon", "mdmem is restarting", "try again").to_json()}
+            self.serving += 1
+        try:
+            return self._answer(request)
+        finally:
+            self._leave()
+
+    def _leave(self) -> None:
+        with self.served:
+            self.serving -= 1
+            self.served.notify_all()
 
     def _answer(self, request: dict[str, Any]) -> dict[str, Any]:
         method = request["method"]

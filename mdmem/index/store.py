@@ -25,10 +25,11 @@ _PARTS = (CATALOG, VECTORS, *(f"{table}/meta.json" for table in TABLES))
 
 
 def current_generation(home: Path) -> Path | None:
-    with suppress(OSError, ValueError):
-        folder = home / (home / "current").read_text("ascii")
-        if all(os.path.getsize(folder / part) for part in _PARTS):
-            return folder
+    # Every use of the index asks, so the checks go without pathlib.
+    with suppress(OSError, ValueError), open(f"{home}/current", "rb", buffering=0) as current:
+        name = current.read().decode("ascii")
+        if all(os.path.getsize(f"{home}/{name}/{part}") for part in _PARTS):
+            return home / name
     return None
 
 

@@ -19,11 +19,11 @@ class Door:
     ) -> None:
         self.named, self.default, self.offered = named, default, offered
         self.caller = caller
-        self._clients: dict[Path, Client] = {}
+        self.clients: dict[Path, Client] = {}
 
     def open(self, agent: str, session: str | None, project: str | None) -> Call:
         place = find_place(self.named, self.caller.cwd, project, self.default)
-        client = self._clients.setdefault(place.root, Client(place, self.offered))
+        client = self.clients.setdefault(place.root, Client(place, self.offered))
         caller = Caller(agent, self.caller.cwd, session or self.caller.session, project)
 
         def call(method: str, /, **arguments: Any) -> dict[str, Any]:

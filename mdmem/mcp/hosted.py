@@ -10,6 +10,7 @@ from mdmem.base import wire
 from mdmem.base.caller import Caller
 from mdmem.base.place import Place
 from mdmem.daemon import control
+from mdmem.daemon.client import Answer, Client
 from mdmem.mcp.door import Door
 from mdmem.mcp.server import serve
 
@@ -34,11 +35,9 @@ class _Lines:
         pass
 
 
-def host(place: Place, channel: wire.Channel, opening: dict[str, Any]) -> None:
+def host(place: Place, channel: wire.Channel, opening: dict[str, Any], answer: Answer) -> None:
     named = str(place.root) if opening["named"] else None
     offered = {"settings": opening["settings"], "env": opening["env"]}
-    serve(
-        Door(named, Caller(*opening["caller"]), place, offered),
-        _Lines(channel),
-        **opening["options"],
-    )
+    door = Door(named, Caller(*opening["caller"]), place, offered)
+    door.clients[place.root] = Client(place, offered, answer)
+    serve(door, _Lines(channel), **opening["options"])

@@ -52,7 +52,7 @@ class Evidence:
         self.cosines += more.cosines
 
 
-@dataclass
+@dataclass(slots=True)
 class Ranked:
     """A passage, or with None a note that matched only as a whole."""
 
@@ -66,7 +66,9 @@ class Ranked:
 
 
 def _in_order(candidates: Iterable[Ranked]) -> list[Ranked]:
-    return sorted(candidates, key=lambda each: (-each.score, -each.note, each.passage or 0))
+    return sorted(
+        candidates, key=lambda each: (-sum(each.signals.values()), -each.note, each.passage or 0)
+    )
 
 
 def _shares(evidence: Evidence) -> list[Ranked]:
@@ -78,7 +80,7 @@ def _shares(evidence: Evidence) -> list[Ranked]:
     top = max((cosine for cosine, _, _ in evidence.cosines), default=0)
     floor = min(evidence.cosine_floor, top - LEAST_COSINE_SPREAD)
     for cosine, note, passage in evidence.cosines:
-        share = max(cosine - floor, 0) / (top - floor)
+        share = (cosine - floor) / (top - floor) if cosine > floor else 0.0
         of_passage[note, passage]["vector"] = VECTOR_WEIGHT * evidence.trust * share
     of_note: dict[int, dict[str, float]] = {note: {} for note, _ in of_passage}
     top = max(evidence.notes.values(), default=0) or 1

@@ -49,9 +49,11 @@ def search(
     run = _Search(index, settings, request, select)
     index.read(lambda store: None)
     run.prepare()
-    hits = index.use(run.hits)
     # The watcher may not yet have heard that a note was moved, changed or removed.
-    if stale := index.use(partial(_stale_paths, index, hits)):
+    hits, stale = index.use(
+        lambda store: (found := run.hits(store), _stale_paths(index, found, store))
+    )
+    if stale:
         index.catch_up([os.path.dirname(path) for path in stale])
         hits = index.use(run.hits)
     return hits

@@ -19,7 +19,13 @@ def snippet_of(passage: StoredPassage, wording: Wording, symbols: str) -> tuple[
     def merit(at: int) -> tuple[float, bool]:
         return matched(lines[at]), bool(WORD.search(lines[at])) and not lines[at].startswith("#")
 
-    best = max(range(len(lines)), key=merit)
+    # No line can do better than one that has all that the passage has, so the rest go unread.
+    perfect, merits = (matched(passage.text), True), []
+    for at in range(len(lines)):
+        merits.append(merit(at) if lines[at] else (0, False))
+        if merits[-1] >= perfect:
+            break
+    best = merits.index(max(merits))
     line = lines[best]
     start = 0
     if len(line) > LENGTH and not matched(line[: LENGTH - LEAD_IN]):
