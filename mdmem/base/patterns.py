@@ -28,4 +28,4 @@ def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
                 lines.append(spelling)
                 break
     spec = pathspec.GitIgnoreSpec.from_lines(lines)
-    return lambda path: spec.match_file(fold(path))
+    return lru_cache(maxsize=100_000)(lambda path: spec.match_file(fold(path)))

@@ -42,6 +42,7 @@ class Store:
         self.catalog = Catalog(folder, create=create)
         self.version = -1
         self.derived: dict[object, Any] = {}
+        self._entries: dict[int, Entry] = {}
         self._matrix: Matrix | None = None
 
     @property
@@ -83,7 +84,14 @@ class Store:
         return self.marks().get(note, UNMARKED)
 
     def entries(self) -> dict[int, Entry]:
-        return self.dated("entries", self.catalog.entries)
+        def current() -> dict[int, Entry]:
+            # A changed note gets a new id, so only a commit's date can outdate an entry.
+            held, dates = self._entries, self.catalog.rows("SELECT id, created FROM dated")
+            kept = {k: held[k] for k, created in dates if k in held and held[k].created == created}
+            self._entries = kept | self.catalog.entries(k for k, _ in dates if k not in kept)
+            return self._entries
+
+        return self.dated("entries", current)
 
     def written(self) -> dict[int, str]:
         """When each note says it was last written. A file's time differs between machines."""

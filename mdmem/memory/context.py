@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from mdmem.base.caller import Caller
@@ -90,9 +91,12 @@ class Context:
 
     def is_unasked(self, path: str) -> bool:
         """Whether `agents.inject` lets briefings and recall bring this path up."""
+        return self._injected(path)
+
+    @cached_property
+    def _injected(self) -> Callable[[str], bool]:
         own = "/" + posixpath.join(glob.escape(self.settings.notes_root), GLOBAL_FOLDER)
-        patterns = tuple(own if p == GLOBAL_FOLDER else p for p in self.settings.agents_inject)
-        return matcher(patterns)(path)
+        return matcher(tuple(own if p == GLOBAL_FOLDER else p for p in self.settings.agents_inject))
 
     def unasked(self, store: Store) -> frozenset[int]:
         """What briefings and recall draw on: this project's folder, and `agents.inject`."""

@@ -52,7 +52,9 @@ def sync_now(context: Context, patience: float) -> bool:
 def status(context: Context) -> Status:
     place, settings = context.place, context.settings
     report = context.read(partial(index_report, context))
-    state = sync_status(Checkout(place, settings))
+    state = sync_status(
+        Checkout(place, settings), context.read(lambda store: set(store.paths().values()))
+    )
     return Status(
         root=str(place.root),
         initialised=bool(place.enrolment),

@@ -1,7 +1,7 @@
 """The link graph: what a link points to, and what points to a note."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from mdmem.base.patterns import fold
@@ -98,10 +98,15 @@ class Graph:
                 return None if note in self.hidden else Target(note, by_file)
         return None
 
-    def _edges(self, clauses: str, *arguments: object) -> Iterator[Edge]:
+    def _edges(
+        self,
+        clauses: str,
+        *arguments: object,
+        wanted: Callable[[str | None], bool] = lambda written: True,
+    ) -> Iterator[Edge]:
         rows = self.catalog.rows(f"{_EDGES} {clauses}", *arguments)
         for note, path, kind, target, after_bar, is_path, line in rows:
-            if note not in self.hidden:
+            if note not in self.hidden and (wanted(target) or wanted(after_bar)):
                 found = self.resolve(path, target, after_bar, is_path)
                 written = after_bar if found and found.after_bar else target
                 written += f"|{after_bar}" if after_bar and not found else ""
@@ -120,5 +125,15 @@ class Graph:
         own = "FROM facets WHERE note = ?1 AND kind IN ('name', 'title', 'alias', 'id')"
         names = f"SELECT value {own} UNION SELECT replace(value, '{NAMESPACE}', '/') {own}"
         sources = f"SELECT note FROM facets WHERE kind = 'link' AND value IN ({names})"
-        edges = self._edges(f"WHERE note IN ({sources}) AND note != ?1 ORDER BY path, line", note)
+        known = set(self.catalog.column(names, note))
+
+        def may_name_it(written: str | None) -> bool:
+            whole = fold(without_suffix(written or ""))
+            return not known.isdisjoint((fold(written or ""), whole, whole.rpartition("/")[2]))
+
+        edges = self._edges(
+            f"WHERE note IN ({sources}) AND note != ?1 ORDER BY path, line",
+            note,
+            wanted=may_name_it,
+        )
         return [edge for edge in edges if edge.target == note]

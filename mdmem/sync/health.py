@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from mdmem.base.errors import MdmemError
 from mdmem.base.git import split_z, without_credentials
 from mdmem.base.patterns import matcher
-from mdmem.index.scan import scan
 from mdmem.notes.dates import timestamp
 from mdmem.notes.names import displayable
 from mdmem.sync.checkout import Checkout
@@ -75,7 +74,7 @@ def push_warning(checkout: Checkout) -> str | None:
     return f"saved here, {count(waiting, 'commit')} unpushed since {health['since']}: {cause}"
 
 
-def sync_status(checkout: Checkout) -> SyncStatus:
+def sync_status(checkout: Checkout, notes: set[str]) -> SyncStatus:
     status = SyncStatus(checkout.settings.sync_mode)
     error = checkout.pause()
     health = checkout.recall("health")
@@ -93,7 +92,7 @@ def sync_status(checkout: Checkout) -> SyncStatus:
             status.unpushed = repo.count("HEAD", "--not", f"--remotes={NAME}")
         try:
             unsaved = unsaved_paths(checkout)
-            outside = _notes_outside_git(checkout) - unsaved - held_back(checkout).keys()
+            outside = _notes_outside_git(checkout, notes) - unsaved - held_back(checkout).keys()
             status.uncommitted = len(unsaved | outside)
             reason = "not committed: git ignores it, through its global or its info/exclude file"
             status.skipped += [
@@ -119,12 +118,11 @@ def sync_status(checkout: Checkout) -> SyncStatus:
     return status
 
 
-def _notes_outside_git(checkout: Checkout) -> set[str]:
+def _notes_outside_git(checkout: Checkout, notes: set[str]) -> set[str]:
     """Notes that no commit has as they are, even where `git status` is silent about them."""
     tracked = set(split_z(checkout.git.run("ls-files", "-z"))) - checkout.recall("withheld").keys()
-    notes = {seen.path for seen in scan(checkout.root) if not seen.problem} - tracked
     is_local = matcher(checkout.settings.sync_local)
-    return {path for path in notes if not is_local(path) and not is_clutter(path)}
+    return {path for path in notes - tracked if not is_local(path) and not is_clutter(path)}
 
 
 def _summary(status: SyncStatus, error: MdmemError | None) -> str:

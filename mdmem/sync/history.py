@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 
-from mdmem.base.git import split_z
+from mdmem.base.git import Git, split_z
 from mdmem.notes.dates import timestamp
 from mdmem.notes.names import is_note
 from mdmem.sync import messages
@@ -63,6 +65,12 @@ def _commits(fields: list[str]) -> Iterator[Commit]:
 
 def follow(repo: Repo, path: str) -> list[tuple[Commit, Change]]:
     """Each change to the note at `path`, under every name that it has had, newest first."""
+    return list(_follow(repo.git.work_tree, repo.git.git_dir, repo.head(), path))
+
+
+@lru_cache(maxsize=4)  # A list of versions is often followed by a look at some of them.
+def _follow(root: Path, git_dir: Path, head: str | None, path: str) -> list[tuple[Commit, Change]]:
+    repo = Repo(Git(root, git_dir), "")
     # Each earlier name, with the commits in which that name belonged to some later note.
     names: dict[str, set[str]] = {path: set()}
     while True:
