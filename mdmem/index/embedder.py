@@ -57,13 +57,8 @@ class Embedder(Model):
         return next(((q, p) for family, q, p in _PREFIXES if re.search(family, name)), ("", ""))
 
     def passages(self, texts: Sequence[str]) -> "NDArray[np.int8]":
-        # A batch is padded to its longest text, so those of like length go together.
-        order = sorted(range(len(texts)), key=lambda at: len(texts[at]))
-        prefixed = [self.prefixes[1] + texts[at] for at in order]
-        vectors = dict(
-            zip(order, self._model.passage_embed(prefixed, batch_size=BATCH_SIZE), strict=True)
-        )
-        return _quantise([vectors[at] for at in range(len(texts))])
+        prefixed = [self.prefixes[1] + text for text in texts]
+        return _quantise(list(self._model.passage_embed(prefixed, batch_size=BATCH_SIZE)))
 
     def query(self, text: str, prefix: str = "") -> "NDArray[np.int8]":
         return _quantise(list(self._model.query_embed((prefix or self.prefixes[0]) + text)))
