@@ -39,7 +39,8 @@ def main() -> None:
             client.call("memory_edit", ref="Shared", append=f"- {word}")
         else:
             client.call("memory_save", title=word, text=f"About {word}.")
-        require(word in client.call("memory_search", query=word), f"{word} is not found at once")
+        found = client.call("memory_search", query=word)
+        require(word in found, f"{word} is not found at once:\n{found}")
         client.call("memory_context")
 
     def editor(machine: Machine, word: str) -> None:

@@ -20,7 +20,8 @@ def describe(
     hits = []
     for each in ranked:
         key = each.passage
-        if "note" in each.signals and "passage" not in each.signals:
+        # A passage that is only close in meaning must not stand in for the one with the literal.
+        if "literal" in each.signals or ("note" in each.signals and "passage" not in each.signals):
             key = keywords.best_passage(each.note) or key
         entry, passage = entries.get(each.note), store.catalog.passage(each.note, key)
         if entry is None or passage is None:
