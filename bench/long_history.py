@@ -34,6 +34,8 @@ def main() -> None:
         run("git", "init", "--bare", "--initial-branch=main", remote)
         subprocess.run(["git", "-C", remote, "fast-import", "--quiet"], input=script(), check=True)
         run("git", "-C", remote, "gc", "--quiet")
+        # Another each time, since the last few answers are remembered.
+        notes = (f"global/topic-{n}/note-{n}.md" for n in range(1, 100))
         with mdmem.open_vault(root) as vault:
             rows = [
                 [
@@ -58,7 +60,7 @@ def main() -> None:
                     lambda: vault.history(limit=20),
                     git("log", "-20", "--raw"),
                 ),
-                ("One note's history", lambda: vault.history(note), git("log", "--follow", note)),
+                ("One note's history", lambda: vault.history(next(notes)), git("log", "--follow", note)),
                 ("The trash", vault.trash, git("log", "--diff-filter=D", "--raw")),
                 ("Status", vault.status, git("status")),
             ):
