@@ -60,7 +60,11 @@ def main() -> None:
                     lambda: vault.history(limit=20),
                     git("log", "-20", "--raw"),
                 ),
-                ("One note's history", lambda: vault.history(next(notes)), git("log", "--follow", note)),
+                (
+                    "One note's history",
+                    lambda: vault.history(next(notes)),
+                    git("log", "--follow", note),
+                ),
                 ("The trash", vault.trash, git("log", "--diff-filter=D", "--raw")),
                 ("Status", vault.status, git("status")),
             ):
