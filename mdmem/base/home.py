@@ -51,6 +51,11 @@ class Home:
                     write_state(file, name.encode())
         return file.read_text("utf-8").strip()
 
+    @property
+    def device_suffix(self) -> str:
+        """In the names of files that only this machine writes."""
+        return self.device[-6:]
+
 
 def from_home(path: object) -> str:
     """With `~` for the home folder, whose name is not to be stored."""

@@ -64,7 +64,7 @@ def handoff_writes(
     context: Context, folder: str, branch: str | None, session: Document, turns: list[Turn]
 ) -> list[Write]:
     """A new handoff if one is due, and the removal of the automatic ones that it outdates."""
-    scope, device = context.scope, context.place.home.device
+    scope, suffix = context.scope, context.place.home.device_suffix
     if not (repository := scope.work.repository):
         return []
     dirty = repository.uncommitted()
@@ -82,7 +82,7 @@ def handoff_writes(
                 written |= here and not marks.accepted and entry.created >= timestamp(turns[0].time)
             elif not marks.pinned:
                 # Edits that another machine left are still there, however clean this one is.
-                settled = device[-6:] in entry.path and set(marks.files).isdisjoint(dirty)
+                settled = suffix in entry.path and set(marks.files).isdisjoint(dirty)
                 if key in standing.expired or (here and (files or settled)):
                     outdated.append(entry.path)
         return outdated, written

@@ -38,7 +38,7 @@ def summarise(context: Context, ref: str) -> Captured:
         raise missing_extra("the summariser", "llm") from None
     session = context.load(resolve(context, ref))
     project, link = context.scope.projects.owner(session.path), link_to(session.path)
-    if not project or "session" not in map(str.lower, session.types):
+    if not project or not session.has_type("session"):
         raise invalid(
             f"{session.path} is not a project's session", "name one from `mdmem timeline`"
         )

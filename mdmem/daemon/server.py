@@ -194,11 +194,9 @@ class Daemon:
 
     def _accept(self, listener: Listener) -> None:
         channel = listener.accept()
-        with self.served:
-            if self.stopping.is_set():
-                channel.close()
-                return
-            self.serving += 1
+        if not self._enter():
+            channel.close()
+            return
         threading.Thread(target=self._attend, args=[channel], daemon=True).start()
 
     def _attend(self, channel: wire.Channel) -> None:
@@ -234,14 +232,20 @@ class Daemon:
             import_module(self.host).host(self.place, channel, opening, self._answer_guest)
 
     def _answer_guest(self, request: dict[str, Any]) -> dict[str, Any]:
-        with self.served:
-            if self.stopping.is_set():
-                return {"error": MdmemError("daemon", "mdmem is restarting", "try again").to_json()}
-            self.serving += 1
+        if not self._enter():
+            return {"error": MdmemError("daemon", "mdmem is restarting", "try again").to_json()}
         try:
             return self._answer(request)
         finally:
             self._leave()
+
+    def _enter(self) -> bool:
+        """Count a request as being served, unless the daemon is stopping."""
+        with self.served:
+            if self.stopping.is_set():
+                return False
+            self.serving += 1
+            return True
 
     def _leave(self) -> None:
         with self.served:

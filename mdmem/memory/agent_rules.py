@@ -11,7 +11,7 @@ from mdmem.notes.splice import same, set_key
 
 
 def is_directive(note: Document) -> bool:
-    return any(name.lower() == "directive" for name in note.types)
+    return note.has_type("directive")
 
 
 def _users(action: str) -> MdmemError:

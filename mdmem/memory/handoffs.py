@@ -64,7 +64,7 @@ def list_handoffs(context: Context) -> list[Handoff]:
 def handoff_name(context: Context) -> str:
     """Names sort by time, finer than `created` does, and two machines never choose the same one."""
     moment = f"{datetime.now(UTC):%Y-%m-%d-%H%M%S-%f}"[:-3]
-    return f"handoffs/{moment}-{context.place.home.device[-6:]}.md"
+    return f"handoffs/{moment}-{context.place.home.device_suffix}.md"
 
 
 def begin(

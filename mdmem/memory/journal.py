@@ -16,7 +16,7 @@ def log(context: Context, text: str) -> Saved:
     now = datetime.now().astimezone()
     entry = f"- {now:%H:%M} {indent(text.strip(), '  ').lstrip()}"
     # An agent's log decays and a person's does not, so they are kept apart.
-    writer = "-".join(filter(None, (context.place.home.device[-6:], context.agent and "agent")))
+    writer = "-".join(filter(None, (context.place.home.device_suffix, context.agent and "agent")))
     name = f"logs/{now:%Y-%m-%d}-{writer}.md"
     with context.operation() as operation:
         path = placement(context, None).folder + name

@@ -3,7 +3,6 @@
 import os
 import posixpath
 from collections.abc import Iterator
-from itertools import count
 from typing import Any, NamedTuple
 
 from mdmem.base.errors import MdmemError, invalid
@@ -12,7 +11,14 @@ from mdmem.index.scan import is_ignored
 from mdmem.memory.context import Context
 from mdmem.memory.projects import GLOBAL_FOLDER, PROJECT_NOTE
 from mdmem.notes.document import encoded
-from mdmem.notes.names import as_on_disk, inside, is_note, is_portable, slug, without_suffix
+from mdmem.notes.names import (
+    as_on_disk,
+    inside,
+    is_note,
+    is_portable,
+    numbered,
+    slug,
+)
 from mdmem.notes.splice import new_entry
 from mdmem.sync.operation import Operation, Write
 
@@ -104,8 +110,5 @@ def target_path(context: Context, path: str, name: str) -> str:
 
 
 def free_names(context: Context, path: str) -> Iterator[str]:
-    root, stem = context.place.root, without_suffix(path)
-    for number in count(1):
-        name = path if number == 1 else f"{stem}-{number}{path[len(stem) :]}"
-        if not os.path.lexists(root / as_on_disk(root, name)):
-            yield name
+    root = context.place.root
+    return (name for name in numbered(path) if not os.path.lexists(root / as_on_disk(root, name)))

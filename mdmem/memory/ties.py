@@ -32,8 +32,8 @@ class Ties:
             paths = [resolve(context, ref) for ref in self.supersedes]
             if note and note.path in paths:
                 raise invalid(f"{note.path} cannot supersede itself", "name the older note")
-            if not (note and "directive" in map(str.lower, note.types)):
-                rules = (p for p in paths if "directive" in map(str.lower, context.load(p).types))
+            if not (note and note.has_type("directive")):
+                rules = (p for p in paths if context.load(p).has_type("directive"))
                 told += [f"{path} gives way only to another directive" for path in rules]
             held = scalars(note.get("supersedes")) if note else []
             keys["supersedes"] = list(dict.fromkeys([*held, *map(link_to, paths)]))

@@ -100,6 +100,9 @@ class Document:
             ]
         ) or ("note",)
 
+    def has_type(self, name: str) -> bool:
+        return name in map(str.lower, self.types)
+
     @cached_property
     def tags(self) -> tuple[str, ...]:
         inline = [value for key, value in self.structure.properties if key == "tags"]

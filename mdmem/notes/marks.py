@@ -45,7 +45,7 @@ def marks_of(note: Document) -> Marks:
         return next(iter(scalars(note.get(key))), None)
 
     hashes: Any = note.get("hashes")
-    is_project = note.key("repos") and "project" in map(str.lower, note.types)
+    is_project = note.key("repos") and note.has_type("project")
     return Marks(
         pinned=note.flag("pinned"),
         proposed=note.flag("proposed"),

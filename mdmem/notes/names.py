@@ -4,6 +4,8 @@ import os
 import re
 import secrets
 import unicodedata
+from collections.abc import Iterator
+from itertools import count
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from mdmem.base.errors import MdmemError
@@ -37,6 +39,13 @@ def slug(title: str) -> str:
     kept = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in text)
     stem = "-".join(kept.split()).encode()[:LONGEST_STEM_BYTES].decode(errors="ignore").strip("-")
     return f"{stem}-note" if _WINDOWS_DEVICE.fullmatch(stem) else stem or "note"
+
+
+def numbered(path: str) -> Iterator[str]:
+    """`path`, then the names to try when it is taken."""
+    stem = without_suffix(path)
+    yield path
+    yield from (f"{stem}-{number}{path[len(stem) :]}" for number in count(2))
 
 
 def is_portable(path: str) -> bool:

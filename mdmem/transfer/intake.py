@@ -11,7 +11,6 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 
 from mdmem.base.errors import MdmemError, invalid
@@ -27,7 +26,14 @@ from mdmem.memory.context import Context
 from mdmem.memory.placing import Placement
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document, parse_note
-from mdmem.notes.names import as_on_disk, copy_name, inside, is_note, through_link, without_suffix
+from mdmem.notes.names import (
+    as_on_disk,
+    copy_name,
+    inside,
+    is_note,
+    numbered,
+    through_link,
+)
 from mdmem.notes.write import blob_id, read_if_there
 from mdmem.sync import messages
 from mdmem.sync.operation import Write
@@ -201,9 +207,8 @@ class Intake:
         return fold(path) not in self.taken and not os.path.lexists(self.context.place.root / path)
 
     def _free(self, path: str) -> str:
-        folder, _, name = without_suffix(path).rpartition("/")
-        stem = f"{as_on_disk(self.context.place.root, folder)}/{name}"
-        names = (f"{stem}{f'-{number}' if number > 1 else ''}.md" for number in count(1))
+        folder, _, name = path.rpartition("/")
+        names = numbered(f"{as_on_disk(self.context.place.root, folder)}/{name}")
         return next(filter(self._is_free, names))
 
     def add_verbatim(self, entry: Verbatim) -> None:
@@ -254,13 +259,12 @@ class Intake:
     def finish(self, op: str, what: str, *, dry_run: bool) -> Transfer:
         report = self.report
         for step in self.steps.values():
-            (
-                report.skipped
-                if not step.row
-                else report.updated
-                if step.before
-                else report.created
-            ).append(step.path)
+            if not step.row:
+                report.skipped.append(step.path)
+            elif step.before:
+                report.updated.append(step.path)
+            else:
+                report.created.append(step.path)
         report.dry_run, changed = dry_run, len(report.created) + len(report.updated)
         self.stage.commit()
         if not dry_run and self.steps:
