@@ -6,7 +6,7 @@ import os
 import pytest
 
 from mdmem import MdmemError
-from mdmem.index.record import make_record
+from mdmem.index.recording import make_record
 from mdmem.notes.dates import read_date, timestamp
 from mdmem.notes.document import parse_note
 from mdmem.notes.passages import split_passages

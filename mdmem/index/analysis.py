@@ -21,12 +21,15 @@ _SHARP = re.compile("#(?<=[A-Za-z]#)")
 _ONLY_WORDS = "".join(c if c.isalnum() or c == "_" else " " for c in map(chr, range(128)))
 _UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
 _HAN_CHARACTER = re.compile(f"[{_HAN}]")
+_HAN_RUN = re.compile(f"[{_HAN}]+")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u064b-\u065f\u0670\u0640]")
 _HUMP = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _HASH = re.compile(r"(?=.*[0-9])[0-9a-f]{7,64}", re.I)
 SHORT_HASH = 7
 LONGEST_TERM = 80
 CACHED_WORDS = 80_000
+# A longer run of Han characters is a clause, which is seldom seen again.
+LONGEST_HAN_WORD = 3
 
 
 class Terms(NamedTuple):
@@ -56,7 +59,7 @@ def plain_term(word: str, language: str) -> str:
     return stem(word, language) if word.isalpha() else word
 
 
-def analyse_word(word: str, language: str) -> Terms:
+def _analyse_word(word: str, language: str) -> Terms:
     main: list[str] = []
     extra: list[str] = []
     for place, piece in enumerate([word] if word.isascii() else _UNSPACED_RUN.split(word)):
@@ -86,19 +89,21 @@ def _other_spellings(parts: list[str], language: str) -> Iterator[str]:
 
 
 class _Vocabulary(dict[str, str]):
-    """Each word's main terms. Few words have extra ones, so those are kept apart."""
+    """Each word's main terms, then any extra ones between two NULs: one lookup gives both."""
 
     def __init__(self, language: str) -> None:
         self.language = language
-        self.extra: dict[str, str] = {}
 
     def __missing__(self, word: str) -> str:
         if word.isascii() and word.isalpha() and word[1:].islower():
-            main = stem(word[:LONGEST_TERM].lower(), self.language)
+            terms = stem(word[:LONGEST_TERM].lower(), self.language)
+        elif len(word) > LONGEST_HAN_WORD and _HAN_RUN.fullmatch(word):
+            return f"{' '.join(map(add, word, word[1:]))}\0{' '.join(word)}\0"
         else:
-            main, self.extra[word] = analyse_word(word, self.language)
-        self[word] = main
-        return main
+            main, extra = _analyse_word(word, self.language)
+            terms = f"{main}\0{extra}\0" if extra else main
+        self[word] = terms
+        return terms
 
 
 _vocabularies: dict[str, _Vocabulary] = {}
@@ -124,5 +129,5 @@ def _words(text: str) -> list[str]:
 
 def analyse(text: str, language: str) -> Terms:
     found, known = _words(text), _vocabulary(language)
-    main = " ".join(map(known.__getitem__, found))
-    return Terms(main, " ".join(filter(None, map(known.extra.get, found))))
+    parts = " ".join(map(known.__getitem__, found)).split("\0")
+    return Terms("".join(parts[::2]), " ".join(parts[1::2]))

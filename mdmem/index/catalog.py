@@ -6,13 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from mdmem.base.patterns import fold
+from mdmem.index.record import Record
 from mdmem.index.scan import FileState
-
-if TYPE_CHECKING:
-    from mdmem.index.record import Record
 
 CATALOG, VECTORS = "catalog.sqlite", "vectors.sqlite"
 
@@ -73,11 +71,6 @@ class StoredPassage(NamedTuple):
     context: str
     text: str
     in_header: bool
-
-
-def embedded_text(context: str, text: str) -> str:
-    """`context` is the title and the headings above the passage."""
-    return f"{context}\n{text}"
 
 
 class Catalog:
@@ -157,7 +150,7 @@ class Catalog:
     def add_file(self, path: str, state: FileState, problem: str | None) -> None:
         self.rows("INSERT INTO files VALUES (?, ?, ?, ?, ?)", path, *state, problem)
 
-    def add_note(self, record: "Record") -> tuple[int, range]:
+    def add_note(self, record: Record) -> tuple[int, range]:
         """Returns the ids of the note and of its passages."""
         values = ", ?" * len(record.row)
         key = self.db.execute(f"INSERT INTO notes VALUES (NULL{values})", record.row).lastrowid

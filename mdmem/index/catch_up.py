@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mdmem.base.settings import Settings
+from mdmem.index.record import Limits
 from mdmem.index.scan import FileState, Seen, is_racy, scan
 from mdmem.index.store import Store
 from mdmem.notes.names import displayable
@@ -73,7 +74,7 @@ def apply(
     root: Path, store: Store, batch: list[Change], settings: Settings, tick: Callable[[], None]
 ) -> None:
     """Under the index lock. Another process may have done some of the batch meanwhile."""
-    from mdmem.index.readers import Limits, read_files
+    from mdmem.index.readers import read_files
 
     known = store.catalog.files_at([change.path for change in batch])
     gone = [path for path, seen in batch if not seen and path in known and not _is_back(root, path)]

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from mdmem.base.locks import locked
-from mdmem.index.catalog import Catalog, embedded_text
+from mdmem.index.catalog import Catalog
 from mdmem.index.embedder import Embedder
+from mdmem.index.record import embedded_text
 
 if TYPE_CHECKING:
     from mdmem.index.index import Index

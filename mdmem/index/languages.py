@@ -25,11 +25,14 @@ LEAST_STOP_WORD_SHARE = 0.2
 
 
 @cache
-def _analyzer(language: str, *, stems: bool) -> TextAnalyzer:
-    builder = TextAnalyzerBuilder(Tokenizer.raw())
-    if stems:
-        return builder.filter(Filter.ascii_fold()).filter(Filter.stemmer(language)).build()
-    return builder.filter(Filter.stopword(language)).build()
+def _stemmer(language: str) -> TextAnalyzer:
+    builder = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.ascii_fold())
+    return builder.filter(Filter.stemmer(language)).build()
+
+
+@cache
+def _stop_word_remover(language: str) -> TextAnalyzer:
+    return TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.stopword(language)).build()
 
 
 def stem(word: str, language: str) -> str:
@@ -40,7 +43,7 @@ def stem(word: str, language: str) -> str:
         language, word = "russian", word.replace("ё", "е")
     elif "\u0600" <= word[0] <= "\u06ff":
         language = "arabic"
-    return _analyzer(language, stems=True).analyze(word)[0] or word
+    return _stemmer(language).analyze(word)[0] or word
 
 
 def is_stop_word(word: str, language: str) -> bool:
@@ -48,7 +51,7 @@ def is_stop_word(word: str, language: str) -> bool:
         language = "russian"
     if language == ENGLISH:
         return word in _ENGLISH_STOP_WORDS
-    return not _analyzer(language, stems=False).analyze(word)
+    return not _stop_word_remover(language).analyze(word)
 
 
 @lru_cache(maxsize=20_000)

@@ -22,6 +22,9 @@ _LOADING = threading.Lock()
 # trained on one has thousands of its words.
 LEAST_TOKENS_OF_A_SCRIPT = 1000
 LEAST_LETTERS_PER_TOKEN = 3
+# ONNX Runtime keeps the memory of its largest batch: 45 MB at this size, 145 at fastembed's own.
+# Small batches also pad less, so on a CPU they are the faster.
+BATCH_TOKENS = 512
 
 
 def _prepare_fastembed() -> None:
@@ -82,14 +85,14 @@ class Model(ABC):
             if self._model is not None:
                 return
             _prepare_fastembed()
-            name, options = self.name, {}
+            name, options = self.name, dict[str, Any](max_batch_tokens=BATCH_TOKENS)
             if self.folder:
                 hint = f"set {self.setting} to a folder with an ONNX model and its tokenizer"
                 absent = MdmemError("no_model", f"there is no usable model in {self.folder}", hint)
                 file = next((f for f in MODEL_FILES if (self.folder / f).is_file()), None)
                 if file is None:
                     raise absent
-                name, options = f"local:{self.folder}:{file}", {"specific_model_path": self.folder}
+                name, options["specific_model_path"] = f"local:{self.folder}:{file}", self.folder
                 if not self._listed(name):
                     self._register(name, file)
             else:

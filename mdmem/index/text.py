@@ -4,14 +4,11 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import tantivy
 
 from mdmem.base.errors import MdmemError
-
-if TYPE_CHECKING:
-    from mdmem.index.record import Record
+from mdmem.index.record import Record
 
 WRITER_HEAP_BYTES = 32_000_000
 TABLES = ("notes", "passages")
@@ -115,7 +112,7 @@ class TextWriter:
             self.notes.delete_documents_by_query(query)
             self.passages.delete_documents_by_query(query)
 
-    def add(self, record: "Record", note: int, passages: range) -> None:
+    def add(self, record: Record, note: int, passages: range) -> None:
         def document(passage: int, terms: str) -> tantivy.Document:
             made = tantivy.Document()
             made.add_unsigned("note", note)

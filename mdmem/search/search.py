@@ -8,11 +8,11 @@ from functools import partial
 from mdmem.base.errors import MdmemError, invalid, over_limit
 from mdmem.base.settings import SEARCH_MODES, Settings
 from mdmem.index.analysis import WORD
-from mdmem.index.catalog import embedded_text
 from mdmem.index.embedder import embedder_for
 from mdmem.index.embedding import STEP, embed_step
 from mdmem.index.index import Index
 from mdmem.index.models import NO_MODEL
+from mdmem.index.record import embedded_text
 from mdmem.index.scan import stamp_of
 from mdmem.index.store import Store
 from mdmem.search import ranking
