@@ -10,7 +10,8 @@ from pathlib import Path
 import watchfiles
 
 from mdmem.base.errors import MdmemError, storage_errors
-from mdmem.index.index import EVERYTHING, Index
+from mdmem.index.catch_up import EVERYTHING
+from mdmem.index.index import Index
 
 log = logging.getLogger("mdmem")
 
@@ -75,11 +76,11 @@ class Watcher:
             if any(os.path.isdir(self.root / hint) for hint in hints):
                 # Files can land in a new folder before it is watched, so look again shortly.
                 rescan_at = min(rescan_at, time.monotonic() + TICK_MILLISECONDS / 2000)
-            if time.monotonic() >= rescan_at:
-                hints.add(EVERYTHING)
-                rescan_at = time.monotonic() + self.index.settings.daemon_rescan
             if hints:
                 self._catch_up(hints)
+            if time.monotonic() >= rescan_at:
+                self._catch_up(None)
+                rescan_at = time.monotonic() + self.index.settings.daemon_rescan
             self.index.watched = True
 
     def _hint(self, path: str) -> str | None:
@@ -92,11 +93,12 @@ class Watcher:
             return None
         return "/".join(parts)
 
-    def _catch_up(self, hints: set[str]) -> None:
+    def _catch_up(self, hints: set[str] | None) -> None:
+        """Without hints, it checks the whole disk while queries go on."""
         try:
             with storage_errors():
                 before = self.index.use(lambda store: (store.folder, store.version))
-                self.index.catch_up(hints)
+                self.index.catch_up(self.index.survey() if hints is None else hints)
                 changed = self.index.use(lambda store: (store.folder, store.version)) != before
         except MdmemError as error:
             self._report(f"cannot index: {error}")

@@ -123,6 +123,15 @@ class Catalog:
         """It grows whenever a note is added, changed or removed."""
         return int(self.recall("version") or 0)
 
+    @property
+    def redated(self) -> int:
+        """It grows whenever a commit changes the date of a note that is in the index."""
+        return int(self.recall("redated") or 0)
+
+    def note_ids(self) -> list[int]:
+        # As one row, which takes a fifth of the time of a row for each.
+        return sorted(json.loads(self.column("SELECT json_group_array(id) FROM notes")[0]))
+
     def count(self, table: str) -> int:
         return int(self.column(f"SELECT count(*) FROM {table}")[0])
 
@@ -132,6 +141,10 @@ class Catalog:
         within = " WHERE path = ?1 OR path >= ?1 || '/' AND path < ?1 || '0'"
         rows = self.rows(sql + within, under) if under else self.rows(sql)
         return {path: FileState(stamp, digest, racy) for path, stamp, digest, racy in rows}
+
+    def stamps(self) -> dict[str, str | None]:
+        """Each file's, or None where it cannot be relied on."""
+        return dict(self.rows("SELECT path, CASE WHEN NOT racy THEN stamp END FROM files"))
 
     def files_at(self, paths: list[str]) -> dict[str, FileState]:
         sql = f"SELECT path, stamp, hash, racy FROM files WHERE path IN {EACH}"
@@ -164,12 +177,9 @@ class Catalog:
         (last,) = self.column("SELECT last_insert_rowid()")
         return key, range(last - len(passages) + 1, last + 1)
 
-    def entries(self, notes: Iterable[int] | None = None) -> dict[int, Entry]:
+    def entries(self, notes: Iterable[int]) -> dict[int, Entry]:
         sql = "SELECT id, path, uid, title, type, tags, created, updated, tokens FROM dated"
-        if notes is None:
-            rows = self.rows(sql)
-        else:
-            rows = self.rows(f"{sql} WHERE id IN {EACH}", json.dumps(list(notes)))
+        rows = self.rows(f"{sql} WHERE id IN {EACH}", json.dumps(list(notes)))
         return {
             key: Entry(path, uid, title, kind, tuple(json.loads(tags)), created, updated, tokens)
             for key, path, uid, title, kind, tags, created, updated, tokens in rows

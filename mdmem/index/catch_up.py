@@ -11,6 +11,7 @@ from mdmem.index.scan import FileState, Seen, is_racy, scan
 from mdmem.index.store import Store
 from mdmem.notes.names import displayable
 
+EVERYTHING = ""
 BATCH_NOTES = 10_000
 BATCH_BYTES = 16_000_000
 
@@ -20,6 +21,13 @@ class Change(NamedTuple):
 
     path: str
     seen: Seen | None
+
+
+def suspects(root: Path, stamps: dict[str, str | None]) -> set[str]:
+    """Where `compare` should look. What is gone or unreadable may have no path that leads to it."""
+    differing = (seen for seen in scan(root) if stamps.pop(seen.path, None) != seen.stamp)
+    found = {EVERYTHING if seen.problem else seen.path for seen in differing}
+    return {EVERYTHING} if stamps else found
 
 
 def compare(root: Path, store: Store, paths: Iterable[str]) -> list[Change]:

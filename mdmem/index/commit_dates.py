@@ -1,17 +1,20 @@
 """When git first saw each note, for notes that give no date of their own."""
 
+import json
 import os
 from contextlib import suppress
 from pathlib import Path
 
 from mdmem.base.errors import MdmemError
 from mdmem.base.git import Git, split_z
-from mdmem.index.catalog import Catalog
+from mdmem.index.catalog import EACH, Catalog
 from mdmem.notes.dates import timestamp
 from mdmem.notes.names import displayable, is_note
 
 # The folder may be anyone's clone, and reading its log must reach no remote.
 _OFFLINE = {"GIT_ALLOW_PROTOCOL": "none"}
+_REDATED = f"""SELECT 1 FROM notes JOIN commit_dates USING (path)
+    WHERE path IN {EACH} AND created IS NULL AND first < modified LIMIT 1"""
 
 
 def _head_stamp(git_dir: Path) -> str:
@@ -42,7 +45,7 @@ def update_commit_dates(catalog: Catalog, git: Git) -> None:
     except MdmemError:
         log = b""  # Without a readable history, file times serve.
     with catalog.transaction():
-        fields, when = iter(split_z(log)), ""
+        fields, when, dated = iter(split_z(log)), "", []
         for field in fields:
             if field.startswith("\x01"):
                 known, seconds = field[1:].split()
@@ -54,5 +57,8 @@ def update_commit_dates(catalog: Catalog, git: Git) -> None:
                 first = next(iter(catalog.column(sql, displayable(next(fields)))), when)
             if is_note(path := displayable(next(fields))):
                 catalog.rows("INSERT OR IGNORE INTO commit_dates VALUES (?, ?)", path, first)
+                dated.append(path)
+        if catalog.rows(_REDATED, json.dumps(dated)):
+            catalog.remember("redated", catalog.redated + 1)
         catalog.remember("head", known)
         catalog.remember("head_stamp", stamp)

@@ -7,6 +7,7 @@ from mdmem.base.locks import locked
 from mdmem.index.catalog import Catalog
 from mdmem.index.embedder import Embedder
 from mdmem.index.record import embedded_text
+from mdmem.index.store import Store
 
 if TYPE_CHECKING:
     from mdmem.index.index import Index
@@ -15,24 +16,27 @@ STEP = 128
 NEWEST = 2**62
 # Vectors of old versions make an undo or a restored folder free, so a good many are kept.
 SPARE_VECTORS = 20_000
-_PENDING = (
-    "FROM passages p WHERE NOT EXISTS (SELECT 1 FROM vectors WHERE model = ? AND hash = p.hash)"
-)
+_PENDING = """FROM passages p WHERE id > ?2
+    AND NOT EXISTS (SELECT 1 FROM vectors WHERE model = ?1 AND hash = p.hash)"""
 
 
-def count_pending(catalog: Catalog, model: str) -> int:
-    return int(catalog.column(f"SELECT count(*) {_PENDING}", model)[0])
+def count_pending(store: Store, model: str) -> int:
+    """It remembers where they begin, so that after an edit only the newest passages are read."""
+    sql = f"SELECT count(*), coalesce(min(id) - 1, (SELECT max(id) FROM passages), 0) {_PENDING}"
+    ((count, store.embedded[model]),) = store.catalog.rows(sql, model, store.embedded.get(model, 0))
+    return int(count)
 
 
 def embed_step(index: "Index", embedder: Embedder, below: int = NEWEST) -> list[int]:
     """Embed some passages with a loaded model, and return their ids. Searches go on meanwhile."""
-    sql = f"SELECT id, hash, context, text {_PENDING} AND id < ? ORDER BY id DESC LIMIT {STEP}"
+    sql = f"SELECT id, hash, context, text {_PENDING} AND id < ?3 ORDER BY id DESC LIMIT {STEP}"
+    model = embedder.name
     with locked(index.folder / "embedding.lock"):
-        rows = index.use(lambda store: store.catalog.rows(sql, embedder.name, below))
+        rows = index.use(lambda s: s.catalog.rows(sql, model, s.embedded.get(model, 0), below))
         texts = {key: embedded_text(context, text) for _, key, context, text in rows}
         if texts:
             vectors = embedder.passages(list(texts.values()))
-            new = [(embedder.name, k, v.tobytes()) for k, v in zip(texts, vectors, strict=True)]
+            new = [(model, k, v.tobytes()) for k, v in zip(texts, vectors, strict=True)]
             index.use(lambda store: _save(store.catalog, new))
     return [row[0] for row in rows]
 
@@ -45,8 +49,7 @@ def _save(catalog: Catalog, rows: list[tuple[str, int, bytes]]) -> None:
 
 def embed_pending(index: "Index", embedder: Embedder, progress: Callable[[int, int], None]) -> int:
     """Embed all that is pending, fetching the model if it is needed. Returns how many."""
-
-    total = index.use(lambda store: count_pending(store.catalog, embedder.name))
+    total = index.use(lambda store: count_pending(store, embedder.name))
     if total:
         embedder.load(download=True)
         progress(done := 0, total)
@@ -57,11 +60,13 @@ def embed_pending(index: "Index", embedder: Embedder, progress: Callable[[int, i
             was, version = version, index.use(lambda store: store.version)
             below = ids[-1] if ids and version == was else NEWEST
         progress(total, total)
-        index.use(lambda store: _drop_spare(store.catalog, embedder.name))
+        index.use(lambda store: _drop_spare(store, embedder.name))
     return total
 
 
-def _drop_spare(catalog: Catalog, model: str) -> None:
+def _drop_spare(store: Store, model: str) -> None:
+    catalog = store.catalog
     if catalog.count("vectors") > 2 * catalog.count("passages") + SPARE_VECTORS:
         sql = "DELETE FROM vectors WHERE model != ? OR hash NOT IN (SELECT hash FROM passages)"
         catalog.rows(sql, model)
+        store.embedded.clear()

@@ -14,13 +14,14 @@ from mdmem.base.locks import locked
 from mdmem.base.place import Place
 from mdmem.base.settings import Settings
 from mdmem.index import catch_up
+from mdmem.index.catch_up import EVERYTHING
 from mdmem.index.commit_dates import update_commit_dates
-from mdmem.index.store import Store, current_generation, new_generation
+from mdmem.index.generations import current_generation, new_generation
+from mdmem.index.store import Store
 from mdmem.index.text import DamagedIndex
 
 # Raise it with any change to the tables, the terms or the passages.
 SCHEMA_VERSION = 1
-EVERYTHING = ""
 MOST_HINTS = 200
 _DAMAGE = (DamagedIndex, sqlite3.DatabaseError, json.JSONDecodeError)
 _ENVIRONMENT_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_READONLY)
@@ -59,6 +60,10 @@ class Index:
                 self.hint([EVERYTHING])
             self.catch_up(progress=progress)
             return self.use(work)
+
+    def survey(self) -> set[str]:
+        """Hints for whatever differs on the whole disk. Unlike a catch-up, it holds up no query."""
+        return catch_up.suspects(self.place.root, self.use(lambda store: store.catalog.stamps()))
 
     def catch_up(self, paths: Iterable[str] = (), progress: Progress | None = None) -> None:
         self.hint(paths)

@@ -1,48 +1,39 @@
-"""The index's files on disk, and replacing them when they are damaged.
+"""An open index, and what stays in memory so that a query need not read every note's row."""
 
-They live in a generation folder that `current` names. A rebuild makes a new generation, so a
-process that still has the old one open notices and follows.
-"""
-
-import os
-import shutil
-import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from mdmem.base.home import private_folder, write_state
-from mdmem.index.catalog import CATALOG, VECTORS, Catalog, Entry
-from mdmem.index.text import TABLES, DamagedIndex, TextIndex, TextWriter
+from mdmem.index.catalog import Catalog, Entry
+from mdmem.index.text import DamagedIndex, TextIndex, TextWriter
 from mdmem.notes.marks import UNMARKED, Marks, from_stored
 
 if TYPE_CHECKING:
     from mdmem.index.vectors import Matrix
 
 T = TypeVar("T")
-_PARTS = (CATALOG, VECTORS, *(f"{table}/meta.json" for table in TABLES))
 
 
-def current_generation(home: Path) -> Path | None:
-    # Every use of the index asks, so the checks go without pathlib.
-    with suppress(OSError, ValueError), open(f"{home}/current", "rb", buffering=0) as current:
-        name = current.read().decode("ascii")
-        if all(os.path.getsize(f"{home}/{name}/{part}") for part in _PARTS):
-            return home / name
-    return None
+class _Kept(NamedTuple):
+    given: object
+    last_note: int
+    values: dict[int, Any]
 
 
 class Store:
-    """One open generation."""
+    """One generation. What it returns is shared, and is never changed afterwards."""
 
     def __init__(self, folder: Path, *, create: bool = False) -> None:
         self.folder = folder
         self.text = TextIndex(folder, create=create)
         self.catalog = Catalog(folder, create=create)
         self.version = -1
-        self.derived: dict[object, Any] = {}
-        self._entries: dict[int, Entry] = {}
+        self.embedded: dict[str, int] = {}
+        """For each model, a passage up to which all are known to have a vector."""
+        self._cached: dict[object, Any] = {}
+        self._kept: dict[str, _Kept] = {}
         self._matrix: Matrix | None = None
 
     @property
@@ -54,7 +45,7 @@ class Store:
         """See what other processes have written."""
         if (version := self.catalog.version) != self.version:
             self.text.reload()
-            self.derived.clear()
+            self._cached.clear()
             self.version = version
 
     def matrix(self, model: str) -> "Matrix":
@@ -62,49 +53,86 @@ class Store:
 
         if self._matrix is None or self._matrix.model != model:
             self._matrix = Matrix(model)
-        self._matrix.follow(self.catalog)
+        self._matrix.follow(self.catalog, self.ids())
         return self._matrix
 
     def cached(self, key: object, compute: Callable[[], T]) -> T:
         """`compute()`, remembered until a note changes."""
-        if key not in self.derived:
-            self.derived[key] = compute()
-        value: T = self.derived[key]
+        if key not in self._cached:
+            self._cached[key] = compute()
+        value: T = self._cached[key]
         return value
 
+    def dated(self, key: str, compute: Callable[[], T]) -> T:
+        """Like `cached`, for what depends on dates: a commit can date an unchanged note."""
+        return self.cached((key, self.catalog.redated), compute)
+
+    def ids(self) -> dict[int, None]:
+        """Of every note, in order."""
+        return self.cached("ids", lambda: dict.fromkeys(self.catalog.note_ids()))
+
+    def _per_note(
+        self, name: str, derive: Callable[[int], dict[int, T]], given: object = None
+    ) -> dict[int, T]:
+        """Values that hold for as long as their note and `given` do.
+
+        A changed note gets a new id, so `derive` is asked only for the notes above an id.
+        """
+
+        def current() -> dict[int, T]:
+            ids, kept = self.ids(), self._kept.get(name)
+            if not kept or kept.given != given:
+                kept = _Kept(given, 0, {})
+            values = kept.values | derive(kept.last_note)
+            for gone in values.keys() - ids.keys():
+                del values[gone]
+            self._kept[name] = _Kept(given, next(reversed(ids), 0), values)
+            return values
+
+        return self.cached((name, given), current)
+
+    def column(self, name: str) -> dict[int, Any]:
+        """Of the table of notes, without those where it is null or false."""
+        sql = f"SELECT id, {name} FROM notes WHERE id > ? AND {name} != 0 ORDER BY id"
+        return self._per_note(name, lambda last: dict(self.catalog.rows(sql, last)))
+
     def paths(self) -> dict[int, str]:
-        return self.cached("paths", lambda: dict(self.catalog.rows("SELECT id, path FROM notes")))
+        return self.column("path")
+
+    def by_path(
+        self, name: str, value_of: Callable[[str], T | None], given: object = None
+    ) -> dict[int, T]:
+        """What each note's path gives, without the notes for which that is None or false."""
+
+        def derive(last: int) -> dict[int, T]:
+            paths = self.paths()
+            new = takewhile(last.__lt__, reversed(paths))
+            return {key: value for key in new if (value := value_of(paths[key]))}
+
+        return self._per_note(name, derive, given)
 
     def marks(self) -> dict[int, Marks]:
         """Only of the notes that have any."""
-        sql = "SELECT id, marks FROM notes WHERE marks IS NOT NULL"
-        return self.cached("marks", lambda: {k: from_stored(m) for k, m in self.catalog.rows(sql)})
+        sql = "SELECT id, marks FROM notes WHERE id > ? AND marks IS NOT NULL"
+        return self._per_note(
+            "marks", lambda last: {k: from_stored(m) for k, m in self.catalog.rows(sql, last)}
+        )
 
     def marks_of(self, note: int) -> Marks:
         return self.marks().get(note, UNMARKED)
 
     def entries(self) -> dict[int, Entry]:
-        def current() -> dict[int, Entry]:
-            # A changed note gets a new id, so only a commit's date can outdate an entry.
-            held, dates = self._entries, self.catalog.rows("SELECT id, created FROM dated")
-            kept = {k: held[k] for k, created in dates if k in held and held[k].created == created}
-            self._entries = kept | self.catalog.entries(k for k, _ in dates if k not in kept)
-            return self._entries
+        def derive(last: int) -> dict[int, Entry]:
+            return self.catalog.entries(takewhile(last.__lt__, reversed(self.ids())))
 
-        return self.dated("entries", current)
+        return self._per_note("entries", derive, self.catalog.redated)
 
     def written(self) -> dict[int, str]:
         """When each note says it was last written. A file's time differs between machines."""
-        return self.dated(
-            "written", lambda: dict(self.catalog.rows("SELECT id, written FROM dated"))
+        sql = "SELECT id, written FROM dated WHERE id > ?"
+        return self._per_note(
+            "written", lambda last: dict(self.catalog.rows(sql, last)), self.catalog.redated
         )
-
-    def dated(self, key: str, compute: Callable[[], T]) -> T:
-        """Like `cached`, for what depends on dates: a commit can date an unchanged note."""
-        if self.derived.get((key, "as of")) != (head := self.catalog.recall("head")):
-            self.derived.pop(key, None)
-            self.derived[key, "as of"] = head
-        return self.cached(key, compute)
 
     @contextmanager
     def writing(self) -> Iterator[TextWriter]:
@@ -120,26 +148,3 @@ class Store:
         self.follow()
         if self.marker.exists() or self.text.notes.searcher.num_docs != self.catalog.count("notes"):
             raise DamagedIndex("the catalog and the keyword index disagree")
-
-
-def new_generation(home: Path) -> Store:
-    """Under the index lock, start afresh. Vectors that can still be read are carried over."""
-    older = [entry for entry in private_folder(home).iterdir() if entry.is_dir()]
-    store = Store(private_folder(home / os.urandom(6).hex()), create=True)
-    # Those of other schema versions too, so that an upgrade embeds nothing again.
-    for folder in {file.parent for file in home.parent.glob(f"index-*/*/{VECTORS}")} - {
-        store.folder
-    }:
-        with suppress(sqlite3.DatabaseError):
-            store.catalog.rows("ATTACH ? AS old", (folder / VECTORS).as_uri() + "?mode=rw")
-            try:
-                store.catalog.rows(
-                    "INSERT OR IGNORE INTO v.vectors (model, hash, vector)"
-                    " SELECT model, hash, vector FROM old.vectors"
-                )
-            finally:
-                store.catalog.rows("DETACH old")
-    write_state(home / "current", store.folder.name.encode())
-    for folder in older:
-        shutil.rmtree(folder, ignore_errors=True)
-    return store

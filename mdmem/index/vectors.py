@@ -56,7 +56,7 @@ class Matrix:
 
     def __init__(self, model: str) -> None:
         self.model = model
-        self.version = -1
+        self.notes: Collection[int] = ()
         self.last_vector = self.last_passage = 0
         self.blocks: list[NDArray[np.int8]] = []
         self.vector_hashes = _ids([])
@@ -71,26 +71,35 @@ class Matrix:
     def coverage(self) -> float:
         return 1 - self.pending / max(len(self.rows), 1)
 
-    def follow(self, catalog: Catalog) -> None:
-        changed = self._load_vectors(catalog)
-        if (version := catalog.version) != self.version:
-            sql = "SELECT id, note, hash FROM passages WHERE id > ? ORDER BY id"
-            new = np.array(catalog.rows(sql, self.last_passage), np.int64).reshape(-1, 3)
+    def follow(self, catalog: Catalog, notes: Collection[int]) -> None:
+        """`notes` are the catalog's at one moment: another process may be adding more."""
+        searched = len(self.vector_hashes)
+        self._load_vectors(catalog)
+        if notes is not self.notes:
+            sql = "SELECT id, note, hash FROM passages WHERE id > ? AND +note <= ? ORDER BY id"
+            rows = catalog.rows(sql, self.last_passage, max(notes, default=0))
+            new = np.array(rows, np.int64).reshape(-1, 3)
             self.last_passage = int(new[-1, 0]) if len(new) else self.last_passage
-            alive = np.isin(self.table[:, 1], _ids(catalog.column("SELECT id FROM notes")))
-            self.table = np.concatenate([self.table[alive], new])
+            alive = np.isin(self.table[:, 1], _ids(notes))
+            self.table = np.concatenate([self.table.compress(alive, axis=0), new])
             self.rows = np.concatenate([self.rows[alive], np.full(len(new), -1)])
-            self.version, changed = version, True
-        if changed and len(self.vector_hashes) and self.pending:
-            missing = np.flatnonzero(self.rows < 0)
-            wanted, order = self.table[missing, 2], np.argsort(self.vector_hashes)
-            at = np.searchsorted(self.vector_hashes, wanted, sorter=order)
-            found = order[np.minimum(at, len(order) - 1)]
-            self.rows[missing] = np.where(self.vector_hashes[found] == wanted, found, -1)
+            self.notes, searched = notes, 0
+        if searched < len(self.vector_hashes) and self.pending:
+            self._find_vectors(np.arange(searched, len(self.vector_hashes)))
 
-    def _load_vectors(self, catalog: Catalog) -> bool:
+    def _find_vectors(self, among: _Ids) -> None:
+        missing = np.flatnonzero(self.rows < 0)
+        wanted = self.table[missing, 2]
+        if len(wanted) < len(among):  # After an edit, this spares sorting them all.
+            among = among[np.isin(self.vector_hashes[among], wanted)]
+        if len(among):
+            among = among[np.argsort(self.vector_hashes[among])]
+            hashes = self.vector_hashes[among]
+            at = np.minimum(np.searchsorted(hashes, wanted), len(among) - 1)
+            self.rows[missing] = np.where(hashes[at] == wanted, among[at], -1)
+
+    def _load_vectors(self, catalog: Catalog) -> None:
         sql = "SELECT id, hash, vector FROM vectors WHERE id > ? AND +model = ? ORDER BY id LIMIT ?"
-        before = self.last_vector
         while rows := catalog.rows(sql, self.last_vector, self.model, BLOCK_ROWS):
             width = self.blocks[0].shape[1] if self.blocks else len(rows[0][2])
             if any(len(row[2]) != width for row in rows):
@@ -101,7 +110,6 @@ class Matrix:
             self.blocks.append(block)
             self.vector_hashes = np.concatenate([self.vector_hashes, _ids([r[1] for r in rows])])
             self.last_vector = rows[-1][0]
-        return self.last_vector != before
 
     def centre_of(self, note: int) -> NDArray[np.int8] | None:
         """The direction of a note's passages taken together."""

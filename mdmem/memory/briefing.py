@@ -86,6 +86,7 @@ class _Writer:
     ) -> None:
         self.context, self.store, self.budget, self.asked = context, store, budget, asked
         self.scope, self.entries = context.scope_in(store), store.entries()
+        self.written = store.written()
         self.today = datetime.now(UTC).date()
         self.uses = usage(context.place, flushed_only=True)
         gone = Standing(context, store).left_out() | decayed(store, self.uses, self.today)
@@ -106,7 +107,7 @@ class _Writer:
 
     def _score(self, key: int) -> tuple[float, str]:
         entry, marks = self.entries[key], self.store.marks_of(key)
-        age = max((self.today - date.fromisoformat(self.store.written()[key][:10])).days, 0)
+        age = max((self.today - date.fromisoformat(self.written[key][:10])).days, 0)
         use = self.uses.get(use_key(entry.id, entry.path)) if self.uses else None
         score = PROJECT_WEIGHT * (key in self.own) + NARROWED_WEIGHT * (
             marks.scope in ("branch", "session")

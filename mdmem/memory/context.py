@@ -109,9 +109,9 @@ class Context:
                 for k in store.catalog.having("type", "conversation")
                 if not store.marks_of(k).pinned
             }
-            return frozenset(k for k, p in store.paths().items() if self.is_unasked(p)) - chats
+            return frozenset(store.by_path("unasked", self.is_unasked, key)) - chats
 
-        listed = store.cached(("unasked", key), find)
+        listed = store.cached(("unasked notes", key), find)
         return (
             listed.union(scope.projects.members.get(scope.project, ())) if scope.project else listed
         )
@@ -150,10 +150,16 @@ class Context:
         """The notes that no agent sees, wherever it works."""
 
         def find() -> frozenset[int]:
-            rows = store.catalog.rows("SELECT id, path, private FROM notes")
-            private = {original_of(path) for _, path, flag in rows if flag}
-            return frozenset(
-                key for key, p, _ in rows if original_of(p) in private or self._matches(p)
+            paths, private = store.paths(), store.column("private")
+            originals = {original_of(paths[key]) for key in private}
+            copies = store.by_path("copies", lambda path: original_of(path) != path)
+            return frozenset(private).union(
+                (key for key in copies if original_of(paths[key]) in originals),
+                filter(
+                    None,
+                    (store.catalog.key_of(original_of(paths[k])) for k in private.keys() & copies),
+                ),
+                store.by_path("matching", self._matches, self.settings.agents_hide),
             )
 
         return store.cached(("hidden", self.settings.agents_hide), find)

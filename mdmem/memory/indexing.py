@@ -6,9 +6,9 @@ from functools import partial
 
 from mdmem.base.errors import MdmemError
 from mdmem.index.catalog import Problem
+from mdmem.index.catch_up import EVERYTHING
 from mdmem.index.embedder import embedder_for
 from mdmem.index.embedding import count_pending, embed_pending
-from mdmem.index.index import EVERYTHING
 from mdmem.index.models import NO_MODEL
 from mdmem.index.store import Store
 from mdmem.memory.context import Context
@@ -31,7 +31,7 @@ class IndexReport:
 
 def index_report(context: Context, store: Store) -> IndexReport:
     catalog, model, hidden = store.catalog, context.settings.search_model, context.hidden(store)
-    pending = 0 if model == NO_MODEL else count_pending(catalog, model)
+    pending = 0 if model == NO_MODEL else count_pending(store, model)
     # A problem can name a hidden note, or one whose header could not say that it is hidden.
     problems = [] if context.agent else catalog.problems()
     notes = catalog.count("notes") - len(hidden)

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from mdmem.base.errors import MdmemError, invalid
 from mdmem.base.patterns import fold
-from mdmem.index.index import EVERYTHING
+from mdmem.index.catch_up import EVERYTHING
 from mdmem.index.store import Store
 from mdmem.memory.agent_rules import is_directive, vetted
 from mdmem.memory.context import Context

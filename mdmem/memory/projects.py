@@ -54,16 +54,18 @@ class Projects:
         doubtful = {_folder(paths[key]) for key in claims}
         sql = "SELECT path FROM notes JOIN facets ON id = note WHERE kind = '=repos'"
         doubtful |= {_folder(path) for path in damaged.intersection(store.catalog.column(sql))}
+        named = store.by_path("project notes", lambda path: path.endswith("/" + PROJECT_NOTE))
         doubtful |= {
-            _folder(path)
-            for key, path in paths.items()
-            if path.endswith("/" + PROJECT_NOTE) and (path in damaged or _names_repos(store, key))
+            _folder(paths[key])
+            for key in named
+            if paths[key] in damaged or _names_repos(store, key)
         }
         self._owners: dict[str, Project | None] = {**dict.fromkeys(doubtful, SEALED), **owners}
         self.members: dict[Project, set[int]] = {}
-        for key, path in paths.items():
-            if project := self.owner(path):
-                self.members.setdefault(project, set()).add(key)
+        for key, project in store.by_path(
+            "owners", self.owner, frozenset(self._owners.items())
+        ).items():
+            self.members.setdefault(project, set()).add(key)
 
     def _add(self, path: str, title: str, repos: tuple[str, ...]) -> None:
         folder = _folder(path)

@@ -8,7 +8,7 @@ from itertools import chain
 
 from mdmem.base.errors import MdmemError, invalid
 from mdmem.base.patterns import fold
-from mdmem.index.index import EVERYTHING
+from mdmem.index.catch_up import EVERYTHING
 from mdmem.index.store import Store
 from mdmem.memory.context import Context
 from mdmem.memory.standing import Standing

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
 from mdmem.base.errors import invalid
-from mdmem.index.index import EVERYTHING
+from mdmem.index.catch_up import EVERYTHING
 from mdmem.index.store import Store
 from mdmem.memory.context import Context
 from mdmem.memory.standing import Standing

@@ -79,7 +79,7 @@ def _facets(key: str, wanted: object) -> list[tuple[str, str]]:
 
 def _under(store: Store, under: str, without: frozenset[int]) -> set[int]:
     prefix = fold(under.replace("\\", "/").removeprefix("./").removeprefix("/"))
-    paths = store.cached("folded paths", lambda: {k: fold(p) for k, p in store.paths().items()})
+    paths = store.by_path("folded", fold)
     folder = "" if prefix in ("", ".") else prefix.rstrip("/") + "/"
     inside = {key for key, path in paths.items() if path.startswith(folder)} - without
     return inside or {key for key, path in paths.items() if path.startswith(prefix)}

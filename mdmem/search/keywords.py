@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Collection
 from functools import partial
 from itertools import pairwise
@@ -70,13 +71,18 @@ def _of_notes(notes: Collection[int]) -> Query:
     return Query.term_set_query(SCHEMA, "note", list(notes))
 
 
+def _languages(store: Store) -> list[str]:
+    """The most used first."""
+    counts = Counter(store.column("language").values())
+    return [language for language, _ in counts.most_common()] or [ENGLISH]
+
+
 class KeywordSearch:
     """One query against one index. Each note is matched in the language it was indexed in."""
 
     def __init__(self, store: Store, text: str, selection: Selection) -> None:
         self.store, self.selection = store, selection
-        sql = "SELECT language FROM notes GROUP BY language ORDER BY count(*) DESC"
-        self.languages = store.cached("languages", lambda: store.catalog.column(sql)) or [ENGLISH]
+        self.languages = store.cached("languages", lambda: _languages(store))
         self.warnings: list[str] = []
         self.text = text.strip().strip('"')
         near = correct_typos(text, self._frequency).items()
@@ -171,8 +177,8 @@ class KeywordSearch:
         return bool(telling_words(text, self.languages[0]))
 
     def wording_for(self, note: int) -> Wording:
-        language = self.store.catalog.column("SELECT language FROM notes WHERE id = ?", note)
-        return next((w for w in self.wordings if [w.language] == language), self.wordings[0])
+        language = self.store.column("language").get(note)
+        return next((w for w in self.wordings if w.language == language), self.wordings[0])
 
     def share_in(self, note: int, passage: int | None) -> float:
         """How much of the query a passage has. A rare word counts for more, as in BM25."""
