@@ -60,7 +60,7 @@ if TYPE_CHECKING:
     from mdmem.sync.enrol import InitReport
     from mdmem.transfer import backup as backing_up
     from mdmem.transfer import exporting, importing, ingesting
-    from mdmem.transfer.intake import Transfer
+    from mdmem.transfer.plan import Transfer
 else:
     injection = LateModule("mdmem.capture.injection")
     sessions = LateModule("mdmem.capture.sessions")
@@ -133,9 +133,10 @@ class Vault:
         overrides: Mapping[str, str] | None = None,
         index: Index | None = None,
         hurry: Hurry | None = None,
+        git_env: Mapping[str, str] | None = None,
     ) -> None:
         self._place, self._caller, self._overrides = place, caller or Caller(), overrides
-        self._owns_index, self._hurry = index is None, hurry
+        self._owns_index, self._hurry, self._git_env = index is None, hurry, git_env
         self._index = index or Index(place, Settings())
 
     def within(self, project: str) -> Vault:
@@ -551,7 +552,9 @@ class Vault:
     def sync(self, *, allow_deletes: bool = False) -> SyncReport:
         """Commit, pull and push. If the remote fails, it commits and then raises."""
         with self._call() as context:
-            return upkeep.sync(context, allow_deletes=allow_deletes, offline=False, env=None)
+            return upkeep.sync(
+                context, allow_deletes=allow_deletes, offline=False, env=self._git_env
+            )
 
     def status(self) -> upkeep.Status:
         with self._call() as context:

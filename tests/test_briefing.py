@@ -9,7 +9,7 @@ from machines import days_ago, eventually, git
 
 from mdmem import MdmemError
 from mdmem.daemon.calls import perform
-from mdmem.mcp.tools import offered
+from mdmem.mcp.tools import tools_for
 
 shares_a_vault = settings(
     max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture]
@@ -178,7 +178,7 @@ def test_nothing_shows_an_agent_what_is_withheld(machine, notes, at_work, named)
         view = vault.within(project) if project else vault
         return lambda method, **given: perform(view, method, given) | {"daemon": {"running": True}}
 
-    tools = {tool.name.removeprefix("memory_"): tool for tool in offered(read_only=False)}
+    tools = {tool.name.removeprefix("memory_"): tool for tool in tools_for(read_only=False)}
 
     def call(tool, **arguments):
         try:

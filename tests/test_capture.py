@@ -387,3 +387,10 @@ def test_a_hook_does_not_wait_for_a_busy_vault(solo, repo):
         session.stop()
     assert "hooks.patience" in solo.json("status")["clients"][0]["problem"]
     assert solo.json("capture")["paths"]
+
+
+def test_a_hook_takes_the_vault_with_an_equals_sign(solo):
+    solo.vault.add("Style", "Be brief.", type="directive")
+    words = (f"--vault={solo.root}", "hook", "generic", "--env", "MDMEM_OFF=no")
+    event = json.dumps({"event": "start", "session": "s"})
+    assert "Be brief." in solo.run(*words, stdin=event, MDMEM_HOOKS_PATIENCE="120").stdout

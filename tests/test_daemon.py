@@ -12,13 +12,13 @@ from xml.etree import ElementTree
 
 import psutil
 import pytest
-from machines import MDMEM, eventually
+from machines import CHECKOUT, MDMEM, eventually
 
 from mdmem.base import wire
 from mdmem.base.caller import Caller
 from mdmem.base.place import find_place
 from mdmem.base.settings import load_settings
-from mdmem.daemon import client, service, watcher
+from mdmem.daemon import client, control, service, watcher
 from mdmem.daemon.syncer import LONGEST_RETRY_SECONDS, Schedule, Syncer
 from mdmem.index.index import Index
 from mdmem.memory.context import Context
@@ -133,6 +133,8 @@ def test_the_timed_rescan_covers_a_mount_that_sends_no_events(solo, monkeypatch)
         eventually(lambda: index.watched)
         solo.write("a.md", "unannounced")
         eventually(lambda: index.use(lambda store: store.catalog.key_of("a.md")))
+        (solo.root / "a.md").unlink()
+        eventually(lambda: not index.use(lambda store: store.paths()))
     finally:
         stopping.set()
         thread.join()
@@ -168,13 +170,71 @@ def test_fifty_clients_start_one_daemon_that_stays_flat(machine):
     eventually(lambda: daemon.num_fds() <= descriptors and daemon.num_threads() <= threads)
 
 
-def test_only_a_newer_client_replaces_the_daemon(watched, monkeypatch):
-    process = pid(watched)
-    monkeypatch.setattr(client, "__version__", "0.0.1")
-    assert (indexed(watched), pid(watched)) == (["a.md"], process)
-    monkeypatch.setattr(client, "__version__", "99.0.0")
-    assert indexed(watched) == ["a.md"]
-    assert pid(watched) != process
+def test_only_a_newer_client_replaces_the_daemon(watched, tmp_path):
+    for version in ("0.0.1", "9.0.0rc1", "9.0.0"):
+        shutil.copytree(CHECKOUT / "mdmem", package := tmp_path / version / "mdmem")
+        (package / "base" / "version.py").write_text(f"__version__ = {version!r}")
+        before = watched.json("status")["daemon"]
+        assert watched.json("search", "apple", PYTHONPATH=str(package.parent))["hits"]
+        after = watched.json("status")["daemon"]
+        assert after["version"] == (before["version"] if version == "0.0.1" else version)
+        assert (after["pid"] == before["pid"], after["on_demand"]) == (version == "0.0.1", False)
+
+
+def test_a_stopping_daemon_serves_until_its_last_push_is_done(machine, remote):
+    one = machine("one", daemon=True).init(remote)
+    one.env["MDMEM_SYNC_SETTLE"] = "600"
+    one.run("daemon", "start")
+    eventually(lambda: one.json("status")["daemon"]["watching"])
+    (hook := remote / "hooks" / "pre-receive").write_text(
+        "#!/bin/sh\ntouch begun\nuntil [ -e allowed ]; do sleep 0.1; done\n"
+    )
+    hook.chmod(0o755)
+    process = pid(one)
+    one.run("add", "First")
+    with subprocess.Popen([*MDMEM, "daemon", "stop"], env=os.environ | one.env):
+        try:
+            eventually((remote / "begun").exists)
+            one.run("add", "Second")
+            assert pid(one) == process
+        finally:
+            (remote / "allowed").touch()
+    assert pid(one) is None and "Add global/second.md" in one.git("log", "origin/main")
+
+
+def test_stopping_tries_the_remote_even_while_backing_off(machine, remote):
+    one = machine("one", daemon=True).init(remote)
+    remote.rename(away := remote.with_name("away"))
+    one.run("add", "On the train")
+    eventually(lambda: one.json("status")["sync"]["error"])
+    away.rename(remote)
+    one.run("daemon", "stop")
+    assert "on-the-train" in one.git("log", "origin/main")
+
+
+def test_a_suspended_daemon_is_named_and_not_doubled(watched, monkeypatch):
+    monkeypatch.setattr(control, "GREETING_SECONDS", 0.2)
+    monkeypatch.setattr(control, "_spawn", None)
+    (process := psutil.Process(pid(watched))).suspend()
+    try:
+        assert indexed(watched) == ["a.md"]
+        assert "does not answer" in watched.run("daemon", "stop", status=1).stderr
+    finally:
+        process.resume()
+
+
+def test_a_daemon_whose_socket_is_taken_leaves(watched):
+    process = psutil.Process(pid(watched))
+    with watched.active():
+        address = Path(wire.address_of(find_place()))
+    (other := address.with_name("other")).touch()
+    other.replace(address)
+    eventually(lambda: not process.is_running() or process.status() == "zombie")
+
+
+def test_status_names_the_variables_that_a_daemon_keeps(watched):
+    del watched.env["MDMEM_DAEMON_RESCAN"]
+    assert "MDMEM_DAEMON_RESCAN" in watched.run("status").stdout
 
 
 def test_a_killed_daemon_is_replaced(watched):

@@ -10,7 +10,9 @@ import time
 from contextlib import suppress
 
 import pytest
-from machines import Machine
+import time_machine
+from machines import Machine, caller, eventually
+from mcp import MCPError
 
 from mdmem.base.errors import MdmemError
 
@@ -116,6 +118,56 @@ def test_a_killed_capture_writes_each_turn_once(solo, after):
     assert text.count("make check") == 1
 
 
+@pytest.mark.parametrize("after", [STAGED, REPLACED, COMMITTED])
+@pytest.mark.parametrize("command", [["undo"], ["restore", "a.md"]])
+def test_a_killed_undo_or_restore_brings_the_note_back_whole(linked, after, command):
+    linked.vault.remove("a.md")
+    killed(linked, after, *command)
+    assert recovered(linked) == {"a.md": "A pelican.\n", "b.md": "See [[a]].\n"}
+
+
+@pytest.mark.parametrize("after", ["mdmem.base.place:Place.enrol", COMMITTED])
+def test_a_killed_init_is_finished_by_running_it_again(machine, remote, after):
+    new = machine("new")
+    new.write("a.md", "A pelican.\n")
+    killed(new, after, "init", "--remote", remote)
+    new.run("init", "--remote", remote)
+    assert recovered(new) == {"a.md": "A pelican.\n"} and new.vault.status().sync.safe
+
+
+@pytest.mark.parametrize("after", ["text:TextWriter.add", "catalog:Catalog.remember"])
+def test_a_killed_index_is_mended(linked, after):
+    linked.vault.index()
+    (current,) = linked.home.parent.glob("state/vaults/*/index-*/current")
+    generation = current.read_text()
+    linked.write("a.md", "A heron.\n")
+    killed(linked, f"mdmem.index.{after}", "index")
+    assert (linked.found("pelican"), linked.found("heron")) == ([], ["a.md"])
+    assert current.read_text() == generation, "the work of earlier batches was thrown away"
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("through", ["shell", "mcp"])
+async def test_a_daemon_killed_in_a_write_says_so_and_the_write_is_made_once(machine, through):
+    owner = machine("owner", daemon=True).init()
+    owner.write("a.md", "A pelican.\n")
+    command = [sys.executable, "-P", "-c", DYING, REPLACED, "watch"]
+    with subprocess.Popen(command, env=os.environ | owner.env) as daemon:
+        try:
+            eventually(lambda: owner.json("status")["daemon"]["running"])
+            if through == "shell":
+                failed = owner.run("edit", "a.md", "--append", "A heron.", status=1)
+                assert "ended during the write" in failed.stderr
+            else:
+                async with owner.mcp() as client:
+                    with pytest.raises(MCPError, match="check a write"):
+                        await caller(client)("edit", ref="a.md", append="A heron.")
+                    assert "A heron." in await caller(client)("read", refs=["a.md"])
+        finally:
+            daemon.kill()
+    assert recovered(owner) == {"a.md": "A pelican.\n\nA heron.\n"}
+
+
 def mount(*args):
     return subprocess.run(["mount", *map(str, args)], capture_output=True).returncode == 0
 
@@ -185,10 +237,7 @@ def test_a_read_only_vault_is_searched_and_refuses_writes(disk, tmp_path):
 def test_edits_on_both_sides_of_a_clock_jump_are_kept(laptop, desktop, monkeypatch, years):
     laptop.write("a.md", "A pelican.\n")
     laptop.sync()
-    now, jump = time.time_ns, years * 365 * 86400 * 10**9
-    with monkeypatch.context() as patch:
-        patch.setattr(time, "time_ns", lambda: now() + jump)
-        patch.setattr(time, "time", lambda: time.time_ns() / 1e9)
+    with monkeypatch.context() as patch, time_machine.travel(time.time() + years * 365 * 86400):
         for role in ("AUTHOR", "COMMITTER"):
             patch.setenv(f"GIT_{role}_DATE", f"{int(time.time())} +0000")
         laptop.vault.edit("a.md", append="A heron.")

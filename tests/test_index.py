@@ -2,14 +2,17 @@
 
 import hashlib
 import os
+import random
+import re
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 import yaml
 
-from mdmem import MdmemError
-from mdmem.index.catalog import Catalog
+from mdmem import MdmemError, open_vault
+from mdmem.index.text import TextIndex
 
 
 def test_the_real_vaults_are_indexed_whole_and_unchanged(machine, shared):
@@ -74,27 +77,68 @@ DAMAGE = {"cut": lambda data: data[: len(data) // 2], "garbled": lambda data: b"
 @pytest.mark.parametrize("harm", [*DAMAGE, "deleted"])
 def test_any_damaged_index_file_is_rebuilt(solo, harm):
     solo.write("a.md", "A pelican.")
-    kinds = ["current", "catalog.sqlite", "vectors.sqlite", "notes/meta.json", "notes/*.idx"]
-    for kind in [*kinds, "passages/*.term", "passages/*.fast"]:
-        solo.vault.index()
+    solo.vault.index()
+    (folder,) = Path(solo.env["MDMEM_HOME"]).glob("vaults/*/index-*")
+    solo.vault.close()
+    kinds = {
+        re.sub(r"[0-9a-f]{12,}", "*", file.relative_to(folder).as_posix())
+        for file in folder.rglob("*")
+        if file.is_file()
+    }
+    assert len(kinds) > 20
+    for kind in sorted(kinds):
+        solo.vault.index(rebuild=True)
         solo.vault.close()
-        files = list(Path(solo.env["MDMEM_HOME"]).rglob(kind))
-        assert files, kind
-        for file in files:
-            file.unlink() if harm == "deleted" else file.write_bytes(
-                DAMAGE[harm](file.read_bytes())
-            )
+        (file,) = folder.glob(kind)
+        file.unlink() if harm == "deleted" else file.write_bytes(DAMAGE[harm](file.read_bytes()))
         assert solo.found("pelican") == ["a.md"], kind
 
 
-def test_a_write_that_dies_halfway_is_mended(solo, monkeypatch):
+def test_a_crash_between_the_two_commits_is_mended(solo, monkeypatch):
     solo.write("a.md", "A pelican.")
     solo.vault.index()
     solo.write("a.md", "A heron.")
+    writing = TextIndex.writing
+
+    @contextmanager
+    def interrupted(self):
+        with writing(self) as writer:
+            yield writer
+        raise KeyboardInterrupt
+
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Catalog, "add_note", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        patch.setattr(TextIndex, "writing", interrupted)
         solo.vault.index()
-    assert (solo.found("pelican"), solo.found("heron")) == ([], ["a.md"])
+    solo.write("a.md", "An egret.")
+    assert [solo.found(bird) for bird in ("pelican", "heron", "egret")] == [[], [], ["a.md"]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_open_vault_sees_what_a_fresh_one_does_after_any_change(solo, seed):
+    chance, repo = random.Random(seed), solo.repository("api", "https://example.com/acme/api")
+    paths = ["global/a.md", "global/a.conflict-0123abcd.md", "diary/b.md", "p/c.md", "p/project.md"]
+    headers = ["", "private: true", "pinned: true", "supersedes: [c]", "type: decision"]
+    headers += [f"type: project\nrepos: [example.com/acme/{name}]" for name in ("api", "web")]
+
+    def seen(vault):
+        return vault.notes(), vault.notes(under="p"), vault.context(), vault.timeline()
+
+    for step in range(40):
+        path, act = chance.choice(paths), chance.random()
+        if act < 0.6:
+            solo.write(path, f"---\n{chance.choice(headers)}\n---\nStep {step}\n")
+        elif act < 0.8:
+            (solo.root / path).unlink(missing_ok=True)
+        elif act < 0.9:
+            solo.vault.configure("agents.hide", chance.choice(["diary/", "p/", None]))
+        else:
+            solo.git("add", "--all")
+            solo.git("commit", "--allow-empty", "-m", "Old", f"--date=2020-01-{step % 28 + 1}")
+        with (
+            solo.active(),
+            open_vault(solo.root, agent="test-agent", cwd=repo, session="s") as fresh,
+        ):
+            assert seen(solo.as_agent(cwd=repo, session="s")) == seen(fresh), step
 
 
 def test_an_open_vault_follows_a_rebuild_by_another_process(solo):

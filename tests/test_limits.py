@@ -1,4 +1,4 @@
-"""Each default limit, passed by a wide margin, in a process that cannot hold the input."""
+"""Each default limit, passed by a wide margin, in a process that cannot hold or read the input."""
 
 import json
 import os
@@ -8,11 +8,12 @@ import sys
 import zipfile
 
 import pytest
-from machines import MDMEM
+from machines import MDMEM, sync_all
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on memory")
 
-MEMORY_KB = 1 << 20
+MEMORY_KB, CPU_SECONDS = 1 << 20, 20
+CAPS = f'ulimit -d {MEMORY_KB} && ulimit -t {CPU_SECONDS} && exec "$@"'
 HUGE = 3 << 30
 ALIASES = "k0: &k0 [x]\n" + "".join(
     f"k{n}: &k{n} [{', '.join([f'*k{n - 1}'] * 9)}]\n" for n in range(1, 15)
@@ -23,7 +24,7 @@ def capped(machine, *args, status=0, stdin=os.devnull):
     """What a command prints."""
     with open(stdin, "rb") as stream:
         done = subprocess.run(
-            ["sh", "-c", f'ulimit -d {MEMORY_KB} && exec "$@"', "sh", *MDMEM, *map(str, args)],
+            ["sh", "-c", CAPS, "sh", *MDMEM, *map(str, args)],
             env=os.environ | machine.env | {"OPENBLAS_NUM_THREADS": "1"},
             cwd=machine.home,
             stdin=stream,
@@ -48,6 +49,7 @@ def test_a_note(solo):
     assert "limits.note" in capped(solo, "index")
     assert "limits.note" in capped(solo, "show", "big.md", status=1)
     assert "limits.note" in capped(solo, "add", "Big", "-", stdin=file, status=1)
+    assert "limits.sync" in capped(solo, "rm", "big.md", status=1)
     assert solo.found("walrus") == ["small.md"]
 
 
@@ -76,7 +78,24 @@ def test_a_synced_file(laptop, remote):
     assert {"small.md", "big.md", "film.mp4"} & set(pushed) == {"small.md"}
 
 
+def test_a_file_that_outgrew_the_limit_here_and_changed_there(laptop, desktop):
+    laptop.write("film.mp4", "Short")
+    sync_all(laptop, desktop)
+    laptop.write("film.mp4", "Longer"), laptop.write("a.md", "A walrus.\n")
+    laptop.sync()
+    file = huge(desktop.root / "film.mp4")
+    assert "limits.sync" in capped(desktop, "sync")
+    assert (desktop.found("walrus"), file.stat().st_size) == (["a.md"], HUGE)
+
+
 def test_a_query(solo):
+    with open(huge(solo.home / "queries", b""), "r+b") as batch:
+        batch.write(b"walrus " * 10_000)
+        batch.seek(MEMORY_KB * 600)
+        batch.write(b"\nseal\n")
+        batch.truncate()
+    said = capped(solo, "search", "--batch", "queries", status=1)
+    assert "limits.query" in said and "» seal" in said
     assert "limits.query" in capped(solo, "search", *["walrus " * 10_000] * 5, status=1)
 
 
@@ -91,8 +110,10 @@ def test_a_document(solo):
 def test_the_time_to_convert_a_document(solo):
     pytest.importorskip("markitdown")
     (solo.home / "slow.html").write_text("<p>A <b>walrus</b>.</p>" * 500_000)
-    solo.env["MDMEM_LIMITS_SECONDS"] = "0.2"
-    assert "limits.seconds" in capped(solo, "ingest", "slow.html", status=1)
+    (solo.home / "small.html").write_text("<p>A walrus.</p>")
+    solo.env["MDMEM_LIMITS_SECONDS"] = "6"
+    assert "limits.seconds" in capped(solo, "ingest", "slow.html", "small.html")
+    assert len(solo.found("walrus")) == 1
 
 
 @pytest.mark.parametrize(("command", "named"), [("ingest", "document"), ("import", "archive")])

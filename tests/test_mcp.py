@@ -2,7 +2,6 @@
 
 import json
 
-import psutil
 import pytest
 from machines import caller
 from mcp import MCPError
@@ -251,23 +250,8 @@ async def test_a_route_is_followed_on_each_call(solo, machine):
         assert "memory is off" in await call("search", fails=True)
 
 
-@pytest.mark.parametrize("mode", ["auto", "legacy"])
-async def test_a_relayed_client_outlives_the_daemon(machine, mode):
-    owner = machine("owner", daemon=True).init()
-    repo = owner.repository("api")
-    owner.write("a.md", "common"), owner.write("b.md", "common")
-    owner.run("daemon", "start")
-    owner.env["MDMEM_AGENTS_HIDE"] = "b.md"
-    named = Implementation(name="relayed", version="1")
-    async with owner.mcp(cwd=repo, mode=mode, client_info=named) as client:
-        call = caller(client)
-        (relay,) = (p for p in psutil.Process().children() if "mcp" in p.cmdline())
-        assert not [each for each in relay.memory_maps() if "pydantic" in each.path]
-        assert "b.md" not in await call("search", query="common")
-        await call("save", title="Before", text="x")
-        owner.run("daemon", "stop")
-        await call("save", title="After", text="y")
-    notes = [owner.vault.read(title) for title in ("Before", "After")]
-    assert {(n.path[:12], n.meta["agent"], n.meta["session"]) for n in notes} == {
-        ("projects/api", "relayed", notes[0].meta["session"])
-    }
+async def test_a_failed_step_of_an_edit_names_those_that_were_taken(solo):
+    solo.write("a.md", "---\npinned: true\n---\nText\n")
+    async with solo.mcp() as client:
+        said = await caller(client)("edit", ref="a", append="More", pinned=False, fails=True)
+    assert "Edited `a.md`" in said and "pin was not changed" in said

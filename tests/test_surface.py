@@ -14,7 +14,7 @@ import click
 import mdmem
 from mdmem.base.settings import RULES
 from mdmem.cli.main import cli
-from mdmem.mcp.tools import offered
+from mdmem.mcp.tools import tools_for
 from mdmem.web import notes, overviews, programs, upkeep
 
 HERE = Path(__file__).parent
@@ -55,7 +55,7 @@ def results():
 
 def surface():
     found = dict([*commands(cli, "mdmem"), *results()])
-    for tool in offered(read_only=False, admin=True):
+    for tool in tools_for(read_only=False, admin=True):
         kinds = tool.parameters.items()
         found[tool.name] = [f"{n}{'!' * (n in tool.required)}={p.kind}" for n, p in kinds]
     found["routes"] = [r.path for part in (notes, overviews, programs, upkeep) for r in part.routes]

@@ -1,6 +1,7 @@
 """Who is calling, and from where. It travels with each request to the daemon."""
 
 import os
+import re
 from typing import NamedTuple
 
 EVERY_PROJECT = "*"
@@ -12,6 +13,11 @@ class Caller(NamedTuple):
     session: str | None = None
     project: str | None = None
     """A name, a folder, or `*`."""
+
+
+def agent_name(given: str) -> str:
+    """A client's name for itself, as notes and commits can hold it. It may be empty."""
+    return re.sub(r"[^\w.]+", "-", given)[:64].strip("-.")
 
 
 def session_in_environment() -> str | None:

@@ -25,6 +25,11 @@ def invalid(message: str, hint: str = "") -> MdmemError:
     return MdmemError("invalid", message, hint)
 
 
+def require_positive(name: str, number: int | None) -> None:
+    if number is not None and number < 1:
+        raise invalid(f"the {name} is {number}", "ask for at least 1")
+
+
 def over_limit(subject: str, setting: str, limit: int) -> MdmemError:
     return MdmemError(
         "limit", f"{subject} is over the limit of {limit:,} bytes", f"shorten it or raise {setting}"

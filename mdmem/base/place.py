@@ -63,7 +63,14 @@ def find_place(
         if own != named and find_repository(here):
             raise MdmemError("forbidden", f"{folder} has another vault", "work in that folder")
         named = own
-    if named := named or (default.root if default else os.environ.get("MDMEM_VAULT")):
+    return (
+        Place(home, here / Path(named).expanduser()) if named else default or unrouted(home, here)
+    )
+
+
+def unrouted(home: Home, here: Path) -> Place:
+    """The vault for a folder that no route matches."""
+    if named := os.environ.get("MDMEM_VAULT"):
         return Place(home, here / Path(named).expanduser())
     for folder in (here, *here.parents):
         if (home.folder_of(folder) / ENROLMENT).exists():

@@ -1,4 +1,4 @@
-"""Notes arrive from other machines and from agents, and must not be able to drive a terminal."""
+"""Values as text for a person to read."""
 
 import re
 
@@ -6,4 +6,9 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def safe(text: object) -> str:
+    """Notes arrive from other machines and from agents, and must not drive a terminal."""
     return _CONTROL.sub("\ufffd", str(text))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -150,6 +150,12 @@ def variable_of(key: str) -> str:
     return "MDMEM_" + key.replace(".", "_").upper()
 
 
+def switch(variable: str, *, default: bool) -> bool:
+    """A variable that is no setting, and is on unless it says no."""
+    typed = os.environ.get(variable, "").lower()
+    return typed not in ("0", "false", "no", "off") if typed else default
+
+
 def overrides_in(environ: Mapping[str, str] = os.environ) -> dict[str, str]:
     """The settings that an environment names."""
     return {key: environ[variable_of(key)] for key in RULES if environ.get(variable_of(key))}

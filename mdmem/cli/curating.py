@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
+from mdmem.base.printing import counted
 from mdmem.cli.app import App, all_option, command, complete_ref, project_option
 from mdmem.cli.notes import ref_argument
-from mdmem.cli.output import caution, counted, dim, path, report, safe, strong
+from mdmem.cli.output import caution, dim, path, report, safe, strong
 
 
 @command("pin")

@@ -7,8 +7,9 @@ import sys
 def main() -> None:
     gc.set_threshold(50_000)  # Imports and indexing make many small objects, and few cycles.
     words, options = sys.argv[1:], {}
-    while len(words) > 1 and words[0] in ("--vault", "--cwd"):
-        options[words[0]], words = words[1], words[2:]
+    while len(words) > 1 and (typed := words[0].split("=", 1))[0] in ("--vault", "--cwd"):
+        name, value, *words = *typed, *words[1:]
+        options[name] = value
     if words[:1] == ["hook"] and words[1:] not in (["--help"], ["-h"]):
         from mdmem.cli.hook import run_hook
 

@@ -5,10 +5,13 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterator
+from functools import partial
+from io import DEFAULT_BUFFER_SIZE
 from typing import Any, TextIO
 
 import click
 
+from mdmem.base.choices import EXPANSIONS
 from mdmem.base.errors import MdmemError
 from mdmem.base.settings import SEARCH_MODES
 from mdmem.cli.app import App, command, filter_options, filters_from
@@ -57,7 +60,7 @@ def _hit_lines(result: dict[str, Any], query: str) -> Iterator[str]:
 )
 @click.option(
     "--expand",
-    type=click.Choice(["passage", "block", "section"]),
+    type=click.Choice(EXPANSIONS),
     help="Print this much around each hit.",
 )
 @click.option("--explain", is_flag=True, help="Show each signal's share of the score.")
@@ -86,10 +89,19 @@ def search(
         report(app.call("search", query=query, **options), as_json, lambda r: _hit_lines(r, query))
 
 
+def _lines(stream: TextIO, limit: int) -> Iterator[str]:
+    """Of a line past the limit, enough is kept for it to be refused."""
+    read = partial(stream.readline, max(2 * limit, DEFAULT_BUFFER_SIZE))
+    for line in iter(read, ""):
+        yield line
+        while line and not line.endswith("\n"):
+            line = read()
+
+
 def _search_batch(app: App, batch: TextIO, as_json: bool, options: dict[str, Any]) -> None:
     """Every line gets a result, blank ones too, so that the two can be read side by side."""
     failed = False
-    for line in batch:
+    for line in _lines(batch, app.settings.limits_query):
         query = line.strip()
         try:
             if "\0" in query or "\ufffd" in query:

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from mdmem.base.errors import MdmemError, storage_errors
 from mdmem.base.home import Home
 from mdmem.base.routes import OFF
-from mdmem.base.settings import load_settings
+from mdmem.base.settings import load_settings, switch
 from mdmem.capture.activity import note_event
 from mdmem.clients.hook import answer, read_report
 from mdmem.clients.payloads import ADAPTERS
@@ -30,7 +30,7 @@ def _arguments(words: list[str]) -> tuple[str, str]:
 def run_hook(words: list[str], vault: str | None, cwd: str | None) -> NoReturn:
     reply: dict[str, Any] = {}
     client, event, problem = "", "unknown", None
-    is_off = os.environ.get("MDMEM_OFF", "").lower() not in ("", "0", "false")
+    is_off = switch("MDMEM_OFF", default=False)
     try:
         with storage_errors():
             client, named = _arguments(words)

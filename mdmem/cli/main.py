@@ -26,7 +26,11 @@ _SECTIONS = {
         "overview": "timeline stats",
         "projects": "project",
     },
-    "Agents": {"setup": "setup uninstall", "sessions": "doctor capture summarise hook"},
+    "Agents": {
+        "setup": "setup uninstall",
+        "doctor": "doctor",
+        "sessions": "capture summarise hook",
+    },
     "In and out": {"transfer": "ingest import export backup"},
     "History": {"history": "history trash restore undo", "conflicts": "conflicts"},
     "Vault": {

@@ -6,9 +6,11 @@ from typing import Any
 
 import click
 
+from mdmem.base.choices import SCOPES
 from mdmem.base.errors import MdmemError
+from mdmem.base.printing import counted
 from mdmem.cli.app import App, F, command, complete_ref, pairs, project_option
-from mdmem.cli.output import counted, dim, local_time, path, print_json, report, safe, strong, warn
+from mdmem.cli.output import dim, local_time, path, print_json, report, safe, strong, warn
 
 STATED = ("agent", "branch", "forget_after", "source")
 
@@ -46,7 +48,7 @@ def tie_options(function: F) -> F:
 @click.option("--path", metavar="PATH", help="The file or folder to write.")
 @click.option(
     "--scope",
-    type=click.Choice(["global", "project", "branch", "session"]),
+    type=click.Choice(SCOPES),
     help="In a repository, project is the default.",
 )
 @tie_options

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from mdmem.base.printing import counted
 from mdmem.cli.app import (
     App,
     all_option,
@@ -14,7 +15,7 @@ from mdmem.cli.app import (
     filters_from,
     project_option,
 )
-from mdmem.cli.output import counted, dim, local_time, path, report, safe, strong
+from mdmem.cli.output import dim, local_time, path, report, safe, strong
 
 LISTED = 8
 

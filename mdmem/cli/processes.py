@@ -37,10 +37,10 @@ def mcp(app: App, read_only: bool, admin: bool) -> None:
     Example:
       claude mcp add --scope user mdmem -- mdmem mcp
     """
-    from mdmem.mcp.door import Door
+    from mdmem.mcp.router import Router
     from mdmem.mcp.server import serve
 
-    serve(Door(app.named, server_caller(app.cwd)), read_only=read_only, admin=admin)
+    serve(Router(app.named, server_caller(app.cwd)), read_only=read_only, admin=admin)
 
 
 @click.group("daemon")
@@ -63,11 +63,7 @@ def start(app: App, as_json: bool) -> None:
     """
     place = app.place
     place.require_folder()
-    running = control.greet(place)
-    if running and running[1]["on_demand"]:
-        control.stop(running)
-        running = None
-    running = running or control.start(place, on_demand=False)
+    running = control.take_over(place) or control.start(place, on_demand=False)
     if not running:
         raise MdmemError("daemon", "the daemon did not start", f"see {control.log_of(place)}")
     running[0].close()
@@ -85,9 +81,8 @@ def stop(app: App, as_json: bool) -> None:
     Example:
       mdmem daemon stop
     """
-    if running := control.greet(app.place):
-        control.stop(running)
-    result = {"running": False, "stopped": bool(running)}
+    running = control.stop_any(app.place)
+    result = {"running": False, "stopped": running}
     report(result, as_json, lambda _: ["Stopped." if running else "No daemon was running."])
 
 

@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 from mdmem.base.errors import MdmemError
+from mdmem.base.printing import counted
 from mdmem.cli.app import App, command
-from mdmem.cli.output import counted, dim, path, report, safe, strong
+from mdmem.cli.output import dim, path, report, safe, strong
 
 
 def _list(app: App, as_json: bool) -> None:

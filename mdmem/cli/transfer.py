@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
+from mdmem.base.printing import counted
 from mdmem.cli.app import App, command, filter_options, filters_from, project_option
-from mdmem.cli.output import ProgressBars, as_json_value, counted, path, report, warn
+from mdmem.cli.output import ProgressBars, as_json_value, path, report, warn
 
 LISTED = 10
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would come in.")

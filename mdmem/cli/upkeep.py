@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
+from mdmem.base.printing import counted
 from mdmem.base.settings import SYNC_MODES
 from mdmem.cli.app import App, command
 from mdmem.cli.output import (
     ProgressBars,
     as_json_value,
-    counted,
     dim,
     local_time,
     path,
@@ -147,6 +147,10 @@ def _status_lines(status: Any) -> Iterator[str]:
     if daemon["running"]:
         until = ", until it has been idle for a while" if daemon["on_demand"] else ""
         yield row("Daemon", f"watching (process {daemon['pid']}){until}")
+        if variables := ", ".join(daemon.get("variables", ())):
+            yield row("", f"It keeps {variables} from its start, until `mdmem daemon stop`.")
+    elif "fault" in daemon:
+        yield row("Daemon", click.style(daemon["fault"], fg="red"))
     else:
         step = "start" if daemon["installed"] else "install"
         idle = (

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from mdmem.base.caller import agent_name
 from mdmem.capture.events import ANSWER, END, KINDS, PROMPT, START, TOOL, Event
 from mdmem.capture.tools import text_in, tool_event
 
@@ -179,7 +180,7 @@ def _generic(client: str, payload: Json, named: str) -> Report:
     kind = _text(payload, "event") or named
     kind = kind if kind in KINDS and (kind == TOOL or not payload.get("subagent")) else ""
     return Report(
-        re.sub(r"[^\w.]+", "-", _text(payload, "agent"))[:64].strip("-.") or client,
+        agent_name(_text(payload, "agent")) or client,
         _text(payload, "session"),
         _folder(payload),
         _events(kind, payload, failed=bool(payload["failed"]) if "failed" in payload else None),

@@ -39,8 +39,7 @@ def purge(home: Home, *, dry_run: bool) -> tuple[list[str], list[str]]:
         with suppress(MdmemError), Vault(place) as vault:
             vault.capture(end=True, summarise=False)
         service.uninstall(place)
-        if greeted := control.greet(place):
-            control.stop(greeted)
+        control.stop_any(place)
     waiting = [spool_folder(place) for place in known_places(home) if not dry_run and queue(place)]
     gone = [path for path in _state(home) if path.exists() and path not in waiting]
     for path in () if dry_run else gone:

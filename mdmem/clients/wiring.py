@@ -3,10 +3,11 @@
 import json
 import os
 import shutil
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import platformdirs
 
 from mdmem.base.home import templates_folder
 from mdmem.clients.launcher import Launcher
@@ -39,11 +40,7 @@ def _folder(variable: str, default: Path) -> Path:
 
 
 def _application_data() -> Path:
-    if sys.platform == "darwin":
-        return Path.home() / "Library" / "Application Support"
-    if sys.platform == "win32":
-        return _folder("APPDATA", Path.home() / "AppData" / "Roaming")
-    return _folder("XDG_CONFIG_HOME", Path.home() / ".config")
+    return platformdirs.user_config_path(roaming=True)
 
 
 def _server(file: Path, entry: dict[str, Any], key: str = "mcpServers") -> list[Part]:

@@ -1,6 +1,5 @@
 """How a front end calls a vault: through its daemon when it can, else in its own process."""
 
-import re
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -21,8 +20,10 @@ ANSWER_SECONDS = 900.0
 Answer = Callable[[dict[str, Any]], dict[str, Any]]
 
 
-def _release(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", version)[:3]]
+def _is_older(version: str) -> bool:
+    from packaging.version import Version
+
+    return Version(version) < Version(__version__)
 
 
 def _result_of(reply: dict[str, Any]) -> dict[str, Any]:
@@ -33,21 +34,21 @@ def _result_of(reply: dict[str, Any]) -> dict[str, Any]:
 
 class Client:
     def __init__(
-        self, place: Place, offered: dict[str, Any] | None = None, inside: Answer | None = None
+        self, place: Place, environment: dict[str, Any] | None = None, inside: Answer | None = None
     ) -> None:
-        """`offered` has the settings and variables of a caller in another process.
+        """`environment` has the settings and variables of a caller in another process.
 
         `inside` answers a request at once, for a client that lives in the daemon.
         """
-        self.place, self.offered, self.inside = place, offered, inside
+        self.place, self.environment, self.inside = place, environment, inside
         self._index: Index | None = None
         self._mutex = threading.Lock()
 
     def call(self, caller: Caller, method: str, /, **arguments: Any) -> dict[str, Any]:
         """The result of `Vault.method` as JSON. Asking for the status starts no daemon."""
         request = {"method": method, "arguments": arguments, "caller": caller}
-        if self.inside and self.offered:
-            return _result_of(self.inside(request | self.offered))
+        if self.inside and self.environment:
+            return _result_of(self.inside(request | self.environment))
         had_folder = self.place.root.is_dir()
         if channel := self._channel(start=had_folder and method not in ("status", "retune")):
             try:
@@ -80,22 +81,35 @@ class Client:
             return False
 
     def _channel(self, *, start: bool) -> wire.Channel | None:
-        if not control.is_enabled():
+        """None if the work is to be done here, as when a daemon is silent or newer."""
+        try:
+            greeted = self._daemon(start=start) if control.is_enabled() else None
+        except MdmemError:
             return None
-        greeted = control.greet(self.place)
-        if greeted and _release(greeted[1]["version"]) < _release(__version__):
-            control.stop(greeted, upgrade=True)
-            greeted, start = None, True
-        # A daemon would keep this one call's mode for as long as it lived.
-        if not greeted and start and "sync.mode" not in overrides_in():
-            greeted = control.start(self.place, on_demand=True)
         if greeted and greeted[1]["version"] != __version__:
             greeted[0].close()
             return None
         return greeted[0] if greeted else None
 
+    def _daemon(self, *, start: bool) -> control.Greeted | None:
+        greeted, on_demand = control.greet(self.place), True
+        if greeted and greeted[1]["version"] != __version__ and _is_older(greeted[1]["version"]):
+            from mdmem.daemon import service
+
+            # A service manager starts its own again, which takes over from an on-demand one.
+            on_demand = greeted[1]["on_demand"] or service.is_installed(self.place)
+            control.stop(greeted, upgrade=True)
+            greeted, start = None, True
+        # A daemon would keep this one call's mode for as long as it lived.
+        if not greeted and start and "sync.mode" not in overrides_in():
+            return control.start(self.place, on_demand=on_demand)
+        return greeted
+
     def _ask(self, channel: wire.Channel, request: dict[str, Any]) -> dict[str, Any]:
-        own = self.offered or {"settings": overrides_in(), "env": control.connection_variables()}
+        own = self.environment or {
+            "settings": overrides_in(),
+            "env": control.connection_variables(),
+        }
         try:
             wire.send(channel, request | own)
             reply = wire.receive(channel, ANSWER_SECONDS)
@@ -117,7 +131,7 @@ class Client:
             Vault(
                 self.place,
                 caller=caller,
-                overrides=self.offered["settings"] if self.offered else None,
+                overrides=self.environment["settings"] if self.environment else None,
                 index=self._index,
             ),
             method,

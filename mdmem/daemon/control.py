@@ -12,10 +12,11 @@ from mdmem.base import wire
 from mdmem.base.errors import MdmemError
 from mdmem.base.home import private_folder
 from mdmem.base.place import Place
+from mdmem.base.settings import switch
 
 GREETING_SECONDS = 5.0
 START_SECONDS = 20.0
-STOP_SECONDS = 180.0
+STOP_SECONDS = 300.0
 LARGEST_LOG_BYTES = 1_000_000
 GONE = (OSError, EOFError, ValueError)
 
@@ -23,7 +24,7 @@ Greeted = tuple[wire.Channel, dict[str, Any]]
 
 
 def is_enabled() -> bool:
-    return os.environ.get("MDMEM_DAEMON", "").lower() not in ("0", "false", "no", "off")
+    return switch("MDMEM_DAEMON", default=True)
 
 
 def connection_variables() -> dict[str, str]:
@@ -38,20 +39,41 @@ def log_of(place: Place) -> Path:
 
 
 def greet(place: Place) -> Greeted | None:
-    """A channel to the daemon and its greeting. Once greeted, a request is sure to be served."""
+    """A channel to the daemon and its greeting. It does not stop under a caller that it greeted."""
     if channel := wire.connect(place):
         try:
             return channel, wire.receive(channel, GREETING_SECONDS)
-        except GONE:
+        except GONE as error:
             channel.close()
+            if isinstance(error, TimeoutError):
+                hint = "if `mdmem watch` is suspended, resume it or end it; no note is lost"
+                raise MdmemError("daemon", "the daemon does not answer", hint) from None
     return None
 
 
 def describe(place: Place) -> dict[str, Any]:
-    if greeted := greet(place):
+    try:
+        greeted = greet(place)
+    except MdmemError as error:
+        return {"running": False, "fault": str(error)}
+    if greeted:
         greeted[0].close()
-        return {"running": True, **greeted[1]}
-    return {"running": False}
+    return {"running": bool(greeted), **(greeted[1] if greeted else {})}
+
+
+def take_over(place: Place) -> Greeted | None:
+    """End an on-demand daemon, for one that is to stay. Returns a daemon that already does."""
+    if (greeted := greet(place)) and greeted[1]["on_demand"]:
+        stop(greeted)
+        return None
+    return greeted
+
+
+def stop_any(place: Place) -> bool:
+    """Whether one was running."""
+    if greeted := greet(place):
+        stop(greeted)
+    return bool(greeted)
 
 
 def watch_command(place: Place) -> list[str]:

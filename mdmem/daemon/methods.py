@@ -3,10 +3,10 @@
 WRITES = frozenset(
     "add edit move remove restore undo resolve log pin approve sweep begin_handoff accept_handoff"
     " link_project unlink_project rename_project remove_project capture ingest import_from"
-    " sync rewrite".split()
+    " sync rewrite retune".split()
 )
 _LISTS = (
-    "notes tags history trash conflicts handoffs stale timeline projects secrets"
+    "notes tags history trash conflicts handoffs stale timeline projects"
     " settings retune open_sessions"
 )
 _OTHERS = (

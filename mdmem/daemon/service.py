@@ -111,8 +111,7 @@ def _manage(command: list[str]) -> str | None:
 def install(place: Place) -> Path:
     uninstall(place)
     service = plan(place)
-    if greeted := control.greet(place):
-        control.stop(greeted)
+    control.stop_any(place)
     write_state(service.file, service.content)
     for command in service.start:
         if fault := _manage(command):
@@ -129,6 +128,5 @@ def uninstall(place: Place) -> Path | None:
     for command in service.stop:
         _manage(command)
     service.file.unlink()
-    if greeted := control.greet(place):
-        control.stop(greeted)
+    control.stop_any(place)
     return service.file

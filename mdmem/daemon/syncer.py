@@ -123,9 +123,11 @@ class Syncer:
         del self.waiting[: len(callers)]
         if callers:
             self.schedule.resume()
-        self.sync()
-        for outcome in callers:
-            outcome.set_result(not self.last_fault)
+        try:
+            self.sync()
+        finally:
+            for outcome in callers:
+                outcome.set_result(not self.last_fault and not self.schedule.failures)
 
     def sync(self) -> None:
         schedule, context = self.schedule, self.context()
@@ -171,8 +173,8 @@ class Syncer:
         candidates += [env for env in (*self.offers, {}) if env != self.working_env]
         for env in candidates:
             try:
-                return attempt(env)
+                attempt(env)
+                return
             except MdmemError as error:
                 if env is candidates[-1] or error.code not in _CONNECTION_CAUSES:
                     raise
-        return None

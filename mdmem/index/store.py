@@ -38,7 +38,7 @@ class Store:
 
     @property
     def marker(self) -> Path:
-        """It exists while Tantivy and SQLite may disagree: during a write, or after a crash."""
+        """It exists while Tantivy and SQLite may disagree: between their commits."""
         return self.folder / "writing"
 
     def follow(self) -> None:
@@ -136,10 +136,10 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[TextWriter]:
-        self.marker.touch()
         with self.catalog.transaction(), self.text.writing() as writer:
             yield writer
             self.catalog.remember("version", self.catalog.version + 1)
+            self.marker.touch()  # Until now, a crash left both as they were.
         self.marker.unlink()
         self.follow()
 

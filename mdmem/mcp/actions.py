@@ -1,5 +1,7 @@
 """What each tool does: it calls the vault, and renders the result."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from mdmem.base.errors import MdmemError, invalid
@@ -103,6 +105,16 @@ def save(vault: Call, **fields: Any) -> str:
     return render.with_warnings(lines, note)
 
 
+@contextmanager
+def _after(done: list[str], lead: str) -> Iterator[None]:
+    """A failure names the steps that were taken before it, or a retry would repeat them."""
+    try:
+        yield
+    except MdmemError as error:
+        message = " ".join([*done, lead, error.message]) if done else error.message
+        raise MdmemError(error.code, message, error.hint) from None
+
+
 def edit(
     vault: Call,
     ref: str,
@@ -124,16 +136,14 @@ def edit(
         verb, ref = "Edited" if note["changed"] else "No change to", note["path"]
         lines.append(render.with_warnings([f"{verb} `{ref}`, hash {note['hash'][:12]}."], note))
     if pinned is not None:
-        note = vault("pin", ref=ref, pinned=pinned)
+        with _after(lines, "Its pin was not changed:"):
+            note = vault("pin", ref=ref, pinned=pinned)
         lines.append(
             render.with_warnings([f"{'Pinned' if pinned else 'Unpinned'} `{note['path']}`."], note)
         )
     if move_to:
-        try:
+        with _after(lines, "It was not moved:"):
             note = vault("move", ref=ref, path=move_to)
-        except MdmemError as error:
-            done = " ".join([*lines, "It was not moved:"])
-            raise MdmemError(error.code, f"{done} {error.message}", error.hint) from None
         repaired = (f"Repaired links in `{path}`." for path in note["repaired"][:MOST_AT_ONCE])
         lines.append(render.with_warnings([f"Moved to `{note['path']}`.", *repaired], note))
     return "\n".join(lines)
@@ -142,15 +152,15 @@ def edit(
 def forget(vault: Call, refs: list[str], restore: bool = False, at: str | None = None) -> str:
     if at and not restore:
         raise invalid("at names a version to restore", "add restore=true")
-    if restore:
-        refs = _refs(vault, refs, past=True)
-        results = [vault("restore", ref=ref, at=at) for ref in refs]
-    else:
-        results = [vault("remove", refs=_refs(vault, refs))]
-    verb = "Restored" if restore else "Removed"
-    return render.with_warnings(
-        (f"{verb} `{p}`." for r in results for p in r["paths"]), results[-1]
-    )
+    if not restore or not refs:
+        result = vault("remove", refs=_refs(vault, refs))
+        return render.with_warnings((f"Removed `{path}`." for path in result["paths"]), result)
+    lines: list[str] = []
+    for ref in _refs(vault, refs, past=True):
+        with _after(lines, "The rest were not:"):
+            result = vault("restore", ref=ref, at=at)
+        lines += [f"Restored `{path}`." for path in result["paths"]]
+    return render.with_warnings(lines, result)
 
 
 def context(vault: Call, **options: Any) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -11,7 +12,7 @@ from mdmem.base.caller import Caller
 from mdmem.base.place import Place
 from mdmem.daemon import control
 from mdmem.daemon.client import Answer, Client
-from mdmem.mcp.door import Door
+from mdmem.mcp.router import Router
 from mdmem.mcp.server import serve
 
 
@@ -37,7 +38,8 @@ class _Lines:
 
 def host(place: Place, channel: wire.Channel, opening: dict[str, Any], answer: Answer) -> None:
     named = str(place.root) if opening["named"] else None
-    offered = {"settings": opening["settings"], "env": opening["env"]}
-    door = Door(named, Caller(*opening["caller"]), place, offered)
-    door.clients[place.root] = Client(place, offered, answer)
-    serve(door, _Lines(channel), **opening["options"])
+    default = Place(place.home, Path(opening["default"]))
+    environment = {"settings": opening["settings"], "env": opening["env"]}
+    router = Router(named, Caller(*opening["caller"]), default, environment)
+    router.clients[place.root] = Client(place, environment, answer)
+    serve(router, _Lines(channel), **opening["options"])

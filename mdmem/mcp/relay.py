@@ -9,12 +9,13 @@ import os
 import sys
 import threading
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from mdmem.base import wire
 from mdmem.base.caller import server_caller
 from mdmem.base.errors import MdmemError
-from mdmem.base.place import Place, find_place
+from mdmem.base.place import Place, find_place, unrouted
 from mdmem.base.settings import overrides_in
 from mdmem.base.version import __version__
 from mdmem.daemon import control
@@ -69,7 +70,7 @@ class _Relay:
     def attached(self, greeted: control.Greeted | None) -> wire.Channel | None:
         if greeted and greeted[1]["version"] == __version__:
             with suppress(*control.GONE):
-                wire.send(greeted[0], {"guest": self.opening})
+                wire.send(greeted[0], {"relay": self.opening})
                 return greeted[0]
         return None
 
@@ -85,6 +86,28 @@ class _Relay:
         sys.stdout.buffer.write(line)
         sys.stdout.buffer.flush()
 
+    def _reply(self, key: str, **outcome: object) -> None:
+        self._write(
+            json.dumps({"jsonrpc": "2.0", "id": json.loads(key), **outcome}).encode() + b"\n"
+        )
+
+    def _next_daemon(self) -> wire.Channel | None:
+        with suppress(MdmemError):
+            return self.attached(control.start(self.place, on_demand=True))
+        return None
+
+    def _is_settled(self, message: dict[str, Any], key: str | None) -> bool:
+        """Whether no server need hear of it. A ping must not bring back a stopped daemon."""
+        method, params = message.get("method"), message.get("params")
+        with self.changed:
+            if cancels := method == "notifications/cancelled" and isinstance(params, dict):
+                self.unanswered.discard(json.dumps(message["params"].get("requestId")))
+            if self.server or not (cancels or method == "ping"):
+                return False
+            if key:
+                self._reply(key, result={})
+            return True
+
     def _pass_answers(self, server: "wire.Channel | _Child") -> None:
         with suppress(*control.GONE):
             while line := server.recv_bytes():
@@ -94,19 +117,16 @@ class _Relay:
                     self.changed.notify_all()
         with self.changed, suppress(*control.GONE):
             for key in self.unanswered:
-                self._write(
-                    json.dumps({"jsonrpc": "2.0", "id": json.loads(key), "error": _LOST}).encode()
-                    + b"\n"
-                )
+                self._reply(key, error=_LOST)
             self.server, self.unanswered = None, set()
             self.changed.notify_all()
             server.close()
 
-    def _send(self, line: bytes, key: str | None) -> bool:
+    def _send(self, line: bytes, key: str | None, *, last_try: bool) -> bool:
         awaited = False
         try:
             if not self.server:
-                self.use(self.attached(control.start(self.place, on_demand=True)) or _Child())
+                self.use((None if last_try else self._next_daemon()) or _Child())
             with self.changed:
                 if not (server := self.server):
                     return False
@@ -126,8 +146,10 @@ class _Relay:
         for line in sys.stdin.buffer:
             message = _message(line)
             key = json.dumps(message["id"]) if message.keys() >= {"id", "method"} else None
-            if not any(self._send(line, key) for _ in range(3)):
-                return
+            if self._is_settled(message, key):
+                continue
+            if not any(self._send(line, key, last_try=last) for last in (False, False, True)):
+                sys.exit("error: no MCP server could be started; `mdmem doctor` says why")
             self.handshake += [line] if message.get("method") in _HANDSHAKE else []
         with self.changed:
             self.changed.wait_for(lambda: not self.unanswered, LAST_ANSWERS_SECONDS)
@@ -140,12 +162,17 @@ def relay_if_possible(vault: str | None, cwd: str | None, flags: list[str]) -> N
     caller = server_caller(cwd)
     try:
         place = find_place(vault, caller.cwd)
+        default, greeted = (
+            unrouted(place.home, Path(caller.cwd or "").resolve()),
+            control.greet(place),
+        )
     except (MdmemError, OSError):
         return
     options = {"read_only": "--read-only" in flags, "admin": "--admin" in flags}
-    about = {"named": bool(vault), "caller": caller, "settings": overrides_in()}
-    relay = _Relay(place, {**about, "env": control.connection_variables(), "options": options})
-    if server := relay.attached(control.greet(place)):
+    about = {"named": bool(vault), "default": str(default.root), "caller": caller}
+    about |= {"settings": overrides_in(), "env": control.connection_variables()}
+    relay = _Relay(place, about | {"options": options})
+    if server := relay.attached(greeted):
         relay.use(server)
         relay.run()
         os._exit(0)

@@ -1,6 +1,5 @@
 """MCP over standard input and output, on the official SDK."""
 
-import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, TypeVar
@@ -11,13 +10,14 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+from mdmem.base.caller import agent_name
 from mdmem.base.errors import MdmemError, invalid, storage_errors
 from mdmem.base.version import __version__
 from mdmem.mcp import resources
 from mdmem.mcp.actions import INSTRUCTIONS, READING
-from mdmem.mcp.door import Door
+from mdmem.mcp.router import Router
 from mdmem.mcp.schema import Opener, Tool
-from mdmem.mcp.tools import offered
+from mdmem.mcp.tools import tools_for
 
 T = TypeVar("T")
 
@@ -41,7 +41,7 @@ def _agent(context: ServerRequestContext[Any]) -> str:
     """The client's own name. It is never empty, since having one is what hides notes."""
     client = context.session.client_params
     name = client.client_info.name if client else ""
-    return re.sub(r"[^\w.]+", "-", name)[:64].strip("-") or "agent"
+    return agent_name(name) or "agent"
 
 
 def _session(context: ServerRequestContext[Any]) -> str | None:
@@ -51,17 +51,17 @@ def _session(context: ServerRequestContext[Any]) -> str | None:
 
 
 async def _as_agent(
-    door: Door, context: ServerRequestContext[Any], work: Callable[[Opener], T]
+    router: Router, context: ServerRequestContext[Any], work: Callable[[Opener], T]
 ) -> T:
     def run() -> T:
         with storage_errors():
-            return work(partial(door.open, _agent(context), _session(context)))
+            return work(partial(router.open, _agent(context), _session(context)))
 
     return await anyio.to_thread.run_sync(run)
 
 
-def make_server(door: Door, *, read_only: bool, admin: bool = False) -> Server[Any]:
-    tools = {tool.name: tool for tool in offered(read_only=read_only, admin=admin)}
+def make_server(router: Router, *, read_only: bool, admin: bool = False) -> Server[Any]:
+    tools = {tool.name: tool for tool in tools_for(read_only=read_only, admin=admin)}
 
     async def list_tools(
         context: ServerRequestContext[Any], params: object
@@ -75,7 +75,7 @@ def make_server(door: Door, *, read_only: bool, admin: bool = False) -> Server[A
             if params.name not in tools:
                 raise invalid(f"there is no tool {params.name}", "list the tools")
             work = partial(tools[params.name].call, arguments=params.arguments or {})
-            text, failed = await _as_agent(door, context, work), False
+            text, failed = await _as_agent(router, context, work), False
         except MdmemError as error:
             text, failed = f"Error ({error.code}): {error}", True
         content = types.TextContent(text=text.encode(errors="backslashreplace").decode())
@@ -84,7 +84,7 @@ def make_server(door: Door, *, read_only: bool, admin: bool = False) -> Server[A
     async def list_resources(
         context: ServerRequestContext[Any], params: object
     ) -> types.ListResourcesResult:
-        return await _as_agent(door, context, resources.listing)
+        return await _as_agent(router, context, resources.listing)
 
     async def list_templates(
         context: ServerRequestContext[Any], params: object
@@ -94,7 +94,7 @@ def make_server(door: Door, *, read_only: bool, admin: bool = False) -> Server[A
     async def read_resource(
         context: ServerRequestContext[Any], params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
-        return await _as_agent(door, context, partial(resources.contents, params.uri))
+        return await _as_agent(router, context, partial(resources.contents, params.uri))
 
     async def list_prompts(
         context: ServerRequestContext[Any], params: object
@@ -114,11 +114,11 @@ def make_server(door: Door, *, read_only: bool, admin: bool = False) -> Server[A
     )
 
 
-def serve(door: Door, lines: Any = None, *, read_only: bool, admin: bool) -> None:
+def serve(router: Router, lines: Any = None, *, read_only: bool, admin: bool) -> None:
     """On standard input and output, or on `lines` in their place."""
 
     async def run() -> None:
-        server = make_server(door, read_only=read_only, admin=admin)
+        server = make_server(router, read_only=read_only, admin=admin)
         async with stdio_server(lines, lines) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from mdmem.base.choices import EXPANSIONS, SCOPES
 from mdmem.base.settings import SEARCH_MODES
 from mdmem.mcp import actions, bulk
 from mdmem.mcp.schema import Parameter, Tool
@@ -25,7 +26,7 @@ _TOOLS = [
             "query": Parameter(about='A question or keywords; "quotes" require a phrase'),
             "queries": _LIST,
             "detail": Parameter(choices=("index", "snippets")),
-            "expand": Parameter(choices=("passage", "block", "section")),
+            "expand": Parameter(choices=EXPANSIONS),
             "rerank": Parameter("boolean", "Slower, more exact"),
             "mode": Parameter(choices=SEARCH_MODES),
             "limit": _NUMBER,
@@ -64,9 +65,7 @@ _TOOLS = [
                 about="fact, decision, pattern, bugfix, ...; directive for a rule to follow"
             ),
             "tags": _LIST,
-            "scope": Parameter(
-                about="By default project", choices=("global", "project", "branch", "session")
-            ),
+            "scope": Parameter(about="By default project", choices=SCOPES),
             "files": Parameter("list", "Code it is about; flagged when that changes"),
             "supersedes": Parameter("list", "Notes it replaces"),
             "ttl": Parameter(about="Forget after, such as 30d"),
@@ -180,7 +179,7 @@ _ADMIN_TOOLS = [
 ]
 
 
-def offered(*, read_only: bool, admin: bool = False) -> list[Tool]:
+def tools_for(*, read_only: bool, admin: bool = False) -> list[Tool]:
     return [
         replace(
             tool, parameters=tool.parameters | {"project": tool.parameters.get("project", _TEXT)}

@@ -5,13 +5,17 @@ import shlex
 from mdmem.base.errors import MdmemError
 from mdmem.memory.context import Context
 from mdmem.memory.refs import resolve
-from mdmem.notes.document import Document
+from mdmem.notes.document import Document, encoded
 from mdmem.notes.marks import UNMARKED, marks_of
 from mdmem.notes.splice import same, set_key
 
 
 def is_directive(note: Document) -> bool:
     return note.has_type("directive")
+
+
+def as_proposal(context: Context, note: Document) -> Document:
+    return context.parse(note.path, encoded(set_key(note, "proposed", True)))
 
 
 def _users(action: str) -> MdmemError:
@@ -52,8 +56,7 @@ def vetted(
     unchanged = before and before.raw == after.raw and not moved and not revived
     if not directive or unchanged or context.settings.agents_trust_directives:
         return after, []
-    marked = context.parse(after.path, set_key(after, "proposed", True).encode())
-    return marked, [
+    return as_proposal(context, after), [
         "this directive is only proposed, and is not followed until the user runs "
         f"`mdmem approve {shlex.quote(after.path)}`; tell them"
     ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from mdmem.base.errors import MdmemError, invalid
+from mdmem.base.errors import MdmemError, invalid, over_limit
 from mdmem.memory.agent_rules import check_removal, vetted
 from mdmem.memory.context import Context
 from mdmem.memory.reading import dated_note
@@ -145,8 +145,13 @@ def remove(context: Context, refs: Sequence[str]) -> Changed:
         raise invalid("no note was named", "give a path, an id or a title")
     with context.operation() as operation:
         paths = list(dict.fromkeys(resolve(context, ref) for ref in refs))
-        writes = [Write(path, (context.place.root / path).read_bytes(), None) for path in paths]
-        for path, data, *_ in writes:
-            check_removal(context, parse_note(path, data or b""))
+        # One that is too large to index can still be removed, as long as git can keep it.
+        limit = max(context.settings.limits_note, context.settings.limits_sync)
+        for path in (p for p in paths if (context.place.root / p).stat().st_size > limit):
+            raise over_limit(path, "limits.sync", limit)
+        notes = [parse_note(path, (context.place.root / path).read_bytes()) for path in paths]
+        for note in notes:
+            check_removal(context, note)
+        writes = [Write(note.path, note.raw, None) for note in notes]
         operation.write("remove", messages.subject("Remove", paths), writes)
     return Changed(tuple(paths), tuple(operation.warnings))

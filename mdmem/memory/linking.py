@@ -4,7 +4,7 @@ import os
 import posixpath
 from dataclasses import dataclass, field
 
-from mdmem.base.errors import MdmemError, invalid
+from mdmem.base.errors import MdmemError, require_positive
 from mdmem.base.patterns import fold
 from mdmem.index.store import Store
 from mdmem.memory.context import Context
@@ -90,8 +90,7 @@ class _Attachments:
 
 
 def note_links(context: Context, ref: str, depth: int, *, related: bool) -> NoteLinks:
-    if depth < 1:
-        raise invalid(f"the depth is {depth}", "ask for at least 1")
+    require_positive("depth", depth)
     document = context.load(resolve(context, ref))
     attachments = _Attachments(context)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mdmem.base.errors import MdmemError, invalid
+from mdmem.base.errors import MdmemError, require_positive
 from mdmem.index.store import Store
 from mdmem.memory.context import Context
 from mdmem.memory.reading import selection_for
@@ -36,8 +36,7 @@ def timeline(
     context: Context, ref: str | None, session: str | None, limit: int, filters: Filters
 ) -> list[Moment]:
     """Newest first: recent work, one session's, or what was written around a note."""
-    if limit < 1:
-        raise invalid(f"the limit is {limit}", "ask for at least 1")
+    require_positive("limit", limit)
     context = context.calling_as(session=session) if session else context
     path = None if ref is None else resolve(context, ref)
 

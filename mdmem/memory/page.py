@@ -1,5 +1,6 @@
 """Text that is built up piece by piece and can never outgrow its budget."""
 
+from mdmem.base.printing import counted
 from mdmem.notes.note import BYTES_PER_TOKEN, tokens_in
 
 # The longest that the closing lines can be, with counts in the hundreds of millions.
@@ -67,7 +68,7 @@ class Page:
         """The whole text, which ends by stating its own cost, and that cost."""
         among = f", {directives:,} of them instructions" if directives else ""
         omitted = (
-            f"Left out: {left_out:,} note{'s' * (left_out != 1)}{among}; search to see more.\n"
+            f"Left out: {counted(left_out, 'note')}{among}; search to see more.\n"
             if left_out
             else ""
         )

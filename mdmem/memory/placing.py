@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from mdmem.base.choices import SCOPES
 from mdmem.base.errors import MdmemError, invalid
 from mdmem.base.home import short_hash
 from mdmem.index.scan import is_ignored
@@ -21,8 +22,6 @@ from mdmem.notes.names import (
 )
 from mdmem.notes.splice import new_entry
 from mdmem.sync.operation import Operation, Write
-
-SCOPES = ("global", "project", "branch", "session")
 
 
 class Placement(NamedTuple):

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
-from mdmem.base.errors import invalid
+from mdmem.base.choices import EXPANSIONS
+from mdmem.base.errors import invalid, require_positive
 from mdmem.base.patterns import fold
 from mdmem.index.catalog import Entry
 from mdmem.index.store import Store
@@ -18,7 +19,7 @@ from mdmem.memory.usage import Use, record_read, usage, use_key
 from mdmem.notes.document import Document
 from mdmem.notes.marks import marks_of
 from mdmem.notes.note import Note, to_note
-from mdmem.search.expansion import EXPANSIONS, expanded
+from mdmem.search.expansion import expanded
 from mdmem.search.filters import Filters, Selection, select
 from mdmem.search.hits import Hit, Hits
 from mdmem.search.search import Request, search
@@ -89,8 +90,7 @@ def selection_for(context: Context, store: Store, filters: Filters) -> Selection
 def list_notes(context: Context, filters: Filters, order: str, limit: int | None) -> list[Entry]:
     if order not in ("path", "created", "updated"):
         raise invalid(f"notes cannot be sorted by {order!r}", "use path, created or updated")
-    if limit is not None and limit < 1:
-        raise invalid(f"the limit is {limit}", "ask for at least 1")
+    require_positive("limit", limit)
 
     def entries(store: Store) -> list[Entry]:
         selection = selection_for(context, store, filters)

@@ -1,6 +1,5 @@
 """Forgetting: notes that were given an end, and agents' notes that fade when nobody reads them."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
@@ -12,13 +11,14 @@ from mdmem.memory.context import Context
 from mdmem.memory.standing import Standing
 from mdmem.memory.usage import Use, usage, use_key
 from mdmem.notes.dates import read_date, timestamp
+from mdmem.notes.periods import read_duration
 from mdmem.sync import messages
 from mdmem.sync.operation import Write
 
 LIFE_IN_DAYS = {"log": 90, "session": 90, "pattern": 365}
 """Every other type, facts and decisions among them, never decays."""
 EXTENSION_PER_READ, LONGEST_EXTENSION = 0.25, 2.0
-_HOURS_IN = {"h": 1, "d": 24, "w": 24 * 7, "m": 24 * 30, "y": 24 * 365}
+LONGEST_TTL = timedelta(days=100 * 365)
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,12 @@ class Sweep:
 
 
 def deadline(ttl: str) -> str:
-    match = re.fullmatch(r"(\d{1,4}) ?([hdwmy])", ttl.strip().lower())
-    if not match or int(match[1]) * _HOURS_IN[match[2]] > 100 * _HOURS_IN["y"]:
+    if (span := read_duration(ttl)) is None or span > LONGEST_TTL:
         raise invalid(
             f"{ttl!r} is not a time to live",
             "write it as 12h, 90d, 2w, 6m or 1y, or unset forget_after",
         )
-    return timestamp(datetime.now(UTC) + timedelta(hours=int(match[1]) * _HOURS_IN[match[2]]))
+    return timestamp(datetime.now(UTC) + span)
 
 
 def decayed(store: Store, uses: Mapping[str, Use], today: date) -> set[int]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mdmem.base.errors import MdmemError, invalid
+from mdmem.base.errors import MdmemError, invalid, require_positive
 from mdmem.base.patterns import fold
 from mdmem.index.catalog import EACH
 from mdmem.index.store import Store
@@ -94,8 +94,7 @@ def _revision(commit: Commit, changes: list[Change], *, subject: str | None = No
 
 def revisions(context: Context, ref: str | None, limit: int | None) -> list[Revision]:
     checkout = versioned(context)
-    if limit is not None and limit < 1:
-        raise invalid(f"the limit is {limit}", "ask for at least 1")
+    require_positive("limit", limit)
     if ref is not None:
         # A subject can name other notes, and hidden ones among them.
         subject = "" if context.agent else None

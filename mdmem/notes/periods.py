@@ -117,13 +117,20 @@ def read_bounds(text: str, today: date | None = None) -> tuple[str, str]:
     return timestamp(first), timestamp(last)
 
 
+def read_duration(text: str) -> timedelta | None:
+    """`12h`, `90d`, `2w`, `6m` or `1y`."""
+    if not (span := re.fullmatch(r"(\d{1,4}) ?([hdwmy])", text.strip().lower())):
+        return None
+    return int(span[1]) * (timedelta(hours=1) if span[2] == "h" else timedelta(_DAYS_IN[span[2]]))
+
+
 def read_period(text: str, today: date | None = None) -> Period | datetime:
     """`7d`, `yesterday`, `last week`, a year, a month or a day; or an instant."""
     typed = text.strip().lower()
-    if span := re.fullmatch(r"(\d{1,4}) ?([hdwmy])", typed):
-        if span[2] == "h":
-            return datetime.now(UTC) - timedelta(hours=int(span[1]))
-        days = min(int(span[1]) * _DAYS_IN[span[2]], 18_000)
+    if (span := read_duration(typed)) is not None:
+        if typed.endswith("h"):
+            return datetime.now(UTC) - span
+        days = min(span.days, 18_000)
         return Period(day := (today or date.today()) - timedelta(days), day)
     found = find_period(typed, today) or find_period(f"in {typed}", today)
     if found and not found[1]:

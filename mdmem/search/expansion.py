@@ -7,8 +7,6 @@ from mdmem.notes.header import BOM, split_lines
 from mdmem.notes.note import tokens_in
 from mdmem.search.hits import Hit
 
-EXPANSIONS = ("passage", "block", "section")
-
 
 def expanded(hit: Hit, note: Document, to: str) -> Hit:
     structure, lines = note.structure, split_lines(note.text.removeprefix(BOM))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from mdmem.base.errors import MdmemError, invalid, over_limit
+from mdmem.base.errors import MdmemError, invalid, over_limit, require_positive
 from mdmem.base.settings import SEARCH_MODES, Settings
 from mdmem.index.analysis import WORD
 from mdmem.index.embedder import embedder_for
@@ -98,8 +98,7 @@ class _Search:
             raise invalid(
                 f"there is no search mode {self.mode!r}", "use " + ", ".join(SEARCH_MODES)
             )
-        if self.limit < 1:
-            raise invalid(f"the limit is {self.limit}", "ask for at least 1")
+        require_positive("limit", self.limit)
         encoded = request.query.encode(errors="replace")
         if len(encoded) > settings.limits_query:
             raise over_limit("the query", "limits.query", settings.limits_query)

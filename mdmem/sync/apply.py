@@ -100,6 +100,7 @@ def _obstacles(
         and _is_plain_file(checkout, path)
         and (
             not os.access(checkout.root / path, os.R_OK)
+            or (checkout.root / path).stat().st_size > checkout.settings.limits_sync
             or blob_id(read_if_there(checkout.root / path) or b"") != origin["expected"]
         )
     ]

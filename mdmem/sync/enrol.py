@@ -10,13 +10,13 @@ from mdmem.base.errors import MdmemError, invalid
 from mdmem.base.git import Git, split_z, without_credentials
 from mdmem.base.home import private_folder
 from mdmem.base.place import Place
+from mdmem.base.printing import counted
 from mdmem.base.settings import FORMAT, SYNC_MODES, VAULT_CONFIG, load_settings, save_user_setting
 from mdmem.index.scan import scan
 from mdmem.notes.names import is_note
 from mdmem.notes.write import Swap
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.cycle import run_cycle
-from mdmem.sync.health import count
 from mdmem.sync.operation import Write, operation
 from mdmem.sync.policy import write_excludes
 from mdmem.sync.remote import NAME, default_branch
@@ -171,8 +171,8 @@ def _question(checkout: Checkout, url: str) -> str:
     commits = checkout.repo.count("HEAD", "--not", f"--remotes={NAME}")
     notes = [seen.size for seen in scan(checkout.root)]
     return (
-        f"Syncing pushes {count(commits, 'commit')} and the files of this folder, among them "
-        f"{count(len(notes), 'note')} ({sum(notes) / 1e6:.1f} MB). "
+        f"Syncing pushes {counted(commits, 'commit')} and the files of this folder, among them "
+        f"{counted(len(notes), 'note')} ({sum(notes) / 1e6:.1f} MB). "
         f"Sync with {without_credentials(url)}?"
     )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from mdmem.base.errors import MdmemError
 from mdmem.base.git import split_z, without_credentials
 from mdmem.base.patterns import matcher
+from mdmem.base.printing import counted
 from mdmem.notes.dates import timestamp
 from mdmem.notes.names import displayable
 from mdmem.sync.checkout import Checkout
@@ -55,10 +56,6 @@ def skipped_files(checkout: Checkout) -> list[Skipped]:
     return [Skipped(displayable(path), reason) for path, reason in sorted(held)]
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def push_warning(checkout: Checkout) -> str | None:
     """What a write must add to its reply while pushes are failing."""
     health = checkout.recall("health")
@@ -71,7 +68,7 @@ def push_warning(checkout: Checkout) -> str | None:
     if not remote or not (waiting := remote.unpushed()):
         return None
     cause = MdmemError(**health["error"])
-    return f"saved here, {count(waiting, 'commit')} unpushed since {health['since']}: {cause}"
+    return f"saved here, {counted(waiting, 'commit')} unpushed since {health['since']}: {cause}"
 
 
 def sync_status(checkout: Checkout, notes: set[str]) -> SyncStatus:
@@ -126,8 +123,8 @@ def _notes_outside_git(checkout: Checkout, notes: set[str]) -> set[str]:
 
 
 def _summary(status: SyncStatus, error: MdmemError | None) -> str:
-    waiting = [f"{count(status.uncommitted, 'file')} uncommitted"] if status.uncommitted else []
-    waiting += [f"{count(status.unpushed, 'commit')} unpushed"] if status.unpushed else []
+    waiting = [f"{counted(status.uncommitted, 'file')} uncommitted"] if status.uncommitted else []
+    waiting += [f"{counted(status.unpushed, 'commit')} unpushed"] if status.unpushed else []
     behind = f"Saved here, {' and '.join(waiting)}" if waiting else "Not syncing"
     if error:
         return f"{behind}: {error.message}."

@@ -26,6 +26,10 @@ class Write(NamedTuple):
     after: bytes | None
     moved_from: str | None = None
 
+    def as_swap(self, head: str | None) -> Swap:
+        expected = None if self.before is None else blob_id(self.before)
+        return Swap(self.path, self.after, expected, head, moved_from=self.moved_from)
+
 
 class Operation:
     def __init__(self, checkout: Checkout) -> None:
@@ -59,10 +63,7 @@ class Operation:
         )
         due = [w for w in writes if w.before != w.after or w.path in drafts]
         writes = [write for write in writes if write.before != write.after]
-        swaps = [
-            Swap(path, after, None if before is None else blob_id(before), head, None, source)
-            for path, before, after, source in writes
-        ]
+        swaps = [write.as_swap(head) for write in writes]
         checkout.touched |= {write.path for write in writes}
         batch = checkout.shelf.write(swaps, {})
         try:
@@ -101,12 +102,7 @@ class Operation:
                 paths.add(write.path)
                 if write.before and (self.pause or kept_out(checkout, [write.path], head)):
                     self._keep_unversioned([write])
-                yield Swap(
-                    write.path,
-                    write.after,
-                    None if write.before is None else blob_id(write.before),
-                    head,
-                )
+                yield write.as_swap(head)
 
         batch = checkout.shelf.stage(swaps(), {})
         checkout.touched |= paths
@@ -128,9 +124,7 @@ class Operation:
             unfinished.hold(checkout, path, after)
             checkout.touched.add(path)
             head = None if self.pause else checkout.repo.head()
-            checkout.shelf.write(
-                [Swap(path, after, None if before is None else blob_id(before), head)], {}
-            )
+            checkout.shelf.write([write.as_swap(head)], {})
 
     def _commit_unseen(
         self, writes: Sequence[Write], drafts: dict[str, str]

@@ -5,7 +5,7 @@ from typing import Any
 from mdmem.base.home import short_hash
 from mdmem.capture import digest
 from mdmem.capture.session_notes import MOST_FILES, dated_name
-from mdmem.memory.agent_rules import is_directive
+from mdmem.memory.agent_rules import as_proposal, is_directive
 from mdmem.memory.context import Context
 from mdmem.notes import splice
 from mdmem.notes.dates import read_date, timestamp
@@ -76,9 +76,8 @@ def name_for(context: Context, new: Incoming, header: dict[str, Any]) -> str:
 
 
 def unapproved(context: Context, note: Document) -> Document:
-    if not is_directive(note):
-        return note
-    return context.parse(note.path, encoded(splice.set_key(note, "proposed", True)))
+    """An imported directive waits for approval, even where agents' own are trusted."""
+    return as_proposal(context, note) if is_directive(note) else note
 
 
 def created_note(context: Context, path: str, header: dict[str, Any], text: str) -> Document:

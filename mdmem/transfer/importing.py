@@ -17,8 +17,9 @@ from mdmem.transfer.backup import MANIFEST
 from mdmem.transfer.filing import Filing
 from mdmem.transfer.formats import ODD_SHAPE, read_item
 from mdmem.transfer.incoming import Verbatim
-from mdmem.transfer.intake import Intake, Transfer, intake
+from mdmem.transfer.intake import Intake, intake
 from mdmem.transfer.items import Item, Unknown, file_item, in_folder, in_zip
+from mdmem.transfer.plan import Transfer
 from mdmem.transfer.reach import readable
 
 # In a folder or an archive, other files are attachments, and these come with the exports.

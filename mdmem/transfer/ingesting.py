@@ -20,7 +20,8 @@ from mdmem.transfer.documents import Documents
 from mdmem.transfer.fetching import fetch, is_url
 from mdmem.transfer.filing import Filing
 from mdmem.transfer.incoming import Incoming
-from mdmem.transfer.intake import Intake, Transfer, intake
+from mdmem.transfer.intake import Intake, intake
+from mdmem.transfer.plan import Transfer
 from mdmem.transfer.reach import is_secret_file, readable
 
 # Passed over in a folder without a word.

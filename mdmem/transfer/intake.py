@@ -1,7 +1,6 @@
-"""Taking notes in. They are staged in local state, then written in one commit.
+"""Deciding what each incoming note becomes, and staging it in local state.
 
-The stage outlives an interruption, so the next run need not prepare those notes again. A dry run is
-the same plan, left unapplied.
+The stage outlives an interruption, so the next run need not prepare those notes again.
 """
 
 import hashlib
@@ -10,7 +9,6 @@ import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from mdmem.base.errors import MdmemError, invalid
@@ -23,7 +21,6 @@ from mdmem.index.catalog import Problem
 from mdmem.index.store import Store
 from mdmem.memory.agent_rules import vetted
 from mdmem.memory.context import Context
-from mdmem.memory.placing import Placement
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document, parse_note
 from mdmem.notes.names import (
@@ -35,39 +32,13 @@ from mdmem.notes.names import (
     through_link,
 )
 from mdmem.notes.write import blob_id, read_if_there
-from mdmem.sync import messages
-from mdmem.sync.operation import Write
 from mdmem.sync.policy import is_safe
 from mdmem.transfer import composing
 from mdmem.transfer.filing import Filing
 from mdmem.transfer.incoming import Incoming, Verbatim, id_of
+from mdmem.transfer.plan import Step, Transfer, apply, summarise
 
 SAVED_EVERY = 200
-
-
-@dataclass
-class Transfer:
-    """Each of `created`, `updated` and `skipped` is a list of notes' paths."""
-
-    created: list[str] = field(default_factory=list)
-    updated: list[str] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    dry_run: bool = False
-    warnings: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Step:
-    """With no `row` of the stage, the note is left as it is."""
-
-    path: str
-    row: int | None = None
-    before: str | None = None
-    """The blob id of the version that it replaces."""
-    where: Placement | None = None
-    rank: float = 0.0
-    """Of two versions of one thing, the higher is taken."""
 
 
 class Intake:
@@ -228,22 +199,6 @@ class Intake:
         else:
             self._plan(path, Step(path, self._staged(None, parse_note(path, raw))))
 
-    def _writes(self) -> Iterator[Write]:
-        """Under the write lock."""
-        root, steps = self.context.place.root, [step for step in self.steps.values() if step.row]
-        starts = {write.path: write for step in steps if step.where for write in step.where.writes}
-        yield from (write for write in starts.values() if not (root / write.path).exists())
-        for step in steps:
-            ((raw,),) = self.stage.execute("SELECT raw FROM notes WHERE rowid = ?", [step.row])
-            before = read_if_there(root / step.path)
-            if (None if before is None else blob_id(before)) == step.before:
-                yield Write(step.path, before, raw)
-            else:
-                (self.report.updated if step.before else self.report.created).remove(step.path)
-                self.report.problems.append(
-                    Problem(step.path, "it changed meanwhile; run this again")
-                )
-
     def refuse(self, name: str, error: MdmemError) -> None:
         self.first_error = self.first_error or error
         self.report.problems.append(Problem(name, str(error)))
@@ -257,26 +212,12 @@ class Intake:
         return MdmemError(code, f"{first.path}: {cause}{more}".removeprefix(": "), hint)
 
     def finish(self, op: str, what: str, *, dry_run: bool) -> Transfer:
-        report = self.report
-        for step in self.steps.values():
-            if not step.row:
-                report.skipped.append(step.path)
-            elif step.before:
-                report.updated.append(step.path)
-            else:
-                report.created.append(step.path)
-        report.dry_run, changed = dry_run, len(report.created) + len(report.updated)
+        report, steps = self.report, self.steps.values()
+        report.dry_run = dry_run
+        summarise(steps, report)
         self.stage.commit()
-        if not dry_run and self.steps:
-            title = messages.one_line(
-                f"{op.capitalize()} {changed:,} note{'s' * (changed != 1)} from {what}"
-            )
-            with self.context.operation() as operation:
-                refused = operation.write_many(op, title, self._writes())
-            report.problems += [Problem(path, reason) for path, reason in refused.items()]
-            report.created = [path for path in report.created if path not in refused]
-            report.updated = [path for path in report.updated if path not in refused]
-            report.warnings += operation.warnings
+        if steps and not dry_run:
+            apply(self.context, self.stage, steps, report, op, what)
         return report
 
 

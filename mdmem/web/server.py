@@ -20,7 +20,7 @@ from mdmem.base.errors import MdmemError
 from mdmem.base.home import private_folder, templates_folder
 from mdmem.base.place import Place
 from mdmem.base.settings import load_settings
-from mdmem.mcp.door import Door
+from mdmem.mcp.router import Router
 from mdmem.mcp.server import make_server
 from mdmem.web import notes, overviews, programs, upkeep
 from mdmem.web.guard import Guard, Keys
@@ -42,7 +42,7 @@ def token_for(place: Place) -> str:
 def make_app(place: Place, token: str, host: str) -> Starlette:
     settings, site = load_settings(place.home, place.root), Site(place, Keys(token))
     # With no sessions, a client that drops leaves nothing behind. The guard checks hosts.
-    server = make_server(Door(None, Caller(), default=place), read_only=False)
+    server = make_server(Router(None, Caller(), default=place), read_only=False)
     manager = StreamableHTTPSessionManager(
         server, stateless=True, max_request_body_size=settings.limits_request
     )

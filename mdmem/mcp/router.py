@@ -9,21 +9,21 @@ from mdmem.daemon.client import Client
 from mdmem.mcp.schema import Call
 
 
-class Door:
+class Router:
     def __init__(
         self,
         named: str | None,
         caller: Caller,
         default: Place | None = None,
-        offered: dict[str, Any] | None = None,
+        environment: dict[str, Any] | None = None,
     ) -> None:
-        self.named, self.default, self.offered = named, default, offered
+        self.named, self.default, self.environment = named, default, environment
         self.caller = caller
         self.clients: dict[Path, Client] = {}
 
     def open(self, agent: str, session: str | None, project: str | None) -> Call:
         place = find_place(self.named, self.caller.cwd, project, self.default)
-        client = self.clients.setdefault(place.root, Client(place, self.offered))
+        client = self.clients.setdefault(place.root, Client(place, self.environment))
         caller = Caller(agent, self.caller.cwd, session or self.caller.session, project)
 
         def call(method: str, /, **arguments: Any) -> dict[str, Any]:
