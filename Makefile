@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: test test-clients demo lint
+.PHONY: test test-clients demo fuzz lint
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2
@@ -16,6 +16,10 @@ test-clients: $(INSTALLED)
 
 demo: $(INSTALLED)
 	$(BIN)/python tests/demo.py
+
+fuzz: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet -e '.[fuzz]'
+	$(BIN)/python bench/fuzz.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff format --check .

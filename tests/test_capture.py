@@ -394,3 +394,15 @@ def test_a_hook_takes_the_vault_with_an_equals_sign(solo):
     words = (f"--vault={solo.root}", "hook", "generic", "--env", "MDMEM_OFF=no")
     event = json.dumps({"event": "start", "session": "s"})
     assert "Be brief." in solo.run(*words, stdin=event, MDMEM_HOOKS_PATIENCE="120").stdout
+
+
+def test_a_skipped_project_stays_skipped_under_a_new_name(solo):
+    repo = solo.repository("api")
+    solo.at(repo).link_project()
+    solo.vault.rename_project("api", "backend")
+    solo.vault.configure("capture.skip_projects", "backend")
+    solo.vault.rename_project("backend", "billing")
+    session = {"session": "s", "cwd": str(repo), "tool": "shell", "input": {"command": "make"}}
+    for event in ("prompt", "tool", "end"):
+        solo.hook("generic", session | {"event": event, "text": "Fix the login timeout"})
+    assert not solo.vault.notes(type="session")

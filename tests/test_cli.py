@@ -181,3 +181,12 @@ def test_every_json_key_is_documented(laptop, desktop):
         (CHECKOUT / "docs" / name).read_text() for name in ("commands.md", "search.md")
     )
     assert found - set(re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", manual)))) == set()
+
+
+def test_having_no_vault_and_getting_one_are_both_said(machine):
+    new = machine("new")
+    del new.env["MDMEM_VAULT"]
+    assert "no vault yet" in new.run("search", "anything").stderr
+    assert "no vault" in new.run("backup", status=1).stderr
+    assert "created the vault" in new.run("add", "First").stderr
+    assert not new.run("add", "Second").stderr

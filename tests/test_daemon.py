@@ -320,7 +320,7 @@ def test_backoff_ends_after_sleep_or_a_change_of_network(laptop, remote, monkeyp
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it stands in for systemctl")
 def test_install_writes_a_unit_and_tells_the_service_manager(machine, tmp_path):
-    one = machine("one", vault="50% $notes").init()
+    one = machine("one", daemon=True, vault="50% $notes").init()
     (fake := tmp_path / "bin" / "systemctl").parent.mkdir()
     fake.write_text('#!/bin/sh\necho "$@" >> "$0.log"\nexit ${FAIL:-0}\n')
     fake.chmod(0o755)
@@ -332,8 +332,9 @@ def test_install_writes_a_unit_and_tells_the_service_manager(machine, tmp_path):
     one.run("daemon", "uninstall")
     calls = fake.with_suffix(".log").read_text().splitlines()
     assert calls[1:] == [f"--user {verb} --now {unit.name}" for verb in ("enable", "disable")]
+    one.run("daemon", "start")
     assert "systemctl failed" in one.run("daemon", "install", status=1, FAIL="1").stderr
-    assert not unit.exists()
+    assert not unit.exists() and pid(one)
 
 
 def test_the_files_for_launchd_and_windows_are_well_formed(tmp_path):

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from fuzz_targets import TARGETS
 
 from mdmem.base.settings import VAULT_CONFIG
 from mdmem.clients import jsonc
@@ -63,3 +64,12 @@ def test_a_log_step_of_an_odd_type_is_passed_over(tmp_path):
 def test_a_member_is_not_inserted_into_a_comment():
     text = "[1// c \r]"
     assert jsonc.parse(jsonc.insert(text, jsonc.parse(text), None, 2)).value == [1, 2]
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_each_target_holds_for_its_seeds_whole_and_cut(name):
+    target, seeds = TARGETS[name]
+    assert seeds
+    for seed in map(str.encode, seeds):
+        for end in range(len(seed), 0, -7):
+            target(seed[:end])

@@ -80,7 +80,7 @@ def test_a_synced_file(laptop, remote):
 
 def test_a_file_that_outgrew_the_limit_here_and_changed_there(laptop, desktop):
     laptop.write("film.mp4", "Short")
-    sync_all(laptop, desktop)
+    sync_all(laptop, desktop, desktop)
     laptop.write("film.mp4", "Longer"), laptop.write("a.md", "A walrus.\n")
     laptop.sync()
     file = huge(desktop.root / "film.mp4")

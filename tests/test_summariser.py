@@ -73,3 +73,8 @@ def test_the_daemon_summarises_an_ended_session(machine):
         owner.vault.configure("llm.models", f"local:m@{model.url}")
         Session(owner, owner.repository("api")).whole("Fix the login timeout", "auth.py")
         assert eventually(lambda: owner.vault.notes(type="bugfix"))
+
+
+def test_a_mistyped_provider_is_named_when_it_is_set_and_by_the_doctor(solo):
+    assert "antropic:x" in solo.run("config", "set", "llm.models", "antropic:x").stderr
+    assert "antropic:x" in solo.run("doctor", status=None).stdout

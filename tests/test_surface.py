@@ -10,23 +10,38 @@ import typing
 from pathlib import Path
 
 import click
+from machines import sync_all
 
 import mdmem
 from mdmem.base.settings import RULES
 from mdmem.cli.main import cli
 from mdmem.mcp.tools import tools_for
+from mdmem.search.filters import Filters
 from mdmem.web import notes, overviews, programs, upkeep
 
 HERE = Path(__file__).parent
+HINTS = ("read_only", "destructive", "idempotent", "open_world")
 
 
-def commands(group, prefix):
-    for name in group.list_commands(None):
-        command = group.get_command(None, name)
-        options = (o for p in command.params if isinstance(p, click.Option) for o in p.opts)
-        yield f"{prefix} {name}", options
-        if isinstance(command, click.Group):
-            yield from commands(command, f"{prefix} {name}")
+def commands(command, name):
+    def words(parameters):
+        arguments = [p for p in parameters if isinstance(p, click.Argument)]
+        yield from (f"{at}={p.name}{'!' * p.required}" for at, p in enumerate(arguments))
+        for p in parameters:
+            yield from () if p in arguments else p.opts
+            yield from (f"{p.name}={choice}" for choice in getattr(p.type, "choices", ()))
+
+    yield name, words(command.params)
+    for each in command.list_commands(None) if isinstance(command, click.Group) else ():
+        yield from commands(command.get_command(None, each), f"{name} {each}")
+
+
+def parameters(function):
+    """With their places, for those that may be given by position."""
+    for at, p in enumerate(inspect.signature(function).parameters.values()):
+        if p.name != "self":
+            yield p.name
+            yield from [f"{at}={p.name}"] * (p.kind is p.POSITIONAL_OR_KEYWORD)
 
 
 def results():
@@ -49,7 +64,7 @@ def results():
     yield from walk(mdmem.Hit)
     for name, method in inspect.getmembers(mdmem.Vault, inspect.isfunction):
         if not name.startswith("_"):
-            yield f"Vault.{name}", list(inspect.signature(method).parameters)[1:]
+            yield f"Vault.{name}", parameters(method)
             yield from walk(typing.get_type_hints(method, names)["return"])
 
 
@@ -58,6 +73,9 @@ def surface():
     for tool in tools_for(read_only=False, admin=True):
         kinds = tool.parameters.items()
         found[tool.name] = [f"{n}{'!' * (n in tool.required)}={p.kind}" for n, p in kinds]
+        found[tool.name] += [f"{n}={choice}" for n, p in kinds for choice in p.choices or ()]
+        found[tool.name] += [hint for hint in HINTS if getattr(tool, hint)]
+    found |= {"open_vault": parameters(mdmem.open_vault), "filters": Filters.__annotations__}
     found["routes"] = [r.path for part in (notes, overviews, programs, upkeep) for r in part.routes]
     return {k: set(v) for k, v in (found | {"settings": RULES, "import": mdmem.__all__}).items()}
 
@@ -69,6 +87,35 @@ def pinned():
 
 def test_the_public_surface_is_as_pinned():
     assert surface() == pinned()
+
+
+def test_the_json_that_commands_put_together_keeps_its_keys(machine):
+    owner = machine("owner", daemon=True).init()
+    (owner.home / ".codex").mkdir()
+    owner.run("add", "Pelican")
+    status, doctor = owner.json("status"), owner.json("doctor", status=None)
+    setup, config = owner.json("setup", "codex", "--dry-run"), owner.json("config")
+    for result, keys in (
+        (owner.json("search", "pelican"), "mode warnings weak corrections hits linked"),
+        (status, "daemon clients"),
+        (
+            status["daemon"],
+            "running installed pid version on_demand watching model_fault variables",
+        ),
+        (doctor, "ok checks"),
+        (doctor["checks"][0], "name state detail fix"),
+        (
+            setup,
+            "clients changes problems dry_run vault remote capture next_steps importable imported",
+        ),
+        (setup["changes"][0], "client file change parts"),
+        (owner.json("setup", "codex", "--print")["files"][0], "file text"),
+        (owner.json("uninstall", "--dry-run"), "clients changes problems dry_run purged kept"),
+        (config, "settings file"),
+        (owner.json("show", "absent", status=1)["error"], "code message hint"),
+        (owner.json("daemon", "stop"), "running stopped"),
+    ):
+        assert set(keys.split()) <= result.keys()
 
 
 def test_a_format_1_vault_opens_whole(machine):
@@ -85,24 +132,43 @@ def test_a_format_1_vault_opens_whole(machine):
     assert owner.files() == before
 
 
+def examples(language):
+    pages = [HERE.parent / "README.md", *sorted((HERE.parent / "docs").glob("*.md"))]
+    fenced = re.compile(rf"```{language}\n(.*?)```", re.S)
+    return [block for page in pages for block in fenced.findall(page.read_text())]
+
+
 def test_the_examples_in_the_docs_run(machine, remote):
-    """All but those that have a placeholder, stay running, or need a service or the network."""
+    """All but those that stay running, or need a service, the network or another tool's export."""
     person = machine("person")
     del person.env["MDMEM_VAULT"]
     (repo := person.repository("api")).joinpath("README.md").write_text("About the API")
     (person.home / ".codex").mkdir()
-    left_out = r"\bRE[FV]\b|search\.model|daemon install|serve|https:|report\.pdf|Downloads"
-    left_out += r"|\.claude/|git log|hook generic"
-    pages = [HERE.parent / "README.md", *sorted((HERE.parent / "docs").glob("*.md"))]
-    blocks = [b for page in pages for b in re.findall(r"```sh\n(.*?)```", page.read_text(), re.S)]
-    lines = [line for block in blocks for line in block.splitlines() if line.startswith("mdmem ")]
-    lines = [line for line in lines if not re.search(left_out, line)]
-    assert len(lines) > 20
+    person.root, other = person.home / "notes", machine("other")
+
+    def clash(text):
+        for each in (person, other.init(remote)):
+            each.sync()
+            each.write("example.md", f"{text} on {each.home.parent.name}\n")
+        sync_all(other, person)
+
+    left_out = r"search\.model|daemon install|serve|https:|report\.pdf|Downloads|\.claude/"
+    left_out += "|conflicts merge"  # It needs an editor's stale save, as in test_sync.py.
+    stand_ins = {"git@example.com:me/notes.git": str(remote), "REF": "example", "REV": "HEAD"}
+    lines = [line for block in examples("sh") for line in block.splitlines()]
+    lines = [n for n in lines if re.match(r"(echo .*\| )?mdmem ", n) and not re.search(left_out, n)]
+    assert len(lines) > 30
     for line in dict.fromkeys(lines):
-        words = shlex.split(
-            line.replace("git@example.com:me/notes.git", str(remote)), comments=True
-        )
-        person.run(*words[1:], cwd=repo, PATH=os.defpath)
+        if "REF" in line:
+            clash(line)
+        if re.match(r"mdmem restore REF +#", line):
+            person.run("rm", "example")
+        words = [stand_ins.get(word, word) for word in shlex.split(line, comments=True)]
+        typed, stdin = words[words.index("mdmem") + 1 :], words[1] if words[0] == "echo" else None
+        person.run(*typed, stdin=stdin, cwd=repo, PATH=os.defpath)
+    with person.active():
+        for block in examples("python"):
+            exec(block, {})
 
 
 if __name__ == "__main__":

@@ -10,18 +10,11 @@ from pydantic_ai.models import Model
 
 from mdmem.base.errors import MdmemError
 from mdmem.base.home import Home
+from mdmem.base.providers import KEY_VARIABLES, read_entry
 from mdmem.base.redaction import Redactor
 from mdmem.base.settings import Settings, read_settings_file
 
 KEYS_FILE = "keys.toml"
-_KEY_VARIABLES = {
-    "anthropic": "ANTHROPIC_API_KEY",
-    "bedrock": "AWS_BEARER_TOKEN_BEDROCK",
-    "google": "GEMINI_API_KEY",
-    "local": "MDMEM_LOCAL_API_KEY",
-    "openai": "OPENAI_API_KEY",
-    "openrouter": "OPENROUTER_API_KEY",
-}
 _TASK = (
     "You are given the record of one session between a developer and a coding agent. Extract up to"
     " five findings that will still be useful weeks from now: decisions with their reasons, "
@@ -48,23 +41,16 @@ class Findings(BaseModel):
 
 
 def _model(entry: str, home: Home) -> Model:
-    """From `provider:model`, or `provider:model@URL`."""
-    named, at, address = entry.partition("@http")
-    (provider, _, name), url = named.partition(":"), f"http{address}" if at else None
-    if provider not in _KEY_VARIABLES or not name or (provider == "local" and not url):
-        providers = ", ".join(_KEY_VARIABLES)
-        raise ValueError(f"write it as PROVIDER:MODEL or local:MODEL@URL, with one of {providers}")
+    provider, name, url = read_entry(entry)
     stored = read_settings_file(home.config_file.with_name(KEYS_FILE)).get(provider)
-    key: Any = stored or os.environ.get(_KEY_VARIABLES[provider])
+    key: Any = stored or os.environ.get(KEY_VARIABLES[provider])
     if provider == "bedrock":
         from pydantic_ai.models.bedrock import BedrockConverseModel
         from pydantic_ai.providers.bedrock import BedrockProvider
 
         return BedrockConverseModel(name, provider=BedrockProvider(api_key=key, base_url=url))
     if not key and provider != "local":
-        raise ValueError(
-            f"there is no {_KEY_VARIABLES[provider]}, and no {provider} in {KEYS_FILE}"
-        )
+        raise ValueError(f"there is no {KEY_VARIABLES[provider]}, and no {provider} in {KEYS_FILE}")
     if provider == "anthropic":
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider

@@ -14,6 +14,7 @@ from mdmem.base.caller import Caller
 from mdmem.base.errors import MdmemError, storage_errors
 from mdmem.base.home import read_json, short_hash, write_json
 from mdmem.base.locks import locked
+from mdmem.base.patterns import fold
 from mdmem.base.place import Place
 from mdmem.capture import digest
 from mdmem.capture.archive import archived
@@ -25,6 +26,7 @@ from mdmem.capture.spool import Record, Source, is_captured, read_spool, spool_f
 from mdmem.memory import instruction_files
 from mdmem.memory.context import Context
 from mdmem.memory.placing import found_project, placement
+from mdmem.memory.project_admin import names_of
 from mdmem.memory.scope import goes_by
 from mdmem.notes import splice
 from mdmem.notes.dates import timestamp
@@ -154,8 +156,10 @@ class _Session:
         """Capture may have been turned off since its events were recorded."""
         scope, settings = self.context.scope, self.context.settings
         names = settings.capture_skip_projects
-        if scope.project and any(goes_by(scope.project, name) for name in names):
-            return True
+        if (project := scope.project) and names:
+            earlier = set(map(fold, names_of(self.context, project)))
+            if any(goes_by(project, name) or fold(name) in earlier for name in names):
+                return True
         return bool(scope.work.root) and not is_captured(settings, scope.work, self.source.agent)
 
     def note(self) -> Document | None:

@@ -14,7 +14,7 @@ from mdmem.base.caller import EVERY_PROJECT, Caller, session_in_environment
 from mdmem.base.errors import MdmemError, invalid, over_limit
 from mdmem.base.place import Place, find_place
 from mdmem.base.settings import Settings, load_settings
-from mdmem.cli.output import safe
+from mdmem.cli.output import safe, warn
 
 if TYPE_CHECKING:
     from mdmem.daemon.client import Client
@@ -57,7 +57,13 @@ class App:
         )
         place = find_place(self.named, self.cwd, caller.project) if caller.project else self.place
         client = self.client if place.root == self.place.root else type(self.client)(place)
-        return client.call(caller, method, **arguments)
+        had_vault = place.root.is_dir()
+        result = client.call(caller, method, **arguments)
+        if not had_vault and place.root.is_dir():
+            warn(f"created the vault {place.root}, with no remote; see `mdmem init --help`")
+        elif not had_vault and method == "search":
+            warn("there is no vault yet; `mdmem init PATH` makes one, or adopts your notes")
+        return result
 
     def _caller_in(self, project: str | None, every: bool) -> Caller:
         if project and every:

@@ -1,5 +1,6 @@
 """Commands that set a vault up, and keep it indexed and synced."""
 
+import shlex
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -47,10 +48,11 @@ def init(app: App, as_json: bool, folder: str | None, yes: bool, **options: Any)
     def render(done: Any) -> Iterator[str]:
         yield f"Vault ready at {path(done['root'])}, with {counted(done['notes'], 'note')}."
         if not done["default"]:
-            yield "It is not your default vault: run commands inside it, or with --vault."
+            yield "It is not your default vault: run commands inside it or with --vault, or run"
+            yield f"  mdmem config set vault.default {safe(shlex.quote(done['root']))}"
         if done["remote"]:
             yield f"It syncs with {safe(done['remote'])}."
-            yield f"To keep syncing after a restart, run {strong('mdmem daemon install')}."
+            yield f"To keep it syncing at all times, run {strong('mdmem daemon install')}."
         if done["adopted"]:
             yield "Agents that you connect can search all of these notes. To hide one, give it"
             yield "`private: true`. For a folder:"

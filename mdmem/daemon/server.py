@@ -43,7 +43,9 @@ def serve(place: Place, *, on_demand: bool, host: str) -> NoReturn:
         message = f"a daemon (process {greeted[1]['pid']}) already watches {place.root}"
         raise MdmemError("daemon", message, "`mdmem daemon stop` ends it")
     with locked(place.state / "daemon.lock", TAKEOVER_SECONDS):
-        code = Daemon(place, on_demand=on_demand, host=host).run()
+        # It is kept to the end, as a listener that is freed removes whatever has its address.
+        daemon = Daemon(place, on_demand=on_demand, host=host)
+        code = daemon.run()
         # A thread may be deep in the model, and the lock and channels must go with the process.
         logging.shutdown()
         os._exit(code)

@@ -10,6 +10,8 @@ from mdmem.base.errors import MdmemError, storage_errors
 from mdmem.base.git import Git
 from mdmem.base.home import Home
 from mdmem.base.place import Place, find_place
+from mdmem.base.printing import counted
+from mdmem.base.providers import obstacles
 from mdmem.base.settings import load_settings
 from mdmem.capture.sessions import queue
 from mdmem.daemon import control
@@ -97,9 +99,9 @@ def _index(place: Place) -> Iterator[Check]:
     with Vault(place) as vault:
         status, leaks = vault.status(), vault.secrets()
     waiting = f", {status.pending:,} passages to embed" if status.pending else ""
-    yield Check("index", OK, f"{status.notes:,} notes{waiting}")
+    yield Check("index", OK, counted(status.notes, "note") + waiting)
     if status.problems:
-        detail = f"{len(status.problems):,} notes are read only in part"
+        detail = f"{counted(len(status.problems), 'note')} can be read only in part"
         yield Check("index", WARNING, detail, "`mdmem index` lists them")
     if status.conflicts:
         yield Check(
@@ -125,7 +127,10 @@ def _daemon(place: Place) -> Iterator[Check]:
 
 
 def _capture(place: Place) -> Iterator[Check]:
-    if not load_settings(place.home, place.root).capture_enabled:
+    settings = load_settings(place.home, place.root)
+    for each in obstacles(settings.llm_models):
+        yield Check("summariser", WARNING, each.message, each.hint)
+    if not settings.capture_enabled:
         yield Check("capture", OK, "off, as capture.enabled is false")
     for session in (session for session in queue(place) if session.problem):
         detail = f"a session in {session.folder} is in no note: {session.problem}"

@@ -6,6 +6,7 @@ from typing import Any
 
 from mdmem.base.errors import MdmemError
 from mdmem.base.place import Place
+from mdmem.base.providers import obstacles
 from mdmem.base.settings import (
     RULES,
     VAULT_CONFIG,
@@ -37,7 +38,7 @@ def describe(settings: Settings) -> list[Setting]:
 def new_value(
     place: Place, key: str, value: object, *, shared: bool, add: bool
 ) -> tuple[Any, list[str]]:
-    """The value to store, and a warning if it drops a pattern that guards something."""
+    """The value to store, and a warning if it cannot work or drops a pattern that guards."""
     is_list = isinstance(Settings().value(key), tuple)
     if shared and not RULES[key].get("shared"):
         message = f"{key} cannot be shared, because the vault's file arrives from other machines"
@@ -56,9 +57,10 @@ def new_value(
     held = patterns_in(place.root / VAULT_CONFIG if shared else place.home.config_file, key)
     patterns = tuple(dict.fromkeys([*(held if add else ()), *given]))
     dropped = ", ".join(pattern for pattern in held if pattern not in patterns)
-    return patterns or None, [f"{key} no longer has {dropped}; --add keeps what is there"] * bool(
-        dropped and given
-    )
+    told = [str(each) for each in obstacles(given)] if key == "llm.models" else []
+    if dropped and given:
+        told.append(f"{key} no longer has {dropped}; --add keeps what is there")
+    return patterns or None, told
 
 
 def set_shared(context: Context, key: str, value: object) -> None:

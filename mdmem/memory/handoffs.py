@@ -102,7 +102,7 @@ def accept(context: Context, ref: str | None) -> Saved:
             paths = [waiting[0].path]
         if waiting and not paths:
             hint = "name one of: " + ", ".join(each.path for each in waiting[:5])
-            raise MdmemError("ambiguous", "no handoff is waiting on this branch", hint)
+            raise MdmemError("ambiguous", "no open handoff is the latest of this branch", hint)
     else:
         path = resolve(context, ref)
         paths = [each.path for each in waiting if each.path == path]

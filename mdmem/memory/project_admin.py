@@ -135,15 +135,27 @@ def unlink(context: Context, repo: str | None) -> Changed:
     return Changed(project.notes, tuple(operation.warnings))
 
 
+def names_of(context: Context, project: Project) -> set[str]:
+    """Its name, and those that it had."""
+    return {project.name}.union(*(context.load(path).aliases for path in project.notes))
+
+
 def rename(context: Context, name: str, new_name: str) -> Changed:
-    """Only the name changes. The folder stays, as other machines may be writing to it."""
+    """The folder stays, as other machines may be writing to it.
+
+    The old name becomes an alias, since any machine's `capture.skip_projects` may hold it.
+    """
     if not (title := " ".join(new_name.split())):
         raise invalid("the new name is empty", "give one")
     with context.operation() as operation:
         project = _named(context, name)
         if any(other != project and other.name == title for other in context.scope.projects.all):
             raise invalid(f"another project is named {title!r}", "choose another name")
-        writes = [_with_keys(context, path, title=title) for path in project.notes]
+        aliases = sorted(names_of(context, project) - {title})
+        writes = [
+            _with_keys(context, path, title=title, aliases=aliases or None)
+            for path in project.notes
+        ]
         operation.write("project", f"Rename the project {project.name} to {title}", writes)
     return Changed(project.notes, tuple(operation.warnings))
 

@@ -19,7 +19,7 @@ from mdmem.sync.checkout import Checkout
 from mdmem.sync.cycle import run_cycle
 from mdmem.sync.operation import Write, operation
 from mdmem.sync.policy import write_excludes
-from mdmem.sync.remote import NAME, default_branch
+from mdmem.sync.remote import NAME, default_branch, how_to_confirm
 
 _CLOUD_FOLDER = re.compile(
     r"Dropbox( \(.*\))?|OneDrive( - .*)?|Google ?Drive|My Drive|iCloud ?Drive"
@@ -88,7 +88,7 @@ def init_vault(
         and not confirm(_question(existing, url))
     ):
         report.warnings.append(
-            f"the remote {without_credentials(url)} is not used; `mdmem init --yes` confirms it"
+            f"the remote {without_credentials(url)} is not used; {how_to_confirm(place)}"
         )
         url = None
     # Before anything changes, so that a mistyped address leaves nothing behind.

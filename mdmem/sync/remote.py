@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from mdmem.base.errors import MdmemError
 from mdmem.base.git import Git, GitError, without_credentials
+from mdmem.base.place import Place
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.repo import Outrun
 
@@ -165,6 +167,10 @@ class Remote:
         return self.checkout.repo.count("HEAD", f"^{self.tracking}")
 
 
+def how_to_confirm(place: Place) -> str:
+    return f"run `mdmem init --yes {shlex.quote(str(place.root))}` to sync with it"
+
+
 def remote_of(checkout: Checkout, env: Mapping[str, str] | None = None) -> Remote | None:
     """None for a vault with no remote. One that is there but may not be used is an error."""
     if checkout.settings.sync_mode != "git" or not checkout.has_git:
@@ -175,7 +181,7 @@ def remote_of(checkout: Checkout, env: Mapping[str, str] | None = None) -> Remot
         return None
     if url != checkout.place.enrolment.get("remote"):
         message = f"the remote {without_credentials(url)} is not confirmed, so nothing is pushed"
-        raise MdmemError("unconfirmed", message, "run `mdmem init --yes` to sync with it")
+        raise MdmemError("unconfirmed", message, how_to_confirm(checkout.place))
     upstream = config.get(f"branch.{branch}.merge")
     if not upstream or config.get(f"branch.{branch}.remote") != NAME:
         message = f"the branch {branch} follows no branch of {NAME}, so it is not pushed"

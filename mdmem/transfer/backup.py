@@ -53,6 +53,8 @@ def backup(context: Context, name: str | None) -> Backup:
     root, default = context.place.root, f"mdmem-backup-{time.strftime('%Y-%m-%d-%H%M%S')}.zip"
     target = Path(context.caller.cwd or ".", os.path.expanduser(name or "")).resolve()
     target = target / default if target.is_dir() else target
+    if not root.is_dir():
+        raise MdmemError("no_vault", f"there is no vault at {root}", "name one with --vault")
     if target.is_relative_to(root):
         raise invalid(f"{target} is inside the vault", "name a file elsewhere")
     if target.exists() and not _is_backup(target):
