@@ -164,7 +164,7 @@ def main() -> None:
         print(f"{run(MDMEM, '--version').strip()}; {bench.qmd('--version')[1].strip()}.")
         bench.first_index(args.runs)
         first, each = bench.ours, args.searches + 1
-        notes = draw_queries(bench.vault, bench.mdmem("ls")[1]["notes"], 3 * each)
+        notes = draw_queries(bench.vault, bench.mdmem("ls")[1]["notes"], 3 * each + warm.SAVES)
         say("Embedding, which is not timed")
         lend_vectors(bench.vault)
         report = bench.mdmem("index", "--rebuild")[1]
@@ -172,7 +172,7 @@ def main() -> None:
         lend_vectors(bench.vault, keep=True)
         bench.unchanged_index(args.runs)
         bench.search("Keyword search, no daemon", notes[:each], "keyword", daemon=False)
-        peer_search = bench.warm_search(notes[each : 2 * each], notes[2 * each :])
+        peer_search = bench.warm_search(notes[each : 2 * each], notes[2 * each : 3 * each])
         warm.embedding(bench, work / "sample")
         if not args.small:
             warm.ten_times(bench, notes, first, peer_search)

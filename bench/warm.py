@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import shutil
 import sqlite3
 import sys
 import time
@@ -14,7 +15,8 @@ from harness import MDMEM, MODEL_CACHE, duration, home_in, lend_vectors, require
 from mcp_client import EMPTY_SERVER, Connection
 
 MB = 1024 * 1024
-IDLE_SECONDS, SAVES, EMBEDDED = 20, 25, 1000
+# The idle span takes in one timed rescan of the disk.
+IDLE_SECONDS, SAVES, EMBEDDED, ADDED = 60, 25, 1000, 300
 
 
 def p95(times: list[float]) -> float:
@@ -63,18 +65,38 @@ def over_mcp(bench, notes: list[dict], rounds: int) -> float:
             f"{psutil.Process(client.process.pid).memory_info().rss / MB:.0f} MB"
         )
         bench.facts["Editor's save to found by keyword, p95"] = duration(p95(saves(bench, client)))
-    daemon = daemon_of(bench)
-    time.sleep(3)
-    used = sum(daemon.cpu_times()[:4])
-    time.sleep(IDLE_SECONDS)
-    idle = (sum(daemon.cpu_times()[:4]) - used) / IDLE_SECONDS
-    bench.facts["Daemon memory; CPU when idle"] = (
-        f"{daemon.memory_info().rss / MB:.0f} MB; {idle:.1%}"
-    )
+    embed_more(bench)
+    bench.facts["Daemon memory, having embedded; CPU when idle"] = at_rest(daemon_of(bench))
     bench.mdmem("daemon", "stop", daemon=True)
     empty = started(sys.executable, "-c", EMPTY_SERVER)
     bench.compare("MCP start, cold (beside an empty SDK server)", rounds, started(*ours), empty)
     return peer_time
+
+
+def await_vectors(bench, pause: float) -> None:
+    time.sleep(pause)
+    while bench.mdmem("status", daemon=True)[1]["pending"]:
+        time.sleep(pause)
+
+
+def embed_more(bench) -> None:
+    """The model's working memory shows only once the daemon itself has embedded passages."""
+    files = random.Random(1).sample(sorted(bench.vault.rglob("*.md")), ADDED)
+    (added := bench.vault / "added").mkdir()
+    for number, file in enumerate(files):
+        (added / f"{number}.md").write_bytes(
+            b"# %s\n" % os.urandom(4).hex().encode() + file.read_bytes()
+        )
+    await_vectors(bench, 3)
+    shutil.rmtree(added)
+
+
+def at_rest(daemon: psutil.Process) -> str:
+    time.sleep(5)
+    used = sum(daemon.cpu_times()[:4])
+    time.sleep(IDLE_SECONDS)
+    idle = (sum(daemon.cpu_times()[:4]) - used) / IDLE_SECONDS
+    return f"{daemon.memory_info().rss / MB:.0f} MB; {idle:.1%}"
 
 
 def saves(bench, client: Connection) -> list[float]:
@@ -152,21 +174,31 @@ def ten_times(bench, notes: list[dict], small_index: float, peer_search: float) 
         f"{duration(seconds)}, {seconds / small_index:.1f} times the small one"
     )
     daemon = daemon_of(bench)
+
+    def beside_peer(times: list[float]) -> str:
+        spread = f"median {duration(median(times))}, p95 {duration(p95(times))}"
+        return f"{spread}, which is {p95(times) / peer_search:.1f} times qmd's on the small one"
+
+    def spaced(client: Connection, note: dict, *, edit: bool) -> float:
+        if edit:
+            (large / "edited.md").write_text(f"Changed at {time.time()}\n")
+        time.sleep(0.5)
+        return found(bench, client, note, whole=edit)
+
     try:
         with server(bench) as client:
-            time.sleep(10)
+            time.sleep(15)
             if report["pending"] > report["passages"] / 2:
-                during = [found(bench, client, note, whole=False) for note in notes[:10]]
-                bench.facts["There, search while it is first embedded, median"] = duration(
-                    median(during)
-                )
-            while bench.mdmem("status", daemon=True)[1]["pending"]:
-                time.sleep(15)
+                during = [spaced(client, note, edit=False) for note in notes[:SAVES]]
+                bench.facts["There, search while it is first embedded"] = beside_peer(during)
+            await_vectors(bench, 15)
             lend_vectors(large, keep=True)
-            times = [found(bench, client, note) for note in notes[10:]][1:]
-        bench.facts["There, hybrid search over MCP, p95"] = (
-            f"{duration(p95(times))}, {p95(times) / peer_search:.1f} times qmd's on the small one"
-        )
-        bench.facts["There, daemon memory"] = f"{daemon.memory_info().rss / MB:.0f} MB"
+            times = [found(bench, client, note) for note in notes[SAVES:]][1:]
+            bench.facts["There, hybrid search over MCP"] = beside_peer(times)
+            times = [spaced(client, note, edit=True) for note in notes[:SAVES]]
+            bench.facts["There, the first search after an edit"] = beside_peer(times)
+            bench.facts["There, editor's save to found, p95"] = duration(p95(saves(bench, client)))
+            client.call("memory_context")
+        bench.facts["There, daemon memory; CPU when idle"] = at_rest(daemon)
     finally:
         bench.mdmem("daemon", "stop", daemon=True)

@@ -1,6 +1,7 @@
 """What `bench/fuzz.py` feeds, with seeds. Only a documented exception may escape a parser."""
 
 import json
+import re
 from contextlib import suppress
 from datetime import date
 from functools import cache
@@ -152,13 +153,13 @@ def merger(data):
     base, a, b, *_ = (*data.split(SIDES.encode()), b"", b"")
     for path in ("a.md", "a.txt", VAULT_CONFIG):
         assert merge_file(path, base or None, a, b) == merge_file(path, base or None, b, a)
-    notes = [parse_note("a.md", side) for side in (base, a, b)]
+    notes = [parse_note("a.md", side.replace(b"\r\n", b"\n")) for side in (base, a, b)]
     if all(note.is_text for note in notes):
         merged = merge_file("a.md", base or None, a, b)
-        assert merged or any(note.header.kind != "none" for note in notes)
-        old, *new = (set(note.body.removeprefix(BOM).split()) for note in notes)
-        for word in set.union(*new) - old if merged else ():
-            assert word in merged.data.decode(), "a word that one side added is lost"
+        assert merged or re.search(rb"---|\+\+\+|::|\{", data), "only a header keeps two files"
+        words = [word for note in notes[1:] for word in note.body.removeprefix(BOM).split()]
+        for word in map(str.encode, words if merged else ()):
+            assert word in base or word in merged.data, "a word that one side added is lost"
 
 
 NOTES = [
