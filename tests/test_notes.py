@@ -6,7 +6,10 @@ import os
 import pytest
 
 from mdmem import MdmemError
-from mdmem.index.recording import make_record
+from mdmem.base.settings import Settings
+from mdmem.index.record import Limits
+from mdmem.index.recording import read_chunk
+from mdmem.index.scan import scan
 from mdmem.notes.dates import read_date, timestamp
 from mdmem.notes.document import parse_note
 from mdmem.notes.passages import split_passages
@@ -226,8 +229,11 @@ def test_python_frontmatters_own_samples(shared):
         *[("x\nalias:: ", "a,"), ("```\n", "pub "), ("---\nk: v\n", "\n"), ("---\nk: v\nx", " ")],
     ],
 )
-def test_a_megabyte_of_any_shape_is_read(start, repeated):
+def test_a_megabyte_of_any_shape_is_read(tmp_path, start, repeated):
     """Were any of these quadratic, it would take hours, and its record would be gigabytes."""
     for size in (200_000, 1_000_000):
-        record = make_record(parse(start + repeated * (size // len(repeated)) + "\n---\n"), 0)
+        text = start + repeated * (size // len(repeated)) + "\n---\n"
+        (tmp_path / "a.md").write_bytes(text.encode())
+        limits = Limits(Settings.limits_note, Settings.limits_frontmatter)
+        record = read_chunk(str(tmp_path), list(scan(tmp_path)), limits)["a.md"].record
         assert sum(len(str(row)) for row in record.passages) < 10 * size

@@ -2,14 +2,14 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mdmem.base.patterns import fold
-from mdmem.index.record import Record
+from mdmem.index.record import Reading, Record
 from mdmem.index.scan import FileState
 
 CATALOG, VECTORS = "catalog.sqlite", "vectors.sqlite"
@@ -160,22 +160,24 @@ class Catalog:
             return int(note)
         return None
 
-    def add_file(self, path: str, state: FileState, problem: str | None) -> None:
-        self.rows("INSERT INTO files VALUES (?, ?, ?, ?, ?)", path, *state, problem)
-
-    def add_note(self, record: Record) -> tuple[int, range]:
-        """Returns the ids of the note and of its passages."""
-        values = ", ?" * len(record.row)
-        key = self.db.execute(f"INSERT INTO notes VALUES (NULL{values})", record.row).lastrowid
-        assert key is not None
-        facets = [(key, *facet) for facet in record.facets]
-        self.db.executemany("INSERT INTO facets VALUES (?, ?, ?)", facets)
-        links = [(key, *link) for link in record.links]
-        self.db.executemany("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?)", links)
-        passages = [(key, *passage) for passage in record.passages]
-        self.db.executemany("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)", passages)
+    def _insert(self, table: str, rows: Sequence[Sequence[object]]) -> range:
+        """Returns the ids of the rows, in a table that gives them one."""
+        if rows:
+            self.db.executemany(f"INSERT INTO {table} VALUES (?{', ?' * (len(rows[0]) - 1)})", rows)
         (last,) = self.column("SELECT last_insert_rowid()")
-        return key, range(last - len(passages) + 1, last + 1)
+        return range(last - len(rows) + 1, last + 1)
+
+    def add_files(self, readings: Mapping[str, Reading]) -> None:
+        self._insert("files", [(path, *r.state, r.problem) for path, r in readings.items()])
+
+    def add_notes(self, records: list[Record]) -> tuple[range, range]:
+        """Returns the ids of the notes, and of all their passages."""
+        ids = self._insert("notes", [(None, *record.row) for record in records])
+        notes = list(zip(ids, records, strict=True))
+        self._insert("facets", [(key, *row) for key, record in notes for row in record.facets])
+        self._insert("links", [(key, *row) for key, record in notes for row in record.links])
+        passages = [(None, key, *row) for key, record in notes for row in record.passages]
+        return ids, self._insert("passages", passages)
 
     def entries(self, notes: Iterable[int]) -> dict[int, Entry]:
         sql = "SELECT id, path, uid, title, type, tags, created, updated, tokens FROM dated"

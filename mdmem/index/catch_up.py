@@ -79,7 +79,7 @@ def _is_back(root: Path, path: str) -> bool:
 
 
 def apply(
-    root: Path, store: Store, batch: list[Change], settings: Settings, tick: Callable[[], None]
+    root: Path, store: Store, batch: list[Change], settings: Settings, tick: Callable[[int], None]
 ) -> None:
     """Under the index lock. Another process may have done some of the batch meanwhile."""
     from mdmem.index.readers import read_files
@@ -94,9 +94,8 @@ def apply(
         for path in (*gone, *(seen.path for seen in due if seen.path in known)):
             if (old := store.catalog.forget(path)) is not None:
                 text.remove(old)
-        for seen, reading in zip(due, read_files(root, due, limits), strict=True):
-            if reading:
-                store.catalog.add_file(seen.path, reading.state, reading.problem)
-                if reading.record:
-                    text.add(reading.record, *store.catalog.add_note(reading.record))
-            tick()
+        for readings in read_files(root, due, limits):
+            store.catalog.add_files(readings)
+            records = [reading.record for reading in readings.values() if reading.record]
+            text.add(records, *store.catalog.add_notes(records))
+            tick(len(readings))

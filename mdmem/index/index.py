@@ -5,7 +5,6 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from itertools import count
 from typing import TypeVar
 
 from mdmem.base.errors import MdmemError
@@ -123,12 +122,13 @@ class Index:
         if EVERYTHING in hints or len(hints) > MOST_HINTS:
             hints = {EVERYTHING}
         try:
-            changes, done = catch_up.compare(root, store, hints), count(1)
+            changes, done = catch_up.compare(root, store, hints), 0
             total = sum(1 for change in changes if change.seen)
 
-            def tick() -> None:
+            def tick(more: int) -> None:
+                nonlocal done
                 if progress:
-                    progress(next(done), total)
+                    progress(done := done + more, total)
 
             for batch in catch_up.in_batches(changes):
                 with self._lock():

@@ -9,11 +9,10 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
-from itertools import chain
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import cycle
 from pathlib import Path
-from queue import SimpleQueue
+from typing import IO
 
 from mdmem.index.record import Limits, Reading
 from mdmem.index.scan import Seen
@@ -22,42 +21,44 @@ from mdmem.index.scan import Seen
 PARALLEL_FROM_NOTES = 500
 MOST_CHILDREN = 4
 CHUNK_NOTES = 50
+# So that a child can work some chunks ahead of the parent.
+PIPE_BYTES = 1 << 20
 
 
-def _read_here(root: Path, files: list[Seen], limits: Limits) -> list[Reading | None]:
+def _read_here(root: Path, files: list[Seen], limits: Limits) -> dict[str, Reading]:
     from mdmem.index.recording import read_chunk  # The children need not wait for the parsers.
 
     return read_chunk(str(root), files, limits)
 
 
-def read_files(root: Path, files: list[Seen], limits: Limits) -> Iterator[Reading | None]:
-    """A reading for each file, in order."""
+def read_files(root: Path, files: list[Seen], limits: Limits) -> Iterator[dict[str, Reading]]:
+    """The readings of one chunk after another, in order."""
     count = min(os.cpu_count() or 1, MOST_CHILDREN)
-    chunks = (files[at : at + CHUNK_NOTES] for at in range(0, len(files), CHUNK_NOTES))
+    chunks = [files[at : at + CHUNK_NOTES] for at in range(0, len(files), CHUNK_NOTES)]
     if len(files) < PARALLEL_FROM_NOTES or count < 2:
-        yield from chain.from_iterable(_read_here(root, chunk, limits) for chunk in chunks)
+        yield from (_read_here(root, chunk, limits) for chunk in chunks)
         return
-    idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
-
-    def delegate(chunk: list[Seen]) -> list[Reading | None]:
-        child = idle.get()
-        assert child.stdin and child.stdout
-        try:
-            pickle.dump((str(root), chunk, limits), child.stdin)
-            child.stdin.flush()
-            return list(pickle.load(child.stdout))
-        except (OSError, EOFError, pickle.UnpicklingError):
-            return _read_here(root, chunk, limits)  # Whatever ended the child shows here.
-        finally:
-            idle.put(child)
-
     with ExitStack() as stack:
-        stack.enter_context(suppress(BrokenPipeError))
-        for _ in range(count):
-            command = [sys.executable, "-P", "-m", "mdmem.index.recording"]
-            pipe = subprocess.PIPE
-            child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-            idle.put(stack.enter_context(child))
-        threads = ThreadPoolExecutor(count)
-        stack.callback(threads.shutdown, cancel_futures=True)
-        yield from chain.from_iterable(threads.map(delegate, chunks))
+        children = [stack.enter_context(_child()) for _ in range(count)]
+        for number, (work, _) in enumerate(children):
+            with suppress(OSError), work:
+                pickle.dump((str(root), chunks[number::count], limits), work)
+        for chunk, (_, results) in zip(chunks, cycle(children)):
+            try:
+                readings = pickle.load(results)
+            except (OSError, EOFError, pickle.UnpicklingError):
+                readings = _read_here(root, chunk, limits)  # Whatever ended the child shows here.
+            yield readings
+
+
+@contextmanager
+def _child() -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    command, pipe = [sys.executable, "-P", "-m", "mdmem.index.recording"], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as child:
+        assert child.stdin and child.stdout
+        if sys.platform == "linux":
+            import fcntl
+
+            with suppress(OSError):
+                fcntl.fcntl(child.stdout, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+        yield child.stdin, child.stdout

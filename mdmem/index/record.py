@@ -4,13 +4,16 @@ from typing import NamedTuple
 
 from mdmem.index.scan import FileState
 
+PassageRow = tuple[int, int, str, str, str]
+"""Its hash, line, headings, context and text."""
+
 
 class Record(NamedTuple):
     """Plain values, which pass cheaply between processes. Rows follow the catalog's columns."""
 
     row: tuple[object, ...]
     facets: list[tuple[str, str]]
-    passages: list[tuple[int, int, str, str, str]]
+    passages: list[PassageRow]
     links: list[tuple[str, str, str | None, bool, int]]
     language: str
     name_terms: str

@@ -7,16 +7,17 @@ import os
 import pickle
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
+from typing import NamedTuple
 
 from mdmem.base.patterns import fold
 from mdmem.index.analysis import analyse
 from mdmem.index.languages import detect_language
-from mdmem.index.record import Limits, Reading, Record, embedded_text
+from mdmem.index.record import Limits, PassageRow, Reading, Record, embedded_text
 from mdmem.index.scan import FileState, Seen, is_racy, stamp_of
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document, parse_note
+from mdmem.notes.markdown import Structure
 from mdmem.notes.marks import marks_of, to_stored
 from mdmem.notes.names import without_suffix
 from mdmem.notes.note import tokens_in
@@ -31,63 +32,97 @@ BETWEEN_PARTS = "|"
 _as_json = lru_cache(maxsize=16)(json.dumps)
 
 
-def read_chunk(root: str, chunk: list[Seen], limits: Limits) -> list[Reading | None]:
-    return [_read_file(root, seen, limits) for seen in chunk]
+class _File(NamedTuple):
+    state: FileState
+    problem: str | None = None
+    raw: bytes | None = None
+    modified: float = 0.0
 
 
-def _read_file(root: str, seen: Seen, limits: Limits) -> Reading | None:
-    """None if the file has gone."""
+def read_chunk(root: str, chunk: list[Seen], limits: Limits) -> dict[str, Reading]:
+    """By path, without the files that have gone.
+
+    Each step is taken for every note before the next, as that keeps its code and tables in the
+    processor's cache. Note by note takes a quarter longer.
+    """
+    files = {seen.path: file for seen in chunk if (file := _read(root, seen, limits.note))}
+    notes = [
+        parse_note(p, f.raw, limits.frontmatter) for p, f in files.items() if f.raw is not None
+    ]
+    structures = [note.structure for note in notes]
+    languages = [detect_language(note.body) for note in notes]
+    facets = list(map(_distinct_facets, notes))
+    links = [list(_links(note)) for note in notes]
+    rows = list(map(_row, notes, languages, (files[note.path].modified for note in notes)))
+    passages = [list(_passages(note)) for note in notes]
+    terms = list(map(_terms, notes, structures, languages, passages))
+    readings = {path: Reading(file.state, None, file.problem) for path, file in files.items()}
+    for at, note in enumerate(notes):
+        record = Record(rows[at], facets[at], passages[at], links[at], languages[at], *terms[at])
+        readings[note.path] = Reading(files[note.path].state, record, note.problem)
+    return readings
+
+
+def _read(root: str, seen: Seen, limit: int) -> _File | None:
     problem = seen.problem
-    if seen.size > limits.note:
-        problem = f"it is over the limit of {limits.note:,} bytes (limits.note)"
+    if seen.size > limit:
+        problem = f"it is over the limit of {limit:,} bytes (limits.note)"
     if not problem:
         try:
             with open(os.path.join(root, seen.path), "rb") as stream:
                 status = os.fstat(stream.fileno())
                 racy = is_racy(status.st_mtime)
-                raw = stream.read(min(status.st_size, limits.note))
+                raw = stream.read(min(status.st_size, limit))
         except FileNotFoundError:
             return None
         except OSError as error:
             problem = error.strerror
         else:
-            note = parse_note(seen.path, raw, limits.frontmatter)
-            state = FileState(stamp_of(status), note.hash, racy)
-            return Reading(state, make_record(note, status.st_mtime), note.problem)
-    return Reading(FileState(seen.stamp, None, False), None, problem)
+            state = FileState(stamp_of(status), hashlib.sha256(raw).hexdigest(), racy)
+            return _File(state, None, raw, status.st_mtime)
+    return _File(FileState(seen.stamp, None, False), problem)
 
 
-def make_record(note: Document, modified: float) -> Record:
-    language = detect_language(note.body)
-    spelled = note.name if fold(note.name) != fold(note.title) else ""
-    names = analyse(" ".join((note.title, *note.aliases, spelled, *note.tags)), language).both
-    passages, passage_terms, main, extra = [], [], [], []
-    contexts: dict[str, str] = {}
-    for line, headings, text in split_passages(note):
-        context = " > ".join(dict.fromkeys((note.title, *(text for _, text in headings or ()))))
-        digest = hashlib.blake2b(embedded_text(context, text).encode(), digest_size=8).digest()
-        passages.append(
-            (int.from_bytes(digest, signed=True), line, _as_json(headings), context, text)
-        )
-        if context not in contexts:
-            contexts[context] = analyse(context, language).both
-        terms = analyse(text, language)
-        passage_terms.append(f"{contexts[context]} {terms.both}")
-        main.append(terms.main)
-        extra.append(terms.extra)
-    passage_terms[0] += f" {names}"  # So that an alias or a tag, too, has a passage to match.
+def _row(note: Document, language: str, modified: float) -> tuple[object, ...]:
     dates = (date and timestamp(date) for date in (note.created, note.updated))
-    row = (
+    return (
         *(note.path, note.id, note.title, note.types[0], _as_json(note.tags), *dates),
         *(timestamp(modified), note.private, language, tokens_in(note.raw)),
         to_stored(marks_of(note)),
     )
-    facets = {(kind, fold(value)) for kind, value in _facets(note) if len(value) <= LONGEST_FACET}
-    headings_again = " ".join(h.text for h in note.structure.headings if h.text != note.title)
+
+
+def _passages(note: Document) -> Iterator[PassageRow]:
+    for line, headings, text in split_passages(note):
+        context = " > ".join(dict.fromkeys((note.title, *(text for _, text in headings or ()))))
+        digest = hashlib.blake2b(embedded_text(context, text).encode(), digest_size=8).digest()
+        yield int.from_bytes(digest, signed=True), line, _as_json(headings), context, text
+
+
+def _terms(
+    note: Document, structure: Structure, language: str, passages: list[PassageRow]
+) -> tuple[str, str, list[str]]:
+    """Of its names, of all of it, and of each passage."""
+    spelled = note.name if fold(note.name) != fold(note.title) else ""
+    names = analyse(" ".join((note.title, *note.aliases, spelled, *note.tags)), language).both
+    of_passages, main, extra = [], [], []
+    contexts: dict[str, str] = {}
+    for _, _, _, context, text in passages:
+        if context not in contexts:
+            contexts[context] = analyse(context, language).both
+        terms = analyse(text, language)
+        of_passages.append(f"{contexts[context]} {terms.both}")
+        main.append(terms.main)
+        extra.append(terms.extra)
+    of_passages[0] += f" {names}"  # So that an alias or a tag, too, has a passage to match.
+    headings_again = " ".join(h.text for h in structure.headings if h.text != note.title)
     parts = (names, " ".join(main), " ".join(extra), analyse(headings_again, language).main)
-    every = f" {BETWEEN_PARTS} ".join(parts)
-    return Record(
-        row, sorted(facets), passages, list(_links(note)), language, names, every, passage_terms
+    return names, f" {BETWEEN_PARTS} ".join(parts), of_passages
+
+
+def _distinct_facets(note: Document) -> list[tuple[str, str]]:
+    return sorted(
+        {(kind, fold(text)) for kind, text in _facets(note) if len(text) <= LONGEST_FACET}
     )
 
 
@@ -139,8 +174,8 @@ def _values(kind: str, value: object) -> Iterator[tuple[str, str]]:
 if __name__ == "__main__":
     # A child of `readers`. It makes millions of small objects and no cycles, for one batch.
     gc.disable()
-    with suppress(EOFError):
-        while True:
-            pickle.dump(read_chunk(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
-            sys.stdout.buffer.flush()
+    _root, _chunks, _limits = pickle.load(sys.stdin.buffer)
+    for _chunk in _chunks:
+        sys.stdout.buffer.write(pickle.dumps(read_chunk(_root, _chunk, _limits)))
+        sys.stdout.buffer.flush()
     os._exit(0)  # The parent waits, and freeing those objects one by one takes a while.

@@ -1,6 +1,6 @@
 """The keyword index. Notes and passages have a Tantivy index each, for their own statistics."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -112,8 +112,10 @@ class TextWriter:
             self.notes.delete_documents_by_query(query)
             self.passages.delete_documents_by_query(query)
 
-    def add(self, record: Record, note: int, passages: range) -> None:
-        def document(passage: int, terms: str) -> tantivy.Document:
+    def add(self, records: list[Record], notes: Iterable[int], passages: Iterable[int]) -> None:
+        """With the ids that the catalog gave them."""
+
+        def document(record: Record, note: int, passage: int, terms: str) -> tantivy.Document:
             made = tantivy.Document()
             made.add_unsigned("note", note)
             made.add_unsigned("passage", passage)
@@ -121,9 +123,12 @@ class TextWriter:
             made.add_text("text", terms)
             return made
 
-        whole = document(0, record.terms)
-        whole.add_text("name", record.name_terms)
+        keys, wholes, parts = iter(passages), [], []
+        for note, record in zip(notes, records, strict=True):
+            wholes.append(document(record, note, 0, record.terms))
+            wholes[-1].add_text("name", record.name_terms)
+            parts += [document(record, note, next(keys), terms) for terms in record.passage_terms]
         with _tantivy_errors():
-            self.notes.add_document(whole)
-            for key, terms in zip(passages, record.passage_terms, strict=True):
-                self.passages.add_document(document(key, terms))
+            for writer, documents in ((self.notes, wholes), (self.passages, parts)):
+                for each in documents:
+                    writer.add_document(each)
