@@ -36,6 +36,7 @@ class EmbeddingJob:
             with storage_errors():
                 embedder.load(download=True)
                 embed_pending(self.index, embedder, lambda done, total: self.on_work())
+                self.index.use(lambda store: store.matrix(model))  # So that no search waits for it.
             self.fault, self.retry = None, FIRST_RETRY_SECONDS
         except MdmemError as error:
             log.warning("not embedding: %s", error)

@@ -52,13 +52,17 @@ class Index:
         with self._hints_mutex:
             self._hints.update(paths)
 
-    def read(self, work: Callable[[Store], T], progress: Progress | None = None) -> T:
+    def read(self, work: Callable[[Store], T]) -> T:
         """Run `work` on an index that matches the disk."""
         with self._mutex:
             if not self.watched:
                 self.hint([EVERYTHING])
-            self.catch_up(progress=progress)
-            return self.use(work)
+
+            def caught_up(store: Store) -> T:
+                self._catch_up(store, None)
+                return work(store)
+
+            return self.use(caught_up)
 
     def survey(self) -> set[str]:
         """Hints for whatever differs on the whole disk. Unlike a catch-up, it holds up no query."""

@@ -60,12 +60,12 @@ class Matrix:
         self.last_vector = self.last_passage = 0
         self.blocks: list[NDArray[np.int8]] = []
         self.vector_hashes = _ids([])
-        self.table = np.empty((0, 3), np.int64)  # Passage, note and hash, in that order of ids.
+        self.table = np.empty((3, 0), np.int64)  # Passages in order, their notes, their hashes.
         self.rows = _ids([])  # Each passage's row among the vectors, or -1.
 
     @property
     def pending(self) -> int:
-        return int((self.rows < 0).sum())
+        return int(np.count_nonzero(self.rows < 0))
 
     @property
     def coverage(self) -> float:
@@ -80,8 +80,10 @@ class Matrix:
             rows = catalog.rows(sql, self.last_passage, max(notes, default=0))
             new = np.array(rows, np.int64).reshape(-1, 3)
             self.last_passage = int(new[-1, 0]) if len(new) else self.last_passage
-            alive = np.isin(self.table[:, 1], _ids(notes))
-            self.table = np.concatenate([self.table.compress(alive, axis=0), new])
+            alive = np.isin(self.table[1], _ids(notes))
+            self.table = np.ascontiguousarray(
+                np.hstack([self.table.compress(alive, axis=1), new.T])
+            )
             self.rows = np.concatenate([self.rows[alive], np.full(len(new), -1)])
             self.notes, searched = notes, 0
         if searched < len(self.vector_hashes) and self.pending:
@@ -89,7 +91,7 @@ class Matrix:
 
     def _find_vectors(self, among: _Ids) -> None:
         missing = np.flatnonzero(self.rows < 0)
-        wanted = self.table[missing, 2]
+        wanted = self.table[2, missing]
         if len(wanted) < len(among):  # After an edit, this spares sorting them all.
             among = among[np.isin(self.vector_hashes[among], wanted)]
         if len(among):
@@ -113,7 +115,7 @@ class Matrix:
 
     def centre_of(self, note: int) -> NDArray[np.int8] | None:
         """The direction of a note's passages taken together."""
-        rows = self.rows[(self.table[:, 1] == note) & (self.rows >= 0)]
+        rows = self.rows[(self.table[1] == note) & (self.rows >= 0)]
         if not len(rows):
             return None
         starts = np.cumsum([0, *map(len, self.blocks)])
@@ -127,12 +129,13 @@ class Matrix:
     ) -> Similarities:
         keep = self.rows >= 0
         if only is not None:
-            keep &= np.isin(self.table[:, 1], _ids(only))
+            keep &= np.isin(self.table[1], _ids(only))
         if without:
-            keep &= ~np.isin(self.table[:, 1], _ids(without))
+            keep &= ~np.isin(self.table[1], _ids(without))
         distances = [
             np.asarray(numkong.cdist(query, block, metric="angular", out_dtype="float32")).ravel()
             for block in self.blocks
         ]
-        cosines = 1 - np.concatenate([*distances, np.empty(0, np.float32)])[self.rows[keep]]
-        return Similarities(self.table[keep, 0], self.table[keep, 1], cosines)
+        at = slice(None) if keep.all() else keep  # A slice copies nothing.
+        cosines = 1 - np.concatenate([*distances, np.empty(0, np.float32)]).take(self.rows[at])
+        return Similarities(self.table[0][at], self.table[1][at], cosines)

@@ -1,5 +1,6 @@
 """The MCP server that a relay's client talks to, inside the daemon."""
 
+import sys
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from pathlib import Path
@@ -25,7 +26,11 @@ class _Lines:
     async def __aiter__(self) -> AsyncIterator[str]:
         with suppress(*control.GONE):
             while True:
-                line = await anyio.to_thread.run_sync(self.channel.recv_bytes)
+                if sys.platform == "win32":  # A named pipe can be awaited only in a thread.
+                    line = await anyio.to_thread.run_sync(self.channel.recv_bytes)
+                else:
+                    await anyio.wait_readable(self.channel.fileno())
+                    line = self.channel.recv_bytes()
                 yield line.decode(errors="replace")
 
     async def write(self, line: str) -> None:

@@ -1,7 +1,6 @@
 """Finding and reading a note's frontmatter: YAML, TOML, JSON or Logseq's `key:: value`."""
 
 import re
-import tomllib
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -143,6 +142,8 @@ def load_values(kind: Kind, text: str) -> Any:
         return {}
     try:
         if kind == "toml":
+            import tomllib
+
             return _plain(tomllib.loads(text, parse_float=plain_value))
         if kind == "json":
             options = {"parse_float": plain_value, "parse_constant": str}

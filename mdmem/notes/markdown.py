@@ -11,6 +11,7 @@ from mdmem.notes.links import Link, links_in
 # Every passage below a heading repeats it.
 LONGEST_HEADING = 300
 _PARSER = pyromark.Markdown(options=pyromark.Options.ENABLE_TABLES)
+_PLAIN_BLOCKS = ("Paragraph", "Item")
 _TAG = re.compile(
     r"#(?<!\S#)(?:\[\[([^\[\]\n]{1,300}+)\]\]|([^\s\0-,.:-@\[-^`{-~\u2010-\u205e\u3000-\u303f\uff00-\uff20]+))"
 )
@@ -59,10 +60,12 @@ def parse_structure(text: str) -> Structure:
     # With one byte for each character, the parser's offsets are offsets into `text`.
     events: Any = _PARSER.events_with_range(text.encode("ascii", "replace").decode())
     for event, where in events:
-        if isinstance(event, str):
+        if isinstance(event, str) or ("Text" in event and not heading):
             continue
         if "Start" in event:
-            tag, span = event["Start"], Span(where["start"], where["end"])
+            if (tag := event["Start"]) in _PLAIN_BLOCKS:
+                continue
+            span = Span(where["start"], where["end"])
             if tag == "HtmlBlock" and re.match(
                 r"\s*<(style|script|pre|!--)", text[span.start : span.start + 12]
             ):

@@ -1,5 +1,7 @@
 """From ranked passages to hits, and the notes that the best of them link to."""
 
+import re
+
 from mdmem.index.catalog import StoredPassage
 from mdmem.index.store import Store
 from mdmem.notes.markdown import parse_structure
@@ -11,6 +13,7 @@ from mdmem.search.ranking import Ranked
 from mdmem.search.snippets import snippet_of
 
 LINKING_HITS, MOST_LINKED = 3, 3
+_HEADING_MARK = re.compile(r"#(?!\S)|[-=][ \t]*$", re.M)
 
 
 def describe(
@@ -51,9 +54,8 @@ def describe(
 def _headings_at(passage: StoredPassage, line: int) -> tuple[str, ...]:
     """A passage can hold several short sections."""
     trail = list(passage.headings)
-    for level, text, start in (
-        parse_structure(passage.text).headings if not passage.in_header else ()
-    ):
+    has_more = not passage.in_header and _HEADING_MARK.search(passage.text, 2)
+    for level, text, start in parse_structure(passage.text).headings if has_more else ():
         if start and passage.line + passage.text.count("\n", 0, start) <= line:
             trail = [*(above for above in trail if above[0] < level), (level, text)]
     return tuple(text for _, text in trail)
