@@ -80,7 +80,6 @@ class Bench:
                 times[step].append(step(number))
         ours, theirs = (median(times[step][1:]) for step in steps)
         self.rows.append([label, rounds, duration(ours), duration(theirs), f"{ours / theirs:.2f}"])
-        self.ours = ours
         return theirs
 
     def first_index(self, rounds: int) -> None:
@@ -151,8 +150,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("vault", type=Path, help="a folder of notes, which is only read")
     parser.add_argument("--qmd", required=True, help="the qmd program; Node must be on PATH")
-    parser.add_argument("--runs", type=int, default=5, help="rounds of each kind of index (5)")
-    parser.add_argument("--searches", type=int, default=21, help="queries of each kind (21)")
+    parser.add_argument("--runs", type=int, default=9, help="rounds of each kind of index (9)")
+    parser.add_argument("--searches", type=int, default=41, help="queries of each kind (41)")
     parser.add_argument("--small", action="store_true", help="skip ten times the notes")
     args = parser.parse_args()
     qmd = shutil.which(args.qmd)
@@ -163,7 +162,7 @@ def main() -> None:
         bench = Bench(work, work / "vault", os.path.abspath(qmd))
         print(f"{run(MDMEM, '--version').strip()}; {bench.qmd('--version')[1].strip()}.")
         bench.first_index(args.runs)
-        first, each = bench.ours, args.searches + 1
+        each = args.searches + 1
         notes = draw_queries(bench.vault, bench.mdmem("ls")[1]["notes"], 3 * each + warm.SAVES)
         say("Embedding, which is not timed")
         lend_vectors(bench.vault)
@@ -173,9 +172,9 @@ def main() -> None:
         bench.unchanged_index(args.runs)
         bench.search("Keyword search, no daemon", notes[:each], "keyword", daemon=False)
         peer_search = bench.warm_search(notes[each : 2 * each], notes[2 * each : 3 * each])
-        warm.embedding(bench, work / "sample")
+        warm.embedding(bench, work)
         if not args.small:
-            warm.ten_times(bench, notes, first, peer_search)
+            warm.ten_times(bench, notes, peer_search)
     print(f"Medians of wall time. {hardware()}.\n")
     print_table(["Work", "Runs", "mdmem", "qmd", "Ratio"], bench.rows)
     print()

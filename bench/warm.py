@@ -16,7 +16,7 @@ from mcp_client import EMPTY_SERVER, Connection
 
 MB = 1024 * 1024
 # The idle span takes in one timed rescan of the disk.
-IDLE_SECONDS, SAVES, EMBEDDED, ADDED = 60, 25, 1000, 300
+IDLE_SECONDS, SAVES, EMBEDDED, TURNS, ADDED = 60, 25, 1500, 6, 300
 
 
 def p95(times: list[float]) -> float:
@@ -111,31 +111,38 @@ def saves(bench, client: Connection) -> list[float]:
     return times
 
 
-def embedding(bench, folder: Path) -> None:
-    """Beside fastembed at its best: the same passages, sorted by length, in small batches."""
+def embedding(bench, work: Path) -> None:
+    """Beside fastembed at its best: the same passages, sorted, in small batches, on all cores.
+
+    The two take turns, on a part of the notes at a time.
+    """
     import mdmem
     from mdmem.base.settings import DEFAULT_MODEL
     from mdmem.index.embedder import embedder_for
+    from mdmem.index.models import BATCH_TOKENS
 
-    folder.mkdir()
-    for number, file in enumerate(
-        random.Random(0).sample(sorted(bench.vault.rglob("*.md")), EMBEDDED)
-    ):
-        (folder / f"{number}.md").write_bytes(file.read_bytes())
-    (embedder := embedder_for(DEFAULT_MODEL, MODEL_CACHE)).load(download=True)
-    with mdmem.open_vault(folder) as vault:
-        vault.index(vectors=False)
-        ours = timed(vault.index)[0]
-    (catalog,) = Path(os.environ["MDMEM_HOME"]).glob(
-        f"vaults/{folder.name}-*/index-*/*/catalog.sqlite"
-    )
-    rows = sqlite3.connect(catalog).execute(
-        "SELECT DISTINCT context || char(10) || text FROM passages"
-    )
-    texts = sorted((text for (text,) in rows), key=len)
-    bare = timed(list, embedder._model.embed(texts, batch_size=16))[0]
+    embedder_for(DEFAULT_MODEL, MODEL_CACHE).load(download=True)
+    from fastembed import TextEmbedding  # Now that mdmem has turned its telemetry off.
+
+    options = {"local_files_only": True, "max_batch_tokens": BATCH_TOKENS}
+    model = TextEmbedding(DEFAULT_MODEL, str(MODEL_CACHE), **options)
+    files = random.Random(0).sample(sorted(bench.vault.rglob("*.md")), EMBEDDED)
+    ours = bare = passages = 0
+    for turn in range(TURNS):
+        (folder := work / f"sample{turn}").mkdir()
+        for number, file in enumerate(files[turn::TURNS]):
+            shutil.copy(file, folder / f"{number}.md")
+        with mdmem.open_vault(folder) as vault:
+            vault.index(vectors=False)
+            ours += timed(vault.index)[0]
+        state = Path(os.environ["MDMEM_HOME"])
+        (catalog,) = state.glob(f"vaults/{folder.name}-*/index-*/*/catalog.sqlite")
+        sql = "SELECT DISTINCT context || char(10) || text FROM passages"
+        texts = sorted((text for (text,) in sqlite3.connect(catalog).execute(sql)), key=len)
+        bare += timed(list, model.embed(texts, batch_size=16))[0]
+        passages += len(texts)
     bench.facts["Embedding, as a share of bare fastembed's speed"] = (
-        f"{bare / ours:.2f} ({len(texts) / ours:.0f} passages a second)"
+        f"{bare / ours:.2f} ({passages / ours:.0f} passages a second)"
     )
 
 
@@ -162,13 +169,17 @@ def multiply(small: Path, large: Path) -> None:
             file.write_text(header + body, "utf-8")
 
 
-def ten_times(bench, notes: list[dict], small_index: float, peer_search: float) -> None:
+def ten_times(bench, notes: list[dict], peer_search: float) -> None:
     say("Ten times the notes")
     multiply(bench.vault, large := bench.work / "large")
-    bench.vault = large
-    os.environ.update(home_in(bench.work / "large-home"))
+    small, times = bench.vault, {}
+    for turn, bench.vault in enumerate([small, small, large] * 3):
+        os.environ.update(home_in(bench.work / f"turn-{turn}"))
+        seconds, report = bench.mdmem("index", "--no-vectors")
+        times.setdefault(bench.vault, []).append(seconds)
+    seconds, small_index = median(times[large]), median(times[small])
     lend_vectors(large)
-    seconds, report = bench.mdmem("index", "--no-vectors")
+    report = bench.mdmem("index", "--no-vectors", "--rebuild")[1]
     sizes = f"{report['notes']:,} notes, {report['passages']:,} passages"
     bench.facts[f"Keyword index of {sizes}"] = (
         f"{duration(seconds)}, {seconds / small_index:.1f} times the small one"

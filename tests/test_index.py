@@ -101,8 +101,8 @@ def test_a_crash_between_the_two_commits_is_mended(solo, monkeypatch):
     writing = TextIndex.writing
 
     @contextmanager
-    def interrupted(self):
-        with writing(self) as writer:
+    def interrupted(self, size):
+        with writing(self, size) as writer:
             yield writer
         raise KeyboardInterrupt
 

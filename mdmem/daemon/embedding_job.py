@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from mdmem.base.errors import MdmemError, storage_errors
 from mdmem.index.embedder import embedder_for
-from mdmem.index.embedding import embed_pending
+from mdmem.index.embedding import SPARING_CORES, embed_pending
 from mdmem.index.index import Index
 from mdmem.index.models import NO_MODEL
 
@@ -35,7 +35,9 @@ class EmbeddingJob:
         try:
             with storage_errors():
                 embedder.load(download=True)
-                embed_pending(self.index, embedder, lambda done, total: self.on_work())
+                embed_pending(
+                    self.index, embedder, lambda done, total: self.on_work(), SPARING_CORES
+                )
                 self.index.use(lambda store: store.matrix(model))  # So that no search waits for it.
             self.fault, self.retry = None, FIRST_RETRY_SECONDS
         except MdmemError as error:

@@ -71,7 +71,12 @@ class Daemon:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: threading.Thread(target=self.leaving.set).start())
         log.info("watching %s (mdmem %s, process %d)", self.place.root, __version__, os.getpid())
-        for work in (self.reception.accept, self.embedding.run, self.capture.run):
+        for work in (
+            self.reception.accept,
+            self.embedding.run,
+            self.capture.run,
+            self.watcher.rescan,
+        ):
             self._keep_running(work)
         jobs = [self._keep_running(self.watcher.run), self._keep_running(self.syncer.run)]
         tidied = 0.0

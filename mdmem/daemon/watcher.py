@@ -53,10 +53,17 @@ class Watcher:
                 self.stopping.wait(POLL_SECONDS)
             self.index.watched = False
 
+    def rescan(self) -> None:
+        """One timed check of the whole disk, in a thread of its own so that no event waits."""
+        start = time.monotonic()
+        while not self.stopping.wait(1):
+            if time.monotonic() - start >= self.index.settings.daemon_rescan:
+                self._catch_up(None)
+                return
+
     def _watch(self) -> None:
         """Returns when the watch must be set up again."""
-        identity = _identity(self.root)
-        rescan_at = 0.0
+        identity, new_folders = _identity(self.root), {EVERYTHING}
         for events in watchfiles.watch(
             self.root,
             watch_filter=None,
@@ -73,14 +80,10 @@ class Watcher:
             hints = {hint for _, path in events if (hint := self._hint(path)) is not None}
             if hints:
                 self.on_edit()
-            if any(os.path.isdir(self.root / hint) for hint in hints):
-                # Files can land in a new folder before it is watched, so look again shortly.
-                rescan_at = min(rescan_at, time.monotonic() + TICK_MILLISECONDS / 2000)
-            if hints:
-                self._catch_up(hints)
-            if time.monotonic() >= rescan_at:
-                self._catch_up(None)
-                rescan_at = time.monotonic() + self.index.settings.daemon_rescan
+            if hints or new_folders:
+                self._catch_up(hints | new_folders)
+            # Files can land in a new folder before it is watched, so it is looked at once more.
+            new_folders = {hint for hint in hints if os.path.isdir(self.root / hint)}
             self.index.watched = True
 
     def _hint(self, path: str) -> str | None:

@@ -90,7 +90,7 @@ def apply(
     if not gone and not due:
         return
     limits = Limits(settings.limits_note, settings.limits_frontmatter)
-    with store.writing() as text:
+    with store.writing(sum(seen.size for seen in due)) as text:
         for path in (*gone, *(seen.path for seen in due if seen.path in known)):
             if (old := store.catalog.forget(path)) is not None:
                 text.remove(old)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +33,8 @@ _PREFIXES = (
 
 class Embedder(Model):
     setting = "search.model"
+    # Batches run side by side instead. A query would queue for the threads of a shared pool.
+    threads = 1
 
     def _kind(self) -> Any:
         from fastembed import TextEmbedding
@@ -56,9 +59,18 @@ class Embedder(Model):
         name = (self.folder.name if self.folder else self.name).lower()
         return next(((q, p) for family, q, p in _PREFIXES if re.search(family, name)), ("", ""))
 
-    def passages(self, texts: Sequence[str]) -> "NDArray[np.int8]":
-        prefixed = [self.prefixes[1] + text for text in texts]
-        return _quantise(list(self._model.passage_embed(prefixed, batch_size=BATCH_SIZE)))
+    def passages(self, texts: Sequence[str], cores: int = 1) -> "NDArray[np.int8]":
+        from concurrent.futures import ThreadPoolExecutor
+
+        def embed(batch: list[int]) -> list[Any]:
+            prefixed = [self.prefixes[1] + texts[at] for at in batch]
+            return list(self._model.passage_embed(prefixed, batch_size=BATCH_SIZE))
+
+        order = sorted(range(len(texts)), key=lambda at: -len(texts[at]))
+        batches = [order[at : at + BATCH_SIZE] for at in range(0, len(order), BATCH_SIZE)]
+        with ThreadPoolExecutor(cores) as pool:
+            vectors = dict(zip(order, chain.from_iterable(pool.map(embed, batches)), strict=True))
+        return _quantise([vectors[at] for at in range(len(texts))])
 
     def query(self, text: str, prefix: str = "") -> "NDArray[np.int8]":
         return _quantise(list(self._model.query_embed((prefix or self.prefixes[0]) + text)))

@@ -1,5 +1,6 @@
 """Embedding the passages that have no vector yet, newest first."""
 
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
     from mdmem.index.index import Index
 
 STEP = 128
+CORES = os.cpu_count() or 1
+# For work that nobody asked for. It leaves a core for searches, and each one costs memory.
+SPARING_CORES = 2 if CORES > 2 else 1
 NEWEST = 2**62
 # Vectors of old versions make an undo or a restored folder free, so a good many are kept.
 SPARE_VECTORS = 20_000
@@ -27,7 +31,9 @@ def count_pending(store: Store, model: str) -> int:
     return int(count)
 
 
-def embed_step(index: "Index", embedder: Embedder, below: int = NEWEST) -> list[int]:
+def embed_step(
+    index: "Index", embedder: Embedder, below: int = NEWEST, cores: int = CORES
+) -> list[int]:
     """Embed some passages with a loaded model, and return their ids. Searches go on meanwhile."""
     sql = f"SELECT id, hash, context, text {_PENDING} AND id < ?3 ORDER BY id DESC LIMIT {STEP}"
     model = embedder.name
@@ -35,7 +41,7 @@ def embed_step(index: "Index", embedder: Embedder, below: int = NEWEST) -> list[
         rows = index.use(lambda s: s.catalog.rows(sql, model, s.embedded.get(model, 0), below))
         texts = {key: embedded_text(context, text) for _, key, context, text in rows}
         if texts:
-            vectors = embedder.passages(list(texts.values()))
+            vectors = embedder.passages(list(texts.values()), cores)
             new = [(model, k, v.tobytes()) for k, v in zip(texts, vectors, strict=True)]
             index.use(lambda store: _save(store.catalog, new))
     return [row[0] for row in rows]
@@ -47,14 +53,16 @@ def _save(catalog: Catalog, rows: list[tuple[str, int, bytes]]) -> None:
         catalog.db.executemany(sql, rows)
 
 
-def embed_pending(index: "Index", embedder: Embedder, progress: Callable[[int, int], None]) -> int:
+def embed_pending(
+    index: "Index", embedder: Embedder, progress: Callable[[int, int], None], cores: int = CORES
+) -> int:
     """Embed all that is pending, fetching the model if it is needed. Returns how many."""
     total = index.use(lambda store: count_pending(store, embedder.name))
     if total:
         embedder.load(download=True)
         progress(done := 0, total)
         below, version = NEWEST, None
-        while (ids := embed_step(index, embedder, below)) or below != NEWEST:
+        while (ids := embed_step(index, embedder, below, cores)) or below != NEWEST:
             progress(done := min(done + len(ids), total), total)
             # Looking from the top takes long in a large vault, and only an edit calls for it.
             was, version = version, index.use(lambda store: store.version)

@@ -43,6 +43,8 @@ class Model(ABC):
     """A model that fastembed lists, or one in a local folder."""
 
     setting: str
+    threads: int | None = None
+    """For one batch. By default, one for each core."""
 
     def __init__(self, name: str, cache_folder: Path) -> None:
         self.name, self.cache_folder = name, cache_folder
@@ -85,7 +87,10 @@ class Model(ABC):
             if self._model is not None:
                 return
             _prepare_fastembed()
-            name, options = self.name, dict[str, Any](max_batch_tokens=BATCH_TOKENS)
+            name, options = (
+                self.name,
+                dict[str, Any](max_batch_tokens=BATCH_TOKENS, threads=self.threads),
+            )
             if self.folder:
                 hint = f"set {self.setting} to a folder with an ONNX model and its tokenizer"
                 absent = MdmemError("no_model", f"there is no usable model in {self.folder}", hint)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -18,7 +18,8 @@ T = TypeVar("T")
 
 class _Kept(NamedTuple):
     given: object
-    last_note: int
+    version: int
+    ids: dict[int, None]
     values: dict[int, Any]
 
 
@@ -82,11 +83,14 @@ class Store:
         def current() -> dict[int, T]:
             ids, kept = self.ids(), self._kept.get(name)
             if not kept or kept.given != given:
-                kept = _Kept(given, 0, {})
-            values = kept.values | derive(kept.last_note)
-            for gone in values.keys() - ids.keys():
-                del values[gone]
-            self._kept[name] = _Kept(given, next(reversed(ids), 0), values)
+                kept = _Kept(given, -1, {}, {})
+            new = derive(next(reversed(kept.ids), 0))
+            values = kept.values | new
+            gone = self.cached(("gone since", kept.version), lambda: kept.ids.keys() - ids.keys())
+            # Another process may have added notes since the ids were read.
+            for key in (*gone, *filterfalse(ids.__contains__, new)):
+                values.pop(key, None)
+            self._kept[name] = _Kept(given, self.version, ids, values)
             return values
 
         return self.cached((name, given), current)
@@ -135,8 +139,8 @@ class Store:
         )
 
     @contextmanager
-    def writing(self) -> Iterator[TextWriter]:
-        with self.catalog.transaction(), self.text.writing() as writer:
+    def writing(self, size: int) -> Iterator[TextWriter]:
+        with self.catalog.transaction(), self.text.writing(size) as writer:
             yield writer
             self.catalog.remember("version", self.catalog.version + 1)
             self.marker.touch()  # Until now, a crash left both as they were.

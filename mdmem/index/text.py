@@ -10,7 +10,8 @@ import tantivy
 from mdmem.base.errors import MdmemError
 from mdmem.index.record import Record
 
-WRITER_HEAP_BYTES = 32_000_000
+# A writer that fills its heap starts another segment, and segments must be merged.
+LEAST_HEAP_BYTES, MOST_HEAP_BYTES, HEAP_PER_BYTE = 24_000_000, 64_000_000, 3
 TABLES = ("notes", "passages")
 
 
@@ -86,10 +87,11 @@ class TextIndex:
         self.passages.reload()
 
     @contextmanager
-    def writing(self) -> Iterator["TextWriter"]:
-        """Commits at the end. The caller holds the index lock, as Tantivy allows one writer."""
+    def writing(self, size: int) -> Iterator["TextWriter"]:
+        """For `size` bytes of notes. The caller holds the index lock: Tantivy allows one writer."""
+        heap = min(LEAST_HEAP_BYTES + HEAP_PER_BYTE * size, MOST_HEAP_BYTES)
         with _tantivy_errors():
-            writers = [t.index.writer(WRITER_HEAP_BYTES, 1) for t in (self.notes, self.passages)]
+            writers = [t.index.writer(heap, 1) for t in (self.notes, self.passages)]
         try:
             yield TextWriter(*writers)
             with _tantivy_errors(), ThreadPoolExecutor(1) as beside:

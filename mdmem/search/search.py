@@ -9,7 +9,7 @@ from mdmem.base.errors import MdmemError, invalid, over_limit, require_positive
 from mdmem.base.settings import SEARCH_MODES, Settings
 from mdmem.index.analysis import WORD
 from mdmem.index.embedder import embedder_for
-from mdmem.index.embedding import STEP, embed_step
+from mdmem.index.embedding import SPARING_CORES, STEP, embed_step
 from mdmem.index.index import Index
 from mdmem.index.models import NO_MODEL
 from mdmem.index.record import embedded_text
@@ -132,7 +132,7 @@ class _Search:
         matrix = index.use(lambda store: store.matrix(embedder.name))
         if (pending := matrix.pending) <= EMBED_WHILE_SEARCHING:
             for _ in range(0, pending, STEP):
-                embed_step(index, embedder)
+                embed_step(index, embedder, cores=SPARING_CORES)
         elif not matrix.coverage:
             raise MdmemError("no_vectors", "no passage is embedded yet", "`mdmem index` does that")
         else:
