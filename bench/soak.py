@@ -19,7 +19,9 @@ from mcp_client import Connection
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from machines import Machine, git
 
-CLIENTS, SAMPLES = 20, 5
+CLIENTS, SAMPLES = 20, 10
+# What the last fifth may exceed the second by. A sync or a request in flight moves each a little.
+SLACK = {"Daemon's MB": 25, "Descriptors": 10, "Threads": 10, "Children": 2}
 
 
 def main() -> None:
@@ -89,6 +91,7 @@ def main() -> None:
                         len(daemon.children()),
                     ]
                 )
+        print_table(["Minute", "Writes", *SLACK], rows)
         for job in running:
             job.result()
         for each in (here, there, here):
@@ -104,7 +107,9 @@ def main() -> None:
                 not faults.stdout and not each.json("conflicts")["conflicts"],
                 faults.stdout or "a conflict",
             )
-    print_table(["Minute", "Writes", "Daemon's MB", "Descriptors", "Threads", "Children"], rows)
+    for column, (name, slack) in enumerate(SLACK.items(), 2):
+        early, late = (min(row[column] for row in part) for part in (rows[2:4], rows[-2:]))
+        require(late <= early + slack, f"{name} grew from {early} to {late}")
     print(f"\nAll {len(written):,} writes are on both machines, with no error and no conflict.")
 
 
