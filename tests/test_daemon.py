@@ -142,6 +142,27 @@ def test_the_timed_rescan_covers_a_mount_that_sends_no_events(solo, monkeypatch)
         thread.join()
 
 
+def test_a_daemon_finds_a_change_that_sent_no_event(machine, tmp_path):
+    one = machine("one", daemon=True)
+    os.link(one.write("a.md", "apple"), elsewhere := tmp_path / "same-file")
+    one.run("daemon", "start", MDMEM_DAEMON_RESCAN="1")
+    eventually(lambda: one.json("status")["daemon"]["watching"])
+    elsewhere.write_text("lemon")
+    eventually(lambda: ask(one, "search", query="lemon")["hits"])
+
+
+def test_a_start_during_a_stop_leaves_a_daemon(machine, remote):
+    one = machine("one", daemon=True).init(remote)
+    process = one.json("daemon", "start", MDMEM_SYNC_SETTLE="600")["pid"]
+    (hook := remote / "hooks" / "pre-receive").write_text("#!/bin/sh\nsleep 3\n")
+    hook.chmod(0o755)
+    one.run("add", "First")
+    with subprocess.Popen([*MDMEM, "daemon", "stop"], env=os.environ | one.env):
+        eventually(lambda: one.json("status")["daemon"].get("leaving", True))
+        assert one.json("daemon", "start")["pid"] != process
+    assert pid(one)
+
+
 def test_searches_answer_while_the_watcher_indexes(watched):
     for number in range(200):
         watched.write(f"many/{number}.md", f"filler {number}")

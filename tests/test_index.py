@@ -12,7 +12,9 @@ import pytest
 import yaml
 
 from mdmem import MdmemError, open_vault
+from mdmem.index import embedding, readers
 from mdmem.index.text import TextIndex
+from mdmem.memory.context import Context
 
 
 def test_the_real_vaults_are_indexed_whole_and_unchanged(machine, shared):
@@ -175,3 +177,35 @@ def test_without_the_model_search_is_by_keyword_and_says_so(model, solo, tmp_pat
     assert "mdmem index" in result["warnings"][0]
     assert solo.json("index", MDMEM_MODEL_CACHE=str(cache))["embedded"] == 1
     assert solo.json("search", "sea bird", MDMEM_MODEL_CACHE=str(cache))["mode"] == "hybrid"
+
+
+def test_a_private_note_that_another_process_indexes_during_a_query_stays_hidden(solo, monkeypatch):
+    solo.write("a.md", "Open")
+    guarded = Context.guarded
+
+    def then_indexed(context, store):
+        found = guarded(context, store)
+        if not (solo.root / "secret.md").exists():
+            solo.write("secret.md", "---\nprivate: true\n---\n")
+            solo.run("index")
+        return found
+
+    monkeypatch.setattr(Context, "guarded", then_indexed)
+    assert [note.path for note in solo.as_agent().notes()] == ["a.md"]
+
+
+def test_notes_are_read_here_when_a_child_dies(solo, monkeypatch):
+    for number in range(120):
+        solo.write(f"{number}.md", f"Bird{number}")
+    monkeypatch.setattr(readers, "PARALLEL_FROM_NOTES", 2)
+    monkeypatch.setenv("PYTHONHOME", str(solo.home))  # No Python can start with that.
+    assert solo.vault.index().notes == 120 and solo.found("bird119")[0] == "119.md"
+
+
+def test_vectors_that_another_process_dropped_are_made_again(model, solo, monkeypatch):
+    solo.write("a.md", "A pelican.")
+    assert [solo.vault.index().embedded for _ in range(2)] == [1, 0]
+    monkeypatch.setattr(embedding, "SPARE_VECTORS", -10)
+    with solo.active(), open_vault(solo.root) as other:
+        other._index.use(lambda store: embedding._drop_spare(store, "another model"))
+    assert solo.vault.index().embedded == 1

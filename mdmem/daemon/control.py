@@ -62,8 +62,8 @@ def describe(place: Place) -> dict[str, Any]:
 
 
 def take_over(place: Place) -> Greeted | None:
-    """End an on-demand daemon, for one that is to stay. Returns a daemon that already does."""
-    if (greeted := greet(place)) and greeted[1]["on_demand"]:
+    """See a passing daemon off, for one that is to stay. Returns a daemon that already does."""
+    if (greeted := greet(place)) and (greeted[1]["on_demand"] or greeted[1].get("leaving")):
         stop(greeted)
         return None
     return greeted

@@ -31,6 +31,7 @@ log = logging.getLogger("mdmem")
 
 TICK_SECONDS = 1.0
 TAKEOVER_SECONDS = 10.0
+LAST_SYNC_SECONDS = control.STOP_SECONDS / 3
 # A service manager restarts a daemon that ends this way, and not one that the user stopped.
 EXIT_RESTART = 75
 
@@ -71,14 +72,10 @@ class Daemon:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: threading.Thread(target=self.leaving.set).start())
         log.info("watching %s (mdmem %s, process %d)", self.place.root, __version__, os.getpid())
-        for work in (
-            self.reception.accept,
-            self.embedding.run,
-            self.capture.run,
-            self.watcher.rescan,
-        ):
+        for work in (self.reception.accept, self.embedding.run, self.capture.run):
             self._keep_running(work)
-        jobs = [self._keep_running(self.watcher.run), self._keep_running(self.syncer.run)]
+        awaited = (self.watcher.run, self.watcher.rescan, self.syncer.run)
+        jobs = [self._keep_running(work) for work in awaited]
         tidied = 0.0
         while not self.leaving.wait(TICK_SECONDS):
             if not self.place.state.is_dir() or not self.reception.is_reachable:
@@ -89,14 +86,16 @@ class Daemon:
                 heap.give_back()
             idle = time.monotonic() - self.last_active > self.index.settings.daemon_idle
             if self.on_demand and idle and not self.reception.serving:
-                break
-        self.syncer.hurry(control.STOP_SECONDS)  # A remote may be slow, so it still serves.
+                self.leaving.set()
+        # A successor syncs as it starts, and its first caller is waiting.
+        if syncs := self.exit_code != EXIT_RESTART:
+            self.syncer.hurry(LAST_SYNC_SECONDS)  # A remote may be slow, so it still serves.
         self.reception.close()
         self.stopping.set()
         self.syncer.wake.set()
         for job in jobs:
             job.join()
-        if self.syncer.schedule.first_edit is not None:
+        if syncs and self.syncer.schedule.first_edit is not None:
             self.syncer.sync()
         log.info("stopped")
         return self.exit_code
@@ -135,7 +134,8 @@ class Daemon:
         self.capture.due.set()
 
     def _stop(self, upgrade: bool) -> None:
-        self.exit_code = EXIT_RESTART if upgrade else 0
+        if upgrade and not self.leaving.is_set():
+            self.exit_code = EXIT_RESTART
         self.leaving.set()
 
     def _greeting(self) -> Message:
@@ -143,6 +143,7 @@ class Daemon:
             "version": __version__,
             "pid": os.getpid(),
             "on_demand": self.on_demand,
+            "leaving": self.leaving.is_set(),
             "watching": self.index.watched,
             "model_fault": self.embedding.fault,
             "variables": list(map(variable_of, overrides_in())),

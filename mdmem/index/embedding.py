@@ -24,21 +24,31 @@ _PENDING = """FROM passages p WHERE id > ?2
     AND NOT EXISTS (SELECT 1 FROM vectors WHERE model = ?1 AND hash = p.hash)"""
 
 
+def _watermark(store: Store, model: str) -> tuple[str, object]:
+    """Its key in `store.embedded`. None holds once any process has dropped vectors."""
+    return model, store.catalog.recall("dropped")
+
+
 def count_pending(store: Store, model: str) -> int:
     """It remembers where they begin, so that after an edit only the newest passages are read."""
     sql = f"SELECT count(*), coalesce(min(id) - 1, (SELECT max(id) FROM passages), 0) {_PENDING}"
-    ((count, store.embedded[model]),) = store.catalog.rows(sql, model, store.embedded.get(model, 0))
+    key = _watermark(store, model)
+    ((count, store.embedded[key]),) = store.catalog.rows(sql, model, store.embedded.get(key, 0))
     return int(count)
+
+
+def _newest_pending(store: Store, model: str, below: int) -> list[tuple[int, int, str, str]]:
+    sql = f"SELECT id, hash, context, text {_PENDING} AND id < ?3 ORDER BY id DESC LIMIT {STEP}"
+    return store.catalog.rows(sql, model, store.embedded.get(_watermark(store, model), 0), below)
 
 
 def embed_step(
     index: "Index", embedder: Embedder, below: int = NEWEST, cores: int = CORES
 ) -> list[int]:
     """Embed some passages with a loaded model, and return their ids. Searches go on meanwhile."""
-    sql = f"SELECT id, hash, context, text {_PENDING} AND id < ?3 ORDER BY id DESC LIMIT {STEP}"
     model = embedder.name
     with locked(index.folder / "embedding.lock"):
-        rows = index.use(lambda s: s.catalog.rows(sql, model, s.embedded.get(model, 0), below))
+        rows = index.use(lambda store: _newest_pending(store, model, below))
         texts = {key: embedded_text(context, text) for _, key, context, text in rows}
         if texts:
             vectors = embedder.passages(list(texts.values()), cores)
@@ -77,4 +87,4 @@ def _drop_spare(store: Store, model: str) -> None:
     if catalog.count("vectors") > 2 * catalog.count("passages") + SPARE_VECTORS:
         sql = "DELETE FROM vectors WHERE model != ? OR hash NOT IN (SELECT hash FROM passages)"
         catalog.rows(sql, model)
-        store.embedded.clear()
+        catalog.remember("dropped", os.urandom(4))

@@ -22,6 +22,7 @@ from mdmem.index.text import DamagedIndex
 # Raise it with any change to the tables, the terms or the passages.
 SCHEMA_VERSION = 1
 MOST_HINTS = 200
+MOST_TRIES = 20
 _DAMAGE = (DamagedIndex, sqlite3.DatabaseError, json.JSONDecodeError)
 _ENVIRONMENT_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_READONLY)
 
@@ -76,17 +77,26 @@ class Index:
         """Run `work` on the index as it is. If that proves damaged, rebuild it and run it again."""
         with self._mutex:
             try:
-                return work(self._opened())
+                return self._on_one_version(work)
             except _DAMAGE as error:
                 _raise_unless_damage(error)
             try:
-                store = self.rebuild()
-                self._catch_up(store, None)
-                return work(store)
+                self._catch_up(self.rebuild(), None)
+                return self._on_one_version(work)
             except _DAMAGE as error:
                 _raise_unless_damage(error)
                 message = f"the index in {self.folder} cannot be rebuilt: {error}"
                 raise MdmemError("storage", message, "check that disk") from error
+
+    def _on_one_version(self, work: Callable[[Store], T]) -> T:
+        """A note that another process adds meanwhile would be missing from what is hidden."""
+        for _ in range(MOST_TRIES):
+            result = work(store := self._opened())
+            if store is not self._store or store.catalog.version == store.version:
+                return result
+        raise MdmemError(
+            "busy", "another process keeps changing the index", "try again in a moment"
+        )
 
     def rebuild(self) -> Store:
         """Start an empty index. The next catch-up fills it."""

@@ -31,7 +31,7 @@ class Store:
         self.text = TextIndex(folder, create=create)
         self.catalog = Catalog(folder, create=create)
         self.version = -1
-        self.embedded: dict[str, int] = {}
+        self.embedded: dict[object, int] = {}
         """For each model, a passage up to which all are known to have a vector."""
         self._cached: dict[object, Any] = {}
         self._kept: dict[str, _Kept] = {}
