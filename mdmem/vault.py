@@ -48,7 +48,6 @@ if TYPE_CHECKING:
     from mdmem.memory import ties as tying
     from mdmem.memory.handoffs import Handoff
     from mdmem.memory.pulse import Pulse
-    from mdmem.notes import note as note_view
     from mdmem.notes.note import Note
     from mdmem.search import filters as filtering
     from mdmem.search import search as searching
@@ -94,7 +93,6 @@ else:
     pulses = LateModule("mdmem.memory.pulse")
     tying = LateModule("mdmem.memory.ties")
     searching = LateModule("mdmem.search.search")
-    note_view = LateModule("mdmem.notes.note")
     filtering = LateModule("mdmem.search.filters")
     backing_up = LateModule("mdmem.transfer.backup")
 
@@ -236,10 +234,7 @@ class Vault:
         """A note, one section of it, or `lines` such as `10:20`; `at` is a commit or a date."""
         with self._call() as context:
             if at is not None:
-                version = versions.read_version(context, ref, at)
-                return reading.Shown(
-                    **vars(note_view.to_note(version, section=section, lines=lines))
-                )
+                return versions.show_version(context, ref, at, section, lines)
             return reading.read_note(context, ref, section, lines, counted=counted)
 
     def edit(

@@ -81,7 +81,7 @@ def stop(app: App, as_json: bool) -> None:
     Example:
       mdmem daemon stop
     """
-    running = control.stop_any(app.place)
+    running = bool(control.stop_any(app.place))
     result = {"running": False, "stopped": running}
     report(result, as_json, lambda _: ["Stopped." if running else "No daemon was running."])
 

@@ -51,14 +51,18 @@ def greet(place: Place) -> Greeted | None:
     return None
 
 
+def greeting_of(place: Place) -> dict[str, Any] | None:
+    if greeted := greet(place):
+        greeted[0].close()
+    return greeted[1] if greeted else None
+
+
 def describe(place: Place) -> dict[str, Any]:
     try:
-        greeted = greet(place)
+        greeting = greeting_of(place)
     except MdmemError as error:
         return {"running": False, "fault": str(error)}
-    if greeted:
-        greeted[0].close()
-    return {"running": bool(greeted), **(greeted[1] if greeted else {})}
+    return {"running": bool(greeting), **(greeting or {})}
 
 
 def take_over(place: Place) -> Greeted | None:
@@ -69,11 +73,11 @@ def take_over(place: Place) -> Greeted | None:
     return greeted
 
 
-def stop_any(place: Place) -> bool:
-    """Whether one was running."""
+def stop_any(place: Place) -> dict[str, Any] | None:
+    """The greeting of the one that was running."""
     if greeted := greet(place):
         stop(greeted)
-    return bool(greeted)
+    return greeted[1] if greeted else None
 
 
 def watch_command(place: Place) -> list[str]:

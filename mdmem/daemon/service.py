@@ -111,15 +111,12 @@ def _manage(command: list[str]) -> str | None:
 def install(place: Place) -> Path:
     uninstall(place)
     service = plan(place)
-    earlier = control.describe(place)
-    control.stop_any(place)
+    earlier = control.stop_any(place)
     write_state(service.file, service.content)
     for command in service.start:
         if fault := _manage(command):
             service.file.unlink()
-            if earlier["running"] and (
-                back := control.start(place, on_demand=earlier["on_demand"])
-            ):
+            if earlier and (back := control.start(place, on_demand=earlier["on_demand"])):
                 back[0].close()
             raise MdmemError("service", fault, "run `mdmem daemon start` when you log in instead")
     return service.file

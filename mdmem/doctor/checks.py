@@ -117,10 +117,9 @@ def _index(place: Place) -> Iterator[Check]:
 def _daemon(place: Place) -> Iterator[Check]:
     if not control.is_enabled():
         yield Check("daemon", WARNING, "MDMEM_DAEMON turns it off", "unset it to sync by itself")
-    elif fault := control.describe(place).get("fault"):
-        detail, _, fix = fault.partition("; ")
-        yield Check("daemon", FAILED, detail, fix)
-    elif Client(place).nudge():
+        return
+    control.greeting_of(place)  # It fails for one that is silent, which a client would work around.
+    if Client(place).nudge():
         yield Check("daemon", OK, f"process {control.describe(place).get('pid')} answers")
     else:
         yield Check("daemon", FAILED, "it does not start", f"see {control.log_of(place)}")

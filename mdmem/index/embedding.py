@@ -42,9 +42,7 @@ def _newest_pending(store: Store, model: str, below: int) -> list[tuple[int, int
     return store.catalog.rows(sql, model, store.embedded.get(_watermark(store, model), 0), below)
 
 
-def embed_step(
-    index: "Index", embedder: Embedder, below: int = NEWEST, cores: int = CORES
-) -> list[int]:
+def embed_step(index: "Index", embedder: Embedder, cores: int, below: int = NEWEST) -> list[int]:
     """Embed some passages with a loaded model, and return their ids. Searches go on meanwhile."""
     model = embedder.name
     with locked(index.folder / "embedding.lock"):
@@ -72,7 +70,7 @@ def embed_pending(
         embedder.load(download=True)
         progress(done := 0, total)
         below, version = NEWEST, None
-        while (ids := embed_step(index, embedder, below, cores)) or below != NEWEST:
+        while (ids := embed_step(index, embedder, cores, below)) or below != NEWEST:
             progress(done := min(done + len(ids), total), total)
             # Looking from the top takes long in a large vault, and only an edit calls for it.
             was, version = version, index.use(lambda store: store.version)

@@ -16,7 +16,7 @@ from mdmem.index.languages import detect_language
 from mdmem.index.record import Limits, PassageRow, Reading, Record, embedded_text
 from mdmem.index.scan import FileState, Seen, is_racy, stamp_of
 from mdmem.notes.dates import timestamp
-from mdmem.notes.document import Document, parse_note
+from mdmem.notes.document import Document, parse_note, unbracketed
 from mdmem.notes.markdown import Structure
 from mdmem.notes.marks import marks_of, to_stored
 from mdmem.notes.names import without_suffix
@@ -59,7 +59,8 @@ def read_chunk(root: str, chunk: list[Seen], limits: Limits) -> dict[str, Readin
     readings = {path: Reading(file.state, None, file.problem) for path, file in files.items()}
     for at, note in enumerate(notes):
         record = Record(rows[at], facets[at], passages[at], links[at], languages[at], *terms[at])
-        readings[note.path] = Reading(files[note.path].state, record, note.problem)
+        state = files[note.path].state._replace(hash=note.hash)
+        readings[note.path] = Reading(state, record, note.problem)
     return readings
 
 
@@ -78,7 +79,7 @@ def _read(root: str, seen: Seen, limit: int) -> _File | None:
         except OSError as error:
             problem = error.strerror
         else:
-            state = FileState(stamp_of(status), hashlib.sha256(raw).hexdigest(), racy)
+            state = FileState(stamp_of(status), None, racy)
             return _File(state, None, raw, status.st_mtime)
     return _File(FileState(seen.stamp, None, False), problem)
 
@@ -167,8 +168,8 @@ def _values(kind: str, value: object) -> Iterator[tuple[str, str]]:
     else:
         text = as_text(value)
         yield kind, text
-        if text.startswith("[[") and text.endswith("]]"):
-            yield kind, text[2:-2]
+        if (inside := unbracketed(text)) != text:
+            yield kind, inside
 
 
 if __name__ == "__main__":

@@ -152,7 +152,7 @@ def edit(
 def forget(vault: Call, refs: list[str], restore: bool = False, at: str | None = None) -> str:
     if at and not restore:
         raise invalid("at names a version to restore", "add restore=true")
-    if not restore or not refs:
+    if not restore:
         result = vault("remove", refs=_refs(vault, refs))
         return render.with_warnings((f"Removed `{path}`." for path in result["paths"]), result)
     lines: list[str] = []

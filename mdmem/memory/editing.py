@@ -147,8 +147,9 @@ def remove(context: Context, refs: Sequence[str]) -> Changed:
         paths = list(dict.fromkeys(resolve(context, ref) for ref in refs))
         # One that is too large to index can still be removed, as long as git can keep it.
         limit = max(context.settings.limits_note, context.settings.limits_sync)
-        for path in (p for p in paths if (context.place.root / p).stat().st_size > limit):
-            raise over_limit(path, "limits.sync", limit)
+        for path in paths:
+            if (context.place.root / path).stat().st_size > limit:
+                raise over_limit(path, "limits.sync", limit)
         notes = [parse_note(path, (context.place.root / path).read_bytes()) for path in paths]
         for note in notes:
             check_removal(context, note)

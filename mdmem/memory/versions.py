@@ -11,10 +11,12 @@ from mdmem.index.store import Store
 from mdmem.memory.agent_rules import vetted
 from mdmem.memory.context import Context
 from mdmem.memory.editing import Changed
+from mdmem.memory.reading import Shown
 from mdmem.memory.refs import ambiguous, bare, resolve
 from mdmem.notes.document import Document, parse_note
 from mdmem.notes.marks import marks_of
 from mdmem.notes.names import displayable, inside, is_note, without_suffix
+from mdmem.notes.note import to_note
 from mdmem.notes.periods import read_bounds
 from mdmem.notes.write import read_if_there
 from mdmem.sync import history, messages, undo, unversioned
@@ -232,6 +234,12 @@ def _version(context: Context, repo: Repo, path: str, at: str) -> Document:
 def read_version(context: Context, ref: str, at: str) -> Document:
     checkout = versioned(context)
     return _version(context, checkout.repo, _locate(context, checkout, ref), at)
+
+
+def show_version(
+    context: Context, ref: str, at: str, section: str | None, lines: str | None
+) -> Shown:
+    return Shown(**vars(to_note(read_version(context, ref, at), section=section, lines=lines)))
 
 
 def restore(context: Context, ref: str | None, at: str | None) -> Changed:

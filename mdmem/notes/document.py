@@ -94,7 +94,7 @@ class Document:
     def types(self) -> tuple[str, ...]:
         return _unique(
             [
-                _unlink(p)
+                unbracketed(p)
                 for item in scalars(self.get("type"))
                 for p in (_split(item) if "]]," in item else [item])
             ]
@@ -113,7 +113,7 @@ class Document:
         value = self.get(*ALIAS_KEYS)
         inline = [value for key, value in self.structure.properties if key == "alias"]
         listed = scalars(value) if isinstance(value, list) else _split(as_text(value))
-        return _unique([_unlink(item) for item in listed + _split(",".join(inline))])
+        return _unique([unbracketed(item) for item in listed + _split(",".join(inline))])
 
     @cached_property
     def created(self) -> datetime | None:
@@ -200,7 +200,7 @@ def _split(text: str) -> list[str]:
     return [piece.strip() for piece in re.findall(r"(?:\[\[[^\[\]]{1,300}+\]\]|[^,])+", text)]
 
 
-def _unlink(text: str) -> str:
+def unbracketed(text: str) -> str:
     return text[2:-2] if text.startswith("[[") and text.endswith("]]") else text
 
 

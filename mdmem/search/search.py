@@ -132,7 +132,7 @@ class _Search:
         matrix = index.use(lambda store: store.matrix(embedder.name))
         if (pending := matrix.pending) <= EMBED_WHILE_SEARCHING:
             for _ in range(0, pending, STEP):
-                embed_step(index, embedder, cores=SPARING_CORES)
+                embed_step(index, embedder, SPARING_CORES)
         elif not matrix.coverage:
             raise MdmemError("no_vectors", "no passage is embedded yet", "`mdmem index` does that")
         else:
