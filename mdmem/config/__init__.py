@@ -1,0 +1,1 @@
+"""Settings, mdmem's own folders, and which vault a call is about."""

@@ -1,0 +1,1 @@
+"""Files outside the notes: local state, locks, path patterns and sections of other files."""

@@ -1,0 +1,1 @@
+"""Running git, and reading the code repository around a folder."""
