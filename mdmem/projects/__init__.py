@@ -1,0 +1,1 @@
+"""Where a caller works: its repository, its project, and the code that notes are about."""

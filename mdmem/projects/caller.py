@@ -1,0 +1,56 @@
+"""Who is calling, and from where. It travels with each request to the daemon."""
+
+import os
+import re
+from typing import NamedTuple
+
+EVERY_PROJECT = "*"
+# What each client sets in the shell that it gives its agent. With no client, the value names one.
+AGENT_VARIABLES = {
+    "MDMEM_AGENT": None,
+    "CLAUDECODE": "claude-code",
+    "CODEX_THREAD_ID": "codex",
+    "CODEX_SANDBOX": "codex",
+    "CODEX_SANDBOX_NETWORK_DISABLED": "codex",
+    "CODEX_CI": "codex",
+    "GEMINI_CLI": "gemini",
+    "OPENCODE": "opencode",
+    "CURSOR_AGENT": "cursor",
+    "COPILOT_AGENT": "vscode",
+    "COPILOT_CLI": "copilot",
+    "ANTIGRAVITY_AGENT": "antigravity",
+    "AI_AGENT": None,
+}
+
+
+class Caller(NamedTuple):
+    agent: str | None = None
+    cwd: str | None = None
+    session: str | None = None
+    project: str | None = None
+    """A name, a folder, or `*`."""
+
+
+def agent_name(given: str) -> str:
+    """Return a client's name for itself, as notes and commits can hold it. It may be empty."""
+    return re.sub(r"[^\w.]+", "-", given)[:64].strip("-.")
+
+
+def agent_in_environment() -> str | None:
+    """Return the agent whose shell this is, if a client's variables show one."""
+    for variable, client in AGENT_VARIABLES.items():
+        if value := os.environ.get(variable):
+            return client or agent_name(value) or "agent"
+    return None
+
+
+def session_in_environment() -> str | None:
+    return os.environ.get("MDMEM_SESSION") or os.environ.get("CLAUDE_CODE_SESSION_ID")
+
+
+def server_caller(cwd: str | None) -> Caller:
+    """Return an MCP server's caller. A client that names no session starts a server for each."""
+    # Cursor passes its workspace so, and leaves the variable unexpanded when none is open.
+    workspace = os.environ.get("MDMEM_CWD", "")
+    folder = os.path.abspath(cwd or (workspace if os.path.isdir(workspace) else "."))
+    return Caller(None, folder, session_in_environment() or os.urandom(8).hex())

@@ -1,0 +1,50 @@
+"""A note's links, and the vault's broken ones."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class LinkEnd:
+    """The other end of a link. `line` is in the note that holds the link."""
+
+    path: str | None
+    title: str | None
+    kind: str
+    target: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    path: str
+    title: str
+    depth: int
+
+
+@dataclass(frozen=True)
+class Related:
+    path: str
+    title: str
+    shares: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class NoteLinks:
+    """In `links`, a broken link has no `path`, and one to an attachment has no `title`."""
+
+    path: str
+    links: list[LinkEnd]
+    backlinks: list[LinkEnd]
+    neighbours: list[Neighbour]
+    related: list[Related]
+    tags: tuple[str, ...]
+    files: tuple[str, ...]
+    symbols: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class LooseEnds:
+    """`broken` names the note that holds each link. An orphan has no link in or out."""
+
+    broken: list[LinkEnd] = field(default_factory=list)
+    orphans: list[str] = field(default_factory=list)
