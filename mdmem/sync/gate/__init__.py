@@ -1,0 +1,1 @@
+"""The outgoing gate: what may be committed and leave this machine, and what is held back."""

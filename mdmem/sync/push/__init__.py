@@ -1,0 +1,1 @@
+"""Sending commits: screening them, and getting past a host that refuses some."""

@@ -1,0 +1,1 @@
+"""History that is rewritten: purging it here, and following a remote that was force-pushed."""
