@@ -1,0 +1,228 @@
+"""A note's past, and the trash, without the versions that the caller may not see."""
+
+import json
+from collections.abc import Iterator
+
+from mdmem.access.backend import backend_of
+from mdmem.access.refs import ambiguous, bare
+from mdmem.access.view import VaultView
+from mdmem.access.visibility import Visibility
+from mdmem.errors import MdmemError, forbidden, invalid, require_positive
+from mdmem.files.patterns import fold
+from mdmem.index.catalog import EACH
+from mdmem.index.store import Store
+from mdmem.notes.document import Document, parse_note
+from mdmem.notes.metadata import metadata_of
+from mdmem.notes.names import displayable, is_note, without_suffix
+from mdmem.notes.periods import read_bounds
+from mdmem.results.history import FileChange, Revision, TrashEntry
+from mdmem.sync import history, messages, unversioned
+from mdmem.sync.checkout import Checkout
+from mdmem.sync.content import read_blob, read_blobs
+from mdmem.sync.disk_changes import unsaved_paths
+from mdmem.sync.history import Commit
+from mdmem.sync.repo import Blob, BlobChange, Repo
+
+
+def require_history(view: VaultView) -> None:
+    _checkout(view)
+
+
+def _checkout(view: VaultView) -> Checkout:
+    checkout = backend_of(view).checkout()
+    if not checkout.keeps_history:
+        hint = "`mdmem init --sync git` or `--sync history` starts one"
+        raise MdmemError("no_history", f"{view.location.root} has no history", hint)
+    return checkout
+
+
+def _file_change(change: BlobChange) -> FileChange:
+    path = displayable(change.path)
+    if change.source != change.path:
+        return FileChange(path, "moved", displayable(change.source))
+    if not change.old:
+        return FileChange(path, "added")
+    return FileChange(path, "edited" if change.new else "removed")
+
+
+def _revision(commit: Commit, changes: list[BlobChange], subject: str) -> Revision:
+    op, device, agent = map(commit.trailer, (messages.OP, messages.DEVICE, messages.AGENT))
+    files = tuple(map(_file_change, changes))
+    return Revision(commit.id, commit.time, commit.author, op, device, agent, subject, files)
+
+
+def revisions(view: VaultView, ref: str | None, limit: int | None) -> list[Revision]:
+    repo = _checkout(view).repo
+    require_positive("limit", limit)
+    if ref is not None:
+        steps = _steps(view, repo, locate(view, ref))[:limit]
+        # A subject can name other notes, and hidden ones among them.
+        return [_revision(c, [change], "" if view.agent else c.subject) for c, change in steps]
+    if view.agent:
+        raise forbidden("read the whole vault's history", "name a note")
+    # A merge that changed no file is left out, and they are at most every other commit.
+    commits = history.log(repo, *([f"-{2 * limit + 8}"] if limit else []), "HEAD")
+    shown = [commit for commit in commits if commit.changes or len(commit.parents) < 2]
+    return [_revision(commit, commit.changes, commit.subject) for commit in shown[:limit]]
+
+
+def _steps(view: VaultView, repo: Repo, path: str) -> list[tuple[Commit, BlobChange]]:
+    """Return a note's changes, without those of a version that the caller may not see."""
+    steps = history.follow(repo, path)
+    if not view.agent:
+        return steps
+    blobs = [(change.path, blob.oid) for _, change in steps if (blob := change.new or change.old)]
+    visible = [
+        (commit, change)
+        for (commit, change), data in zip(steps, read_blobs(repo, blobs), strict=True)
+        if view.policy.can_see(parse_note(change.path, data))
+    ]
+    names = {change.path for _, change in visible}
+    return [
+        (commit, change if change.source in names else change._replace(source=change.path))
+        for commit, change in visible
+    ]
+
+
+def versions(view: VaultView, path: str) -> Iterator[Document]:
+    """Yield the committed versions of a note since it was last added, newest first."""
+    checkout = backend_of(view).checkout()
+    if not checkout.keeps_history:
+        return
+    for _, change in _steps(view, checkout.repo, path):
+        if not change.new:
+            return
+        yield parse_note(path, read_blob(checkout.repo, change.path, change.new.oid))
+
+
+def read_version(view: VaultView, path: str, at: str) -> Document:
+    """Return the note as it was in a commit, or at the end of a day, or at an instant."""
+    repo = _checkout(view).repo
+    steps = _steps(view, repo, path)
+    is_year = len(at) == 4 and at.isdecimal()
+    if commit := None if is_year else repo.resolve(at):
+        found = [
+            (c.path, b.oid) for made, c in steps if made.id == commit and (b := c.new or c.old)
+        ]
+        if not found:
+            names = list(dict.fromkeys(change.path for _, change in steps))
+            blobs = repo.blobs(commit, names)
+            found = [(name, blobs[name].oid) for name in names if name in blobs]
+    else:
+        try:
+            until = read_bounds(at)[1]
+        except MdmemError:
+            hint = "give a commit from `mdmem history`, or a date such as 2026-03-14"
+            raise invalid(f"{at!r} is neither a commit nor a date", hint) from None
+        found = [(c.path, c.new.oid) for made, c in steps if made.time <= until and c.new]
+    if found:
+        name, oid = found[0]
+        note = view.parse(name, read_blob(repo, name, oid))
+        if view.policy.can_see(note):
+            return note
+    raise MdmemError("not_found", f"{path} has no version at {at}", "its history lists them")
+
+
+def locate(view: VaultView, ref: str) -> str:
+    """Return the path of a note that is there, or else of one that was removed."""
+    require_history(view)
+    try:
+        return view.find(ref)
+    except MdmemError as error:
+        if error.code == "not_found" and (note := in_trash(view, ref)):
+            return note.path
+        raise
+
+
+def trash(view: VaultView) -> list[TrashEntry]:
+    return [entry for entry, _ in _removed_notes(view)]
+
+
+def in_trash(view: VaultView, ref: str) -> Document | None:
+    name = fold(without_suffix(bare(ref)))
+    notes = [note for _, note in _removed_notes(view)]
+    matches = [note for note in notes if name in (fold(without_suffix(note.path)), note.id)]
+    matches = matches or [n for n in notes if name in map(fold, (n.title, n.name, *n.aliases))]
+    if len(matches) > 1:
+        raise ambiguous(ref, [note.path for note in matches])
+    return next(iter(matches), None)
+
+
+def ids_out_of_reach(view: VaultView, *, removed: bool) -> set[str]:
+    """Return the ids of the notes that are hidden from the caller, and perhaps of the `removed`.
+
+    An import must not bring those in again. What `undo` took back was never wanted or refused.
+    """
+    ids = backend_of(view).read(lambda store: _facets(store, view.policy.hidden_ids(store), "id"))
+    if removed and backend_of(view).checkout().keeps_history:
+        for commit, path, data in _removed_files(view):
+            is_undone = commit and commit.op == "undo"
+            if (commit or not (view.location.root / path).exists()) and not is_undone:
+                ids.add(parse_note(path, data).id or "")
+    return ids
+
+
+def _removed_files(view: VaultView) -> list[tuple[Commit | None, str, bytes]]:
+    """Return each removed version, from git or from a copy in local state, newest first."""
+    checkout = _checkout(view)
+    repo, root = checkout.repo, view.location.root
+    missing = [path for path in unsaved_paths(checkout) if not (root / path).exists()]
+    gone: list[tuple[Commit | None, str, Blob]] = [
+        (None, path, blob) for path, blob in repo.blobs(repo.head(), missing).items()
+    ]
+    gone += history.deletions(repo)
+    contents = read_blobs(repo, [(path, blob.oid) for _, path, blob in gone])
+    found = [(commit, path, data) for (commit, path, _), data in zip(gone, contents, strict=True)]
+    copies = unversioned.copies(view.location)
+    return found + [(None, path, file.read_bytes()) for path, file in copies]
+
+
+def _removed_notes(view: VaultView) -> Iterator[tuple[TrashEntry, Document]]:
+    """Yield the newest version of each note that is gone."""
+    removed = _removed_files(view)
+    hidden_names = _names_of_hidden_notes(view)
+    sealed = _removed_projects(view, [(path, data) for _, path, data in removed])
+    seen = set()
+    for commit, path, data in removed:
+        is_back = (view.location.root / path).exists()
+        if path in seen or is_back or not is_note(path) or displayable(path) != path:
+            continue
+        seen.add(path)
+        note = parse_note(path, data)
+        names = {fold(name) for name in (note.id or "", note.name, note.title)}
+        if path.startswith(sealed) or names & hidden_names or not view.policy.can_see(note):
+            continue
+        if commit:
+            device, agent = commit.trailer(messages.DEVICE), commit.trailer(messages.AGENT)
+            yield TrashEntry(path, note.title, commit.id, commit.time, device, agent), note
+        else:
+            yield TrashEntry(path, note.title, None, None, None, None), note
+
+
+def _removed_projects(view: VaultView, gone: list[tuple[str, bytes]]) -> tuple[str, ...]:
+    """Return their folders, for an agent. Removing a project does not make its notes global."""
+    if not view.agent:
+        return ()
+    owner = view.scope.projects.owner
+    return tuple(
+        path[: path.rfind("/") + 1]
+        for path, data in gone
+        if b"repos" in data
+        and metadata_of(parse_note(path, data)).repos is not None
+        and not owner(path)
+    )
+
+
+def _facets(store: Store, notes: frozenset[int], *kinds: str) -> set[str]:
+    sql = f"SELECT value FROM facets WHERE kind IN {EACH} AND note IN {EACH}"
+    return set(store.catalog.column(sql, json.dumps(kinds), json.dumps(list(notes))))
+
+
+def _names_of_hidden_notes(view: VaultView) -> set[str]:
+    """Return their ids, names and titles: one moved to a local folder looks removed to git."""
+
+    def names(store: Store) -> set[str]:
+        hidden = Visibility(store, view.settings.agents_hide).hidden_ids()
+        return _facets(store, hidden, "id", "name", "title")
+
+    return backend_of(view).read(names) if view.agent else set()

@@ -1,0 +1,155 @@
+"""One version of the index, without the notes that are hidden from the caller."""
+
+import glob
+import json
+import posixpath
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
+from functools import cached_property
+from typing import TypeVar
+
+from mdmem.access.lifecycle import Lifecycle
+from mdmem.access.visibility import derived_notes, sources_of
+from mdmem.config.settings import Settings
+from mdmem.files.patterns import matcher
+from mdmem.index.store import Store
+from mdmem.notes.metadata import NO_METADATA, Metadata
+from mdmem.projects.projects import GLOBAL_FOLDER, Project
+from mdmem.projects.scope import Scope
+from mdmem.results.listing import Entry
+from mdmem.search.filters import Filters, Selection, select
+from mdmem.search.graph import Graph
+
+T = TypeVar("T")
+
+
+class Snapshot:
+    """Notes are known by ids, which hold only for this snapshot. Change nothing that it returns."""
+
+    def __init__(
+        self, store: Store, settings: Settings, scope: Scope, hidden: frozenset[int]
+    ) -> None:
+        self.scope = scope
+        self._store = store
+        self._settings = settings
+        self._hidden = hidden
+
+    def _visible(self, values: dict[int, T]) -> Mapping[int, T]:
+        if not self._hidden:
+            return values
+
+        def without_hidden() -> tuple[object, dict[int, T]]:
+            visible = values.copy()
+            for key in self._hidden:
+                visible.pop(key, None)
+            return values, visible  # Keeping `values` keeps its id from being used again.
+
+        return self._store.cached(("visible", id(values), self._hidden), without_hidden)[1]
+
+    def paths(self) -> Mapping[int, str]:
+        return self._visible(self._store.paths())
+
+    def entries(self) -> Mapping[int, Entry]:
+        return self._visible(self._store.entries())
+
+    def entries_of(self, notes: Iterable[int]) -> dict[int, Entry]:
+        """Return the entries of a few notes, without reading those of all."""
+        return self._store.catalog.entries(key for key in notes if key not in self._hidden)
+
+    def written(self) -> Mapping[int, str]:
+        """Return when each note says that it was last written."""
+        return self._visible(self._store.written())
+
+    def metadata(self) -> Mapping[int, Metadata]:
+        """Return the metadata of the notes that have any."""
+        return self._visible(self._store.metadata())
+
+    def metadata_of(self, note: int) -> Metadata:
+        return NO_METADATA if note in self._hidden else self._store.metadata_of(note)
+
+    def id_of(self, path: str) -> int | None:
+        key = self._store.catalog.key_of(path)
+        return None if key in self._hidden else key
+
+    def having(self, kind: str, value: str) -> set[int]:
+        """Return the notes with a facet, such as a `title`, or `=key` for a frontmatter key."""
+        return self._store.catalog.having(kind, value) - self._hidden
+
+    def of_type(self, *names: str) -> set[int]:
+        return {key for name in names for key in self.having("type", name)}
+
+    def facets(self, *kinds: str) -> list[tuple[str, int]]:
+        """Return each value that a note has for these kinds of facet, with that note."""
+        sql = "SELECT value, note FROM facets WHERE kind IN (SELECT value FROM json_each(?))"
+        rows = self._store.catalog.rows(sql, json.dumps(kinds))
+        return [(value, note) for value, note in rows if note not in self._hidden]
+
+    def in_order(self, order: str) -> Iterator[int]:
+        """Yield the notes by `path`, or newest first by `created` or `updated`."""
+        columns = {
+            "path": "path",
+            "created": "created DESC, id DESC",
+            "updated": "updated DESC, id DESC",
+        }
+        sql = f"SELECT id FROM dated ORDER BY {columns[order]}"
+        ordered = self._store.dated(sql, lambda: self._store.catalog.column(sql))
+        return (key for key in ordered if key not in self._hidden)
+
+    def projects(self) -> list[Project]:
+        """Return the projects whose own notes the caller can see."""
+        every = self.scope.projects.all
+        return [each for each in every if all(map(self.id_of, each.notes))]
+
+    def members(self, project: Project | None) -> Set[int]:
+        members = self.scope.projects.members.get(project, set()) if project else set()
+        return members - self._hidden if self._hidden else members
+
+    def derived_from(self, sessions: Set[int]) -> dict[int, set[int]]:
+        """Return the notes that mdmem made from these sessions alone, each with its sessions."""
+        store, found = self._store, {}
+        for key in derived_notes(store):
+            sources = sources_of(store, store.paths()[key], store.metadata_of(key))
+            if key not in self._hidden and sources and sources <= sessions:
+                found[key] = sources
+        return found
+
+    @cached_property
+    def lifecycle(self) -> Lifecycle:
+        return Lifecycle(self._store, self.scope, self._hidden)
+
+    def select(self, filters: Filters) -> Selection:
+        """Return the current notes in the caller's scope that pass the filters."""
+        left_out = self.lifecycle.left_out(inactive=bool(filters.get("inactive")))
+        return select(self._store, filters, left_out)
+
+    def graph(self, moved: tuple[int, str] | None = None) -> Graph:
+        """Return the links between notes; with `moved`, as they would be once a note had a path."""
+        return Graph(self._store, self._hidden, moved)
+
+    def related(
+        self, note: int, without: Collection[int], limit: int
+    ) -> list[tuple[int, list[str]]]:
+        """Return the notes most like one, each with what the two share."""
+        from mdmem.search.related import related_notes
+
+        model = self._settings.search_model
+        return related_notes(self._store, note, model, self._hidden.union(without), limit)
+
+    def injectable(self) -> frozenset[int]:
+        """Return what briefings and recall draw on: this project's folder, and `agents.inject`."""
+        store, settings = self._store, self._settings
+        given = (settings.agents_inject, settings.notes_root)
+
+        def find() -> frozenset[int]:
+            # Years of imported chats are as personal as a diary.
+            chats = store.catalog.having("type", "conversation")
+            unpinned_chats = {key for key in chats if not store.metadata_of(key).pinned}
+            listed = store.by_path("injectable", _inject_matcher(settings), given)
+            return frozenset(listed) - unpinned_chats - self._hidden
+
+        listed = store.cached(("injectable notes", given, self._hidden), find)
+        return listed.union(self.members(self.scope.project)) if self.scope.project else listed
+
+
+def _inject_matcher(settings: Settings) -> Callable[[str], bool]:
+    own = "/" + posixpath.join(glob.escape(settings.notes_root), GLOBAL_FOLDER)
+    return matcher(tuple(own if each == GLOBAL_FOLDER else each for each in settings.agents_inject))

@@ -1,0 +1,224 @@
+"""A vault as one caller may see it. It is all that an operation is given."""
+
+import os
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeVar, cast
+
+from mdmem.access import refs
+from mdmem.access.backend import Backend
+from mdmem.access.change import Change
+from mdmem.access.policy import AgentPolicy, OwnerPolicy, Policy, check_change
+from mdmem.access.snapshot import Snapshot
+from mdmem.config.settings import Settings
+from mdmem.errors import MdmemError, invalid, over_limit
+from mdmem.index.catch_up import EVERYTHING
+from mdmem.index.store import Store
+from mdmem.notes.document import Document, parse_note
+from mdmem.notes.names import NOTE_SUFFIXES, as_on_disk, displayable, inside, is_note
+from mdmem.privacy.redaction import Redactor
+from mdmem.projects.caller import Caller
+from mdmem.projects.checkouts import record_checkout
+from mdmem.projects.projects import projects_in
+from mdmem.projects.scope import Scope
+from mdmem.search.filters import Selection
+
+if TYPE_CHECKING:
+    from mdmem.access.transaction import Transaction
+    from mdmem.results.search import Hits
+    from mdmem.search.search import Request
+
+T = TypeVar("T")
+
+
+class VaultView:
+    """For an agent, a hidden note does not exist: no method returns it or tells it from none."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        caller: Caller,
+        settings: Settings | None = None,
+        policy: Policy | None = None,
+    ) -> None:
+        self.location = backend.location
+        self.caller = caller
+        self._backend = backend
+        self._settings = settings
+        self._scope: Scope | None = None
+        if policy is None and caller.agent:
+            policy = AgentPolicy(backend, self._scope_in)
+        self.policy: Policy = policy or OwnerPolicy()
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings or self._backend.settings
+
+    @property
+    def agent(self) -> str | None:
+        return self.caller.agent
+
+    def as_caller(self, caller: Caller, settings: Settings | None = None) -> "VaultView":
+        """Return the vault as someone else sees it. An agent can only name a session or project."""
+        if settings or (caller.agent, caller.cwd) != (self.agent, self.caller.cwd):
+            self.policy.require_owner("act as someone else")
+        return VaultView(self._backend, caller, settings or self._settings)
+
+    # Text
+
+    @property
+    def redact(self) -> Redactor:
+        return Redactor(self.settings.privacy_patterns)
+
+    def redact_if_agent(self, value: T, known: str = "") -> tuple[T, list[str]]:
+        """Remove secrets from what an agent adds to the `known` text, and say what went.
+
+        A person's own words are never rewritten.
+        """
+        if not self.agent:
+            return value, []
+        redact = Redactor(self.settings.privacy_patterns, known=known)
+        return cast(T, redact.within(value)), redact.warnings
+
+    def parse(self, path: str, raw: bytes) -> Document:
+        if len(raw) > self.settings.limits_note:
+            raise over_limit(path, "limits.note", self.settings.limits_note)
+        return parse_note(path, raw, self.settings.limits_frontmatter)
+
+    # The index
+
+    def read(self, work: Callable[[Snapshot], T]) -> T:
+        """Run `work` on the current index. It runs again if another process changes that."""
+        return self._backend.read(lambda store: work(self._snapshot(store)))
+
+    def catch_up(self, *paths: str) -> None:
+        """Index these files now, or with none the whole disk, in case the watcher is behind."""
+        self._backend.catch_up(paths or [EVERYTHING])
+
+    def search(self, request: "Request", select: Callable[[Snapshot], Selection]) -> "Hits":
+        """Search among the notes that `select` picks."""
+        from mdmem.search.search import search
+
+        def visible_selection(store: Store) -> Selection:
+            only, without = select(self._snapshot(store))
+            hidden = self.policy.hidden_ids(store)
+            return Selection(only, without if hidden <= without else without | hidden)
+
+        backend = self._backend
+        backend.catch_up()
+        return search(
+            backend.index,
+            self.settings,
+            request,
+            lambda store: backend.reading(store, visible_selection),
+        )
+
+    @property
+    def scope(self) -> Scope:
+        """Where the caller stands: its repository, project and branch."""
+        return self._backend.read(self._scope_in)
+
+    def _scope_in(self, store: Store) -> Scope:
+        projects = projects_in(store)
+        if not self._scope or self._scope.projects is not projects:
+            self._scope = Scope(self.location, self.settings, self.caller, projects)
+            if self._scope.project and self._scope.workspace.root:
+                record_checkout(self.location, self._scope.project, self._scope.workspace)
+        return self._scope
+
+    def _snapshot(self, store: Store) -> Snapshot:
+        return Snapshot(store, self.settings, self._scope_in(store), self.policy.hidden_ids(store))
+
+    # Notes on the disk
+
+    def load(self, path: str, limit: int | None = None) -> Document:
+        """Return the note at exactly this path, as it is on the disk now."""
+        note = self.load_if_there(path, limit)
+        if note is None:
+            raise refs.not_found(path, [])
+        return note
+
+    def load_if_there(self, path: str, limit: int | None = None) -> Document | None:
+        """Return None for a note that is gone or hidden. `limit` replaces `limits.note`."""
+        most = limit or self.settings.limits_note
+        if self.policy.hides_path(path):
+            return None
+        try:
+            with open(self.location.root / path, "rb") as stream:
+                too_large = os.fstat(stream.fileno()).st_size > most
+                raw = b"" if too_large else stream.read()
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            return None
+        except OSError:
+            if self.agent:
+                return None  # What cannot be read may be private.
+            raise
+        if too_large:
+            if self.agent:
+                return None
+            raise over_limit(path, "limits.sync" if limit else "limits.note", most)
+        note = parse_note(path, raw, self.settings.limits_frontmatter)
+        return note if self.policy.can_see(note) else None
+
+    def resolve(self, ref: str) -> Document:
+        """Return the one note that `ref` names."""
+        return self.load(self.find(ref))
+
+    def find(self, ref: str) -> str:
+        """Return the path of the one note that `ref` names."""
+        name = refs.bare(ref)
+        if not name or len(name) > refs.LONGEST_REF or displayable(name) != name:
+            raise invalid("that is not a ref", "give a note's path, id or title")
+        refusal = None
+        try:
+            if path := self._as_path(ref) or self._as_path(name):
+                return path
+        except MdmemError as error:
+            if error.code != "outside_vault":
+                raise
+            refusal = error  # Unless it is a title that only looks like a path.
+        paths = self.read(lambda notes: refs.paths_named(notes, ref))
+        if self._backend.index.watched and not (paths and all(map(self._exists, paths))):
+            self.catch_up()
+            paths = self.read(lambda notes: refs.paths_named(notes, ref))
+        if len(paths) == 1:
+            return paths[0]
+        if paths:
+            raise refs.ambiguous(ref, paths)
+        if refusal:
+            raise refusal
+        if not self.agent and os.path.isdir(self.location.root / name):
+            hint = "name a note; move or remove folders with any other tool"
+            raise invalid(f"{name} is a folder", hint)
+        raise refs.not_found(ref, self.read(lambda notes: refs.near_misses(notes, name)))
+
+    def _as_path(self, name: str) -> str | None:
+        root = self.location.root
+        for suffix in ("", *NOTE_SUFFIXES):
+            path = inside(root, name + suffix)
+            if is_note(path) and self._exists(path):
+                return as_on_disk(root, path)
+        return None
+
+    def _exists(self, path: str) -> bool:
+        if not os.path.isfile(self.location.root / path):
+            return False
+        return not self.agent or self.load_if_there(path) is not None
+
+    # Writing
+
+    def require_writable(self) -> None:
+        """Raise now what a transaction would, so that no long preparation is wasted."""
+        if refusal := self._backend.checkout().read_only():
+            raise refusal
+
+    def check(self, change: Change, leaving: Container[str] = ()) -> Change:
+        """Judge a change as a commit will, for a preview. The paths in `leaving` go with it."""
+        return check_change(self.location.root, self.policy, change, leaving)
+
+    @contextmanager
+    def transaction(self) -> Iterator["Transaction"]:
+        from mdmem.access.transaction import Transaction
+
+        with self._backend.writer(self.agent) as writer:
+            yield Transaction(self._backend, self.policy, writer)
