@@ -1,0 +1,1 @@
+"""`Vault`, the typed interface that every front end calls."""

@@ -1,0 +1,79 @@
+"""Running an operation in this process. The daemon, too, runs each request this way."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mdmem.access.backend import Backend, SyncNow
+from mdmem.access.view import VaultView
+from mdmem.api.operation import OPERATIONS, Call, Operation
+from mdmem.config.location import VaultLocation
+from mdmem.config.settings import Settings, load_settings
+from mdmem.errors import OWNERS_TERMINAL, MdmemError, forbidden, storage_errors
+from mdmem.index.index import Index
+from mdmem.projects.caller import Caller
+
+
+class LocalRunner:
+    """A `Runner` that gives each call its view. The daemon lends it an index and its syncer."""
+
+    def __init__(
+        self,
+        location: VaultLocation,
+        *,
+        overrides: Mapping[str, str] | None = None,
+        index: Index | None = None,
+        sync_now: SyncNow | None = None,
+        git_env: Mapping[str, str] | None = None,
+    ) -> None:
+        self.location = location
+        self._overrides = overrides
+        self._owns_index = index is None
+        self._index = index or Index(location, Settings())
+        self._sync_now = sync_now
+        self._git_env = git_env
+
+    def close(self) -> None:
+        if self._owns_index:
+            self._index.close()
+
+    def run(self, call: Call) -> Any:
+        operation = OPERATIONS[call.name]
+        if operation.owner_only and call.caller.agent:
+            raise forbidden("do that", OWNERS_TERMINAL)
+        # The filter `project` says where the caller stands, as `within` does.
+        caller = call.caller._replace(project=call.kwargs.get("project") or call.caller.project)
+        with storage_errors():
+            self._prepare_folder(operation, call)
+            backend = Backend(
+                self.location, self._index, self._load_settings, self._sync_now, self._git_env
+            )
+            view = VaultView(backend, caller)
+        try:
+            with storage_errors():
+                result = operation.function(view, *call.args, **call.kwargs)
+                if backend.wrote:
+                    from mdmem.recall.instruction_files import refresh_sections
+
+                    refresh_sections(VaultView(backend, Caller()))
+        except MdmemError as error:
+            explained = view.policy.explain(error)
+            if explained is error:
+                raise
+            raise explained from None
+        return result
+
+    def _prepare_folder(self, operation: Operation, call: Call) -> None:
+        location = self.location
+        creates = operation.creates_vault and not call.kwargs.get("dry_run")
+        if creates and location.is_builtin_default and not location.init_record:
+            from mdmem.sync.init import init_vault
+
+            init_vault(location)
+        if operation.needs_vault:
+            location.require_folder()
+
+    def _load_settings(self) -> Settings:
+        settings = load_settings(self.location.dirs, self.location.root, self._overrides)
+        if self._owns_index:
+            self._index.settings = settings
+        return settings

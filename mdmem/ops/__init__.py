@@ -1,0 +1,1 @@
+"""What callers do with notes. Each operation is given a `VaultView` and nothing else."""

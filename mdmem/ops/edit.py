@@ -1,0 +1,163 @@
+"""Editing a note."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from mdmem.access.change import Change
+from mdmem.access.transaction import Transaction
+from mdmem.access.view import VaultView
+from mdmem.errors import MdmemError, invalid
+from mdmem.merge.files import merge_bodies
+from mdmem.notes import splice
+from mdmem.notes.document import UPDATED_KEYS, Document, encoded, read_tags
+from mdmem.notes.note import to_note
+from mdmem.notes.own_header import split_own_header
+from mdmem.ops.last_read import last_read, remember_read
+from mdmem.ops.read import dated_note
+from mdmem.ops.relations import Relations
+from mdmem.results.changes import SaveResult
+
+# An editor takes no lock, so it can save between a read and the write that follows.
+ATTEMPTS = 3
+
+
+def save_result(view: VaultView, made: Change, warnings: list[str]) -> SaveResult:
+    """Describe the note that a committed change leaves on the disk."""
+    document = made.before if made.deferred else made.after
+    assert document, "a removal leaves no note"
+    try:
+        note = dated_note(view, document)
+    except MdmemError:  # The note is saved, and saying otherwise would get it written twice.
+        note = to_note(document)
+    changed = made.is_move or not (made.before and made.after and made.before.raw == made.after.raw)
+    proposed = made.deferred
+    return SaveResult(**vars(note), changed=changed, proposed=proposed, warnings=tuple(warnings))
+
+
+@dataclass(frozen=True)
+class Edit:
+    """The parts of an edit, which are applied in the order of these fields."""
+
+    body: str | None = None
+    replace: Sequence[str] | None = None
+    append: str | None = None
+    set: Mapping[str, Any] | None = None
+    tags: Sequence[str] = ()
+    relations: Relations = field(default_factory=Relations)
+
+    def tidied(self, seen: Document) -> "Edit":
+        """Drop blank texts, and set the keys of a body's own header that differ from `seen`."""
+        own, body = split_own_header(self.body or "")
+        changed = {
+            key: value
+            for key, value in own.items()
+            if not splice.same(value, seen.get(key.lower()))
+        }
+        return replace(
+            self,
+            body=body if body.strip() else None,
+            append=self.append if (self.append or "").strip() else None,
+            set={**changed, **(self.set or {})},
+        )
+
+    def redacted(
+        self, view: VaultView, note: Document, base: Document | None
+    ) -> tuple["Edit", list[str]]:
+        """Redact only the new text. What the note already holds is its owner's."""
+        old, new = self.replace or (None, None)
+        given = (self.body, new, self.append, dict(self.set or {}), tuple(self.tags))
+        known = f"{note.text}\n{base.text if base else ''}"
+        (body, new, append, keys, tags), warnings = view.redact_if_agent(given, known)
+        passage = None if old is None or new is None else (old, new)
+        return Edit(body, passage, append, keys, tags, self.relations), warnings
+
+    def steps(self) -> Iterator[Callable[[Document], str]]:
+        if self.body is not None:
+            yield partial(splice.set_body, text=self.body)
+        if self.replace is not None:
+            old, new = self.replace
+            yield partial(splice.replace, old=old, new=new)
+        if self.append is not None:
+            yield partial(splice.append, text=self.append)
+        for key, value in (self.set or {}).items():
+            if not key.strip() or not key.isprintable():
+                raise invalid(f"{key!r} is not a key", "give its name on one line")
+            encoded(repr(value) + str(value))
+            yield partial(splice.set_key, key=key.strip(), value=value)
+        if self.tags:
+            yield partial(splice.add_tags, tags=read_tags(list(self.tags)))
+
+
+def edited(view: VaultView, note: Document, edit: Edit) -> Document:
+    """Return the note as `edit` would leave it."""
+    after = note
+    for step in edit.steps():
+        if not note.is_text:
+            message = f"{note.path} is not UTF-8 text with LF or CRLF, so an edit could damage it"
+            raise MdmemError("unsafe_edit", message, "save it that way first")
+        after = view.parse(note.path, encoded(step(after)))
+    keys = {key.lower() for key in edit.set or {}}
+    if note.private and not after.private and "private" not in keys:
+        message = f"this would show {note.path} to agents, as its frontmatter is mistyped"
+        raise MdmemError("unsafe_edit", message, "correct it in an editor")
+    if after.raw != note.raw and keys.isdisjoint(UPDATED_KEYS):
+        after = view.parse(note.path, splice.touch(after).encode())
+    return after
+
+
+def check_hash(path: str, actual: str, expected: str | None) -> None:
+    if expected is None:
+        return
+    if len(expected) < 8:
+        raise invalid("that hash is too short", "give at least its first 8 characters")
+    if not actual.startswith(expected.lower()):
+        hint = "read it again, then repeat the edit"
+        raise MdmemError("changed", f"{path} changed since it was read", hint)
+
+
+def edit_note(
+    view: VaultView, ref: str, edit: Edit, if_hash: str | None = None, op: str = "edit"
+) -> SaveResult:
+    """Apply `edit`. With nothing to change, it still commits a version that git has not seen."""
+    with view.transaction() as transaction:
+        made, warnings = commit_edit(view, transaction, ref, edit, if_hash, op)
+    return save_result(view, made, warnings + transaction.warnings)
+
+
+def commit_edit(
+    view: VaultView, transaction: Transaction, ref: str, edit: Edit, if_hash: str | None, op: str
+) -> tuple[Change, list[str]]:
+    """Return the change that was made, and any warnings."""
+    attempts_left = ATTEMPTS
+    while True:
+        note = view.resolve(ref)
+        check_hash(note.path, note.hash, if_hash)
+        base = note if if_hash else last_read(view, note)
+        clean, warnings = edit.tidied(base or note).redacted(view, note, base)
+        keys, more = clean.relations.keys(view, note, is_directive=note.has_type("directive"))
+        meant = replace(clean, set={**(clean.set or {}), **keys})
+        merged, merge_warnings = _with_others_text(meant, note, base)
+        after = edited(view, note, merged)
+        try:
+            (made,) = transaction.commit(op, [Change(note, after)])
+        except MdmemError as error:
+            attempts_left -= 1
+            if error.code != "changed" or not attempts_left:
+                raise
+        else:
+            if not made.deferred and (base or meant.body is not None):
+                with suppress(MdmemError):  # It may have edited a passage that it only searched.
+                    remember_read(view, edited(view, base or note, meant))
+            return made, warnings + more + merge_warnings
+
+
+def _with_others_text(edit: Edit, note: Document, base: Document | None) -> tuple[Edit, list[str]]:
+    """Merge into a new body what others have changed since the caller read `base`."""
+    if edit.body is None or base is None or base.body == note.body:
+        return edit, []
+    body, clashed = merge_bodies(base.body, note.body, edit.body)
+    kept = "where you both changed a line, both versions are kept" if clashed else "merged"
+    return replace(edit, body=body), [f"it has changed since it was read: {kept}"]

@@ -1,0 +1,123 @@
+"""Reading, listing and searching notes."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice
+
+from mdmem.access.snapshot import Snapshot
+from mdmem.access.usage import Use, record_read, usage, use_key
+from mdmem.access.view import VaultView
+from mdmem.config.choices import EXPANSIONS
+from mdmem.errors import invalid, require_positive
+from mdmem.files.patterns import fold
+from mdmem.notes.document import Document
+from mdmem.notes.metadata import metadata_of
+from mdmem.notes.note import to_note
+from mdmem.ops.last_read import last_read, remember_read
+from mdmem.projects.staleness import stale_files
+from mdmem.results.listing import Entry, TagCount
+from mdmem.results.note import Note, ReadResult
+from mdmem.results.search import Hit, Hits
+from mdmem.search.expansion import expanded
+from mdmem.search.filters import Filters, Selection
+from mdmem.search.search import Request
+
+
+def dated_note(
+    view: VaultView, document: Document, *, section: str | None = None, lines: str | None = None
+) -> Note:
+    """Return the note, with dates from git or the disk where it gives none itself."""
+
+    def entry(notes: Snapshot) -> Entry | None:
+        key = notes.id_of(document.path)
+        return notes.entries_of([key])[key] if key else None
+
+    created = updated = None
+    if not (document.created and document.updated):
+        view.catch_up(document.path)
+        if known := view.read(entry):
+            created, updated = known.created, known.updated
+    return to_note(document, created=created, updated=updated, section=section, lines=lines)
+
+
+def read_note(
+    view: VaultView, ref: str, section: str | None, lines: str | None, *, counted: bool
+) -> ReadResult:
+    document = view.resolve(ref)
+    note = dated_note(view, document, section=section, lines=lines)
+    key = use_key(note.id, note.path)
+    use = usage(view.location).get(key, Use())
+    if counted:
+        record_read(view.location, key)
+        # Who reads a part has not seen what others have added to the rest.
+        if not (section or lines) or not last_read(view, document):
+            remember_read(view, document)
+
+    def result(notes: Snapshot) -> ReadResult:
+        known = notes.id_of(note.path) or 0
+        successors = notes.entries_of(notes.lifecycle.latest(known)).values()
+        stale = stale_files(notes.scope, note.path, metadata_of(document))
+        return ReadResult(
+            **vars(note),
+            superseded_by=tuple(sorted(entry.path for entry in successors)),
+            inactive=notes.lifecycle.why_inactive(known),
+            stale=tuple(map(str, stale)),
+            reads=use.reads,
+            last_read=use.last or None,
+        )
+
+    return view.read(result)
+
+
+def list_notes(view: VaultView, filters: Filters, order: str, limit: int | None) -> list[Entry]:
+    if order not in ("path", "created", "updated"):
+        raise invalid(f"notes cannot be sorted by {order!r}", "use path, created or updated")
+    require_positive("limit", limit)
+
+    def entries(notes: Snapshot) -> list[Entry]:
+        matching = filter(notes.select(filters).admits, notes.in_order(order))
+        keys = list(islice(matching, limit))
+        found = notes.entries_of(keys)
+        return [found[key] for key in keys]
+
+    return view.read(entries)
+
+
+def count_tags(view: VaultView, filters: Filters) -> list[TagCount]:
+    """Count tags, most used first. Those that differ only by case are one, spelled as most are."""
+    entries = list_notes(view, filters, "path", None)
+    spellings = Counter(tag for entry in entries for tag in entry.tags)
+    shown: dict[str, str] = {}
+    totals: Counter[str] = Counter()
+    for tag, number in spellings.most_common():
+        totals[shown.setdefault(fold(tag), tag)] += number
+    counts = [TagCount(tag, number) for tag, number in totals.items()]
+    return sorted(counts, key=lambda each: (-each.count, fold(each.tag)))
+
+
+def search_among(
+    view: VaultView, request: Request, select: Callable[[Snapshot], Selection]
+) -> Hits:
+    """Search the selected notes, and mark each hit that is stale or inactive."""
+    hits = view.search(request, select)
+
+    def marked(notes: Snapshot, hit: Hit) -> Hit:
+        key = notes.id_of(hit.path) or 0
+        stale = stale_files(notes.scope, hit.path, notes.metadata_of(key))
+        return replace(
+            hit, stale=tuple(map(str, stale)), inactive=notes.lifecycle.why_inactive(key)
+        )
+
+    hits[:] = view.read(lambda notes: [marked(notes, hit) for hit in hits])
+    return hits
+
+
+def search_notes(view: VaultView, request: Request, filters: Filters, expand: str | None) -> Hits:
+    if expand is not None and expand not in EXPANSIONS:
+        raise invalid(f"a hit cannot expand to {expand!r}", "use " + ", ".join(EXPANSIONS))
+    hits = search_among(view, request, lambda notes: notes.select(filters))
+    if expand:
+        loaded = [(hit, view.load_if_there(hit.path)) for hit in hits]
+        hits[:] = [expanded(hit, note, expand) for hit, note in loaded if note]
+    return hits

@@ -1,0 +1,1 @@
+"""The context that is injected for agents: briefings, handoffs and instruction files."""
