@@ -3,23 +3,23 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from mdmem.base.version import __version__
+from mdmem.version import __version__
 
 if TYPE_CHECKING:
-    from mdmem.base.errors import MdmemError
-    from mdmem.notes.note import Note
-    from mdmem.search.hits import Hit
-    from mdmem.vault import Vault, open_vault
+    from mdmem.api.vault import Vault, open_vault
+    from mdmem.errors import MdmemError
+    from mdmem.results.note import Note
+    from mdmem.results.search import Hit
 
 __all__ = ["Hit", "MdmemError", "Note", "Vault", "__version__", "open_vault"]
 
 # Loaded on first use: a search through the daemon must not pay for the index's imports.
 _HOMES = {
-    "Hit": "mdmem.search.hits",
-    "MdmemError": "mdmem.base.errors",
-    "Note": "mdmem.notes.note",
-    "Vault": "mdmem.vault",
-    "open_vault": "mdmem.vault",
+    "Hit": "mdmem.results.search",
+    "MdmemError": "mdmem.errors",
+    "Note": "mdmem.results.note",
+    "Vault": "mdmem.api.vault",
+    "open_vault": "mdmem.api.vault",
 }
 
 if not TYPE_CHECKING:

@@ -26,6 +26,10 @@ def scratch_environment(tmp_path, monkeypatch):
                     "CLAUDE",
                     "AWS_",
                     "CODEX",
+                    "OPENCODE",
+                    "CURSOR",
+                    "ANTIGRAVITY",
+                    "AI_AGENT",
                     "GEMINI",
                     "COPILOT",
                     "ANTHROPIC",
@@ -50,7 +54,7 @@ def scratch_environment(tmp_path, monkeypatch):
 @pytest.fixture
 def model(scratch_environment, monkeypatch):
     """The real default model, downloaded once."""
-    from mdmem.base.settings import DEFAULT_MODEL
+    from mdmem.config.settings import DEFAULT_MODEL
     from mdmem.index.embedder import embedder_for
 
     monkeypatch.delenv("MDMEM_SEARCH_MODEL")

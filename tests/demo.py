@@ -11,6 +11,8 @@ from pathlib import Path
 
 from machines import CHECKOUT, Machine, eventually, git
 
+from mdmem.projects.caller import AGENT_VARIABLES
+
 PATH = "global/car.md"
 NOTE = (
     "# Car would not start\n\nThe battery was flat after a freezing night. Jump leads fixed it.\n"
@@ -37,7 +39,7 @@ def show(machine, *args):
 def isolate():
     cache = Path(os.environ.get("MDMEM_MODEL_CACHE") or CHECKOUT / ".venv" / "models")
     for name in list(os.environ):
-        if name.startswith(("MDMEM_", "XDG_", "GIT_")):
+        if name.startswith(("MDMEM_", "XDG_", "GIT_", *AGENT_VARIABLES)):
             del os.environ[name]
     os.environ["MDMEM_MODEL_CACHE"] = str(cache.expanduser().resolve())
     # No daemon starts on demand before the story has started it.

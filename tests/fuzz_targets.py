@@ -10,22 +10,21 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from mdmem import open_vault
-from mdmem.base.errors import MdmemError
-from mdmem.base.redaction import Redactor
-from mdmem.base.settings import VAULT_CONFIG, Settings
 from mdmem.clients import jsonc
 from mdmem.clients.hook import read_report
 from mdmem.clients.payloads import ADAPTERS
+from mdmem.config.settings import VAULT_CONFIG, Settings
+from mdmem.errors import MdmemError
 from mdmem.index.languages import ENGLISH
+from mdmem.merge.files import merge_file
 from mdmem.notes import periods, splice
 from mdmem.notes.document import encoded, parse_note
 from mdmem.notes.header import BOM
-from mdmem.notes.names import is_note
+from mdmem.notes.names import is_note, is_safe
 from mdmem.notes.note import to_note
 from mdmem.notes.templates import render_note
+from mdmem.privacy.redaction import Redactor
 from mdmem.search.query import correct_typos, word_query
-from mdmem.sync.file_merge import merge_file
-from mdmem.sync.policy import is_safe
 from mdmem.transfer import composing, formats, tables
 from mdmem.transfer.incoming import Incoming
 from mdmem.transfer.items import Item, Unknown
@@ -99,11 +98,11 @@ def hooks(data):
                 json.dumps(redact.within(list(event)))
 
 
-def imported(context, incoming):
+def imported(view, incoming):
     """Whatever an export holds, its note has a safe name and a header that reads back."""
     try:
-        header, text = composing.composed(context, incoming, "h")
-        name = composing.name_for(context, incoming, header)
+        header, text = composing.composed(view, incoming, "h")
+        name = composing.name_for(view, incoming, header)
         note = parse_note(name, encoded(render_note(Path.home(), header, text)))
     except formats.ODD_SHAPE:  # `import` reports these for the entry.
         return
@@ -112,7 +111,7 @@ def imported(context, incoming):
 
 
 def importers(data):
-    context = SimpleNamespace(redact=Redactor(()), settings=Settings())
+    view = SimpleNamespace(redact=Redactor(()), settings=Settings())
     names = ("a.json", "a.jsonl", "a.md")
 
     def beside(name):
@@ -123,9 +122,9 @@ def importers(data):
     for name in names:
         with suppress(MdmemError, Unknown):
             item = Item(name, len(data), 0, beside)
-            for each in formats.read_item(item, context.settings, Path.home()):
+            for each in formats.read_item(item, view.settings, Path.home()):
                 if isinstance(each, Incoming):
-                    imported(context, each)
+                    imported(view, each)
 
 
 def table(data):

@@ -88,6 +88,15 @@ class Machine:
         with self.active():
             return self.vault.sync(**options)
 
+    def status(self):
+        with self.active():
+            return self.vault.status().sync
+
+    def held(self):
+        """The kind of each hold, by path."""
+        with self.active():
+            return {each.path: each.kind for each in self.vault.holds().held}
+
     def write(self, path, content):
         file = self.root / path
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -171,6 +180,20 @@ def caller(client):
         return result.content[0].text
 
     return call
+
+
+def on_remote(remote):
+    """The paths at the remote's head, but for the vault's settings."""
+    return set(git(remote, "ls-tree", "-rz", "--name-only", "HEAD").split("\0")) - {
+        "",
+        ".mdmem/config.toml",
+    }
+
+
+def all_objects(repository):
+    """The bytes of every object that a repository stores, whether or not a ref leads to it."""
+    command = ["git", "-C", str(repository), "cat-file", "--batch-all-objects", "--batch"]
+    return subprocess.run(command, capture_output=True, check=True).stdout.decode(errors="replace")
 
 
 def days_ago(days):

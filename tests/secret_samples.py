@@ -76,6 +76,14 @@ POSTGRES_PASSWORD: «correcthorsebattery»
 DB_PASSWORD=Tr0ub«&dor3{alnum:5}»
 docker login -u me -p «Dk9{alnum:7}»
 redis-cli -a «Zx8{alnum:7}» flushall
+DB_PASSWORD_PROD=«{alnum:12}»
+API_KEY_2=«{hex:32}»
+Server=db;Uid=app;Pwd=«{alnum:10}»;
+const apiKey: string = "«{hex:32}»"
+CREATE USER app IDENTIFIED BY '«{alnum:10}»';
+- name: DB_PASSWORD¶  value: «{alnum:12}»
+echo «Dk9{alnum:9}» | docker login --password-stdin
+\\033[32m«ghp_{alnum:36}»
 <private reason="x">«{alnum:12}»</private>
 <PRIVATE>a <private>b</private> «{alnum:12}»</PRIVATE>
 """.strip().splitlines()

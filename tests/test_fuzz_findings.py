@@ -5,11 +5,11 @@ import json
 import pytest
 from fuzz_targets import TARGETS
 
-from mdmem.base.settings import VAULT_CONFIG
 from mdmem.clients import jsonc
 from mdmem.clients.hook import read_report
+from mdmem.config.settings import VAULT_CONFIG
+from mdmem.merge.files import merge_file
 from mdmem.notes.document import parse_note
-from mdmem.sync.file_merge import merge_file
 
 
 def nested(levels, inside="1"):

@@ -70,7 +70,7 @@ def test_installed_command_carries_a_note_between_machines(
 ):
     wanted = request.getfixturevalue("wheel") if origin == "wheel" else f"git+{source.as_uri()}"
     scripts = install(wanted, tmp_path / "venv")
-    where = "import mdmem.base.home as home; print(home.__file__); print(home.templates_folder())"
+    where = "import mdmem.config.dirs as home; print(home.__file__); print(home.templates_folder())"
     module, templates = map(Path, run(scripts / "python", "-c", where).splitlines())
     assert module.is_relative_to(tmp_path / "venv") and templates.is_relative_to(tmp_path / "venv")
     assert (module.parent.parent / "py.typed").is_file()
@@ -111,9 +111,13 @@ def imports_in(code):
             yield node.module.partition(".")[0]
 
 
-def test_declared_dependencies_cover_every_import(wheel):
+def modules_in(wheel):
     with zipfile.ZipFile(wheel) as archive:
-        code = [archive.read(name) for name in archive.namelist() if name.endswith(".py")]
+        return [archive.read(name) for name in archive.namelist() if name.endswith(".py")]
+
+
+def test_declared_dependencies_cover_every_import(wheel):
+    code = modules_in(wheel)
     (package,) = metadata.distributions(path=[str(wheel)])
     installed = brought_by(package.requires, ("documents", "llm", "tui"), set())
     imported = {name for each in code for name in imports_in(each)}
@@ -122,3 +126,22 @@ def test_declared_dependencies_cover_every_import(wheel):
     covered = {m for m in owners if installed.intersection(map(canonicalize_name, owners[m]))}
     assert "tantivy" in third_party
     assert third_party - covered == set()
+
+
+def test_no_base_dependency_serves_only_an_extra(wheel):
+    """A module belongs to an extra if it imports something that a plain install lacks."""
+    (package,) = metadata.distributions(path=[str(wheel)])
+    requirements = map(Requirement, package.requires)
+    base = {canonicalize_name(each.name) for each in requirements if not each.marker}
+    plain_install = brought_by(package.requires, (), set())
+    owners = metadata.packages_distributions()
+    used_by_base, used_by_extras = set(), set()
+    for code in modules_in(wheel):
+        imported = set(imports_in(code)) - sys.stdlib_module_names - {"mdmem"}
+        used = {canonicalize_name(owner) for name in imported for owner in owners[name]}
+        if used <= plain_install:
+            used_by_base |= used
+        else:
+            used_by_extras |= used
+    assert {"markitdown", "pydantic-ai-slim", "textual"} <= used_by_extras
+    assert base & (used_by_extras - used_by_base) == set()

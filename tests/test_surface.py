@@ -1,8 +1,9 @@
-"""What programs and stored vaults depend on. Run this file to add what is new to `surface.txt`."""
+"""What programs and stored vaults depend on. Run this file to write `surface.txt` again."""
 
-import dataclasses
+import importlib
 import inspect
 import os
+import pkgutil
 import re
 import shlex
 import shutil
@@ -13,70 +14,76 @@ import click
 from machines import sync_all
 
 import mdmem
-from mdmem.base.settings import RULES
+import mdmem.results
 from mdmem.cli.main import cli
+from mdmem.config.settings import RULES
 from mdmem.mcp.tools import tools_for
+from mdmem.results.search import Hits
 from mdmem.search.filters import Filters
-from mdmem.web import notes, overviews, programs, upkeep
+from mdmem.web import notes, operations, overviews, programs
 
 HERE = Path(__file__).parent
 HINTS = ("read_only", "destructive", "idempotent", "open_world")
 
 
 def commands(command, name):
-    def words(parameters):
-        arguments = [p for p in parameters if isinstance(p, click.Argument)]
-        yield from (f"{at}={p.name}{'!' * p.required}" for at, p in enumerate(arguments))
-        for p in parameters:
-            yield from () if p in arguments else p.opts
-            yield from (f"{p.name}={choice}" for choice in getattr(p.type, "choices", ()))
-
-    yield name, words(command.params)
+    """Yield each command with its options, its choices, and which arguments it requires."""
+    words = []
+    arguments = [p for p in command.params if isinstance(p, click.Argument)]
+    words += [f"{at + 1}{'!' * p.required}" for at, p in enumerate(arguments)]
+    for p in command.params:
+        label = arguments.index(p) + 1 if p in arguments else p.opts[0]
+        if p not in arguments and not p.hidden:
+            words += p.opts + p.secondary_opts
+        words += [f"{label}={choice}" for choice in getattr(p.type, "choices", ())]
+    yield name, words
     for each in command.list_commands(None) if isinstance(command, click.Group) else ():
         yield from commands(command.get_command(None, each), f"{name} {each}")
 
 
-def parameters(function):
-    """With their places, for those that may be given by position."""
-    for at, p in enumerate(inspect.signature(function).parameters.values()):
-        if p.name != "self":
-            yield p.name
-            yield from [f"{at}={p.name}"] * (p.kind is p.POSITIONAL_OR_KEYWORD)
+def parameters(function, skip=0):
+    """Yield their names, and the positions of those that may be given by position."""
+    for at, p in enumerate(list(inspect.signature(function).parameters.values())[skip:], skip):
+        yield p.name
+        if p.kind is p.POSITIONAL_OR_KEYWORD:
+            yield f"{at}={p.name}"
 
 
-def results():
-    """The classes whose fields become JSON keys."""
-    import mdmem.vault
+def fields(kind, prefix=""):
+    """Yield the attributes of a result, which are also its JSON keys, as dotted paths."""
+    for each in typing.get_args(kind):
+        yield from fields(each, prefix)
+    if kind is Hits:
+        yield from fields(mdmem.Hit, prefix)
+    elif getattr(kind, "__module__", "").startswith("mdmem.results."):
+        for name, inner in typing.get_type_hints(kind).items():
+            yield prefix + name
+            yield from fields(inner, f"{prefix}{name}.")
 
-    names, found = dict(vars(mdmem.vault)), set()
-    source = inspect.getsource(mdmem.vault)
-    exec(inspect.cleandoc("\n" + source.split("if TYPE_CHECKING:\n")[1].split("else:")[0]), names)
 
-    def walk(kind):
-        for each in typing.get_args(kind):
-            yield from walk(each)
-        if dataclasses.is_dataclass(kind) and kind not in found:
-            found.add(kind)
-            yield f"result {kind.__name__}", (hints := typing.get_type_hints(kind))
-            for each in hints.values():
-                yield from walk(each)
-
-    yield from walk(mdmem.Hit)
+def methods():
+    results = {}
+    for module in pkgutil.iter_modules(mdmem.results.__path__):
+        results |= vars(importlib.import_module(f"mdmem.results.{module.name}"))
     for name, method in inspect.getmembers(mdmem.Vault, inspect.isfunction):
         if not name.startswith("_"):
-            yield f"Vault.{name}", parameters(method)
-            yield from walk(typing.get_type_hints(method, names)["return"])
+            yield f"Vault.{name}", parameters(method, skip=1)
+            returned = eval(method.__annotations__["return"], results | {"Vault": None})
+            if keys := list(fields(returned)):
+                yield f"Vault.{name} returns", keys
 
 
 def surface():
-    found = dict([*commands(cli, "mdmem"), *results()])
+    found = dict([*commands(cli, "mdmem"), *methods()])
     for tool in tools_for(read_only=False, admin=True):
         kinds = tool.parameters.items()
         found[tool.name] = [f"{n}{'!' * (n in tool.required)}={p.kind}" for n, p in kinds]
         found[tool.name] += [f"{n}={choice}" for n, p in kinds for choice in p.choices or ()]
         found[tool.name] += [hint for hint in HINTS if getattr(tool, hint)]
     found |= {"open_vault": parameters(mdmem.open_vault), "filters": Filters.__annotations__}
-    found["routes"] = [r.path for part in (notes, overviews, programs, upkeep) for r in part.routes]
+    found["routes"] = [
+        r.path for part in (notes, overviews, programs, operations) for r in part.routes
+    ]
     return {k: set(v) for k, v in (found | {"settings": RULES, "import": mdmem.__all__}).items()}
 
 
@@ -134,6 +141,7 @@ def test_a_format_1_vault_opens_whole(machine):
 
 def examples(language):
     pages = [HERE.parent / "README.md", *sorted((HERE.parent / "docs").glob("*.md"))]
+    pages.remove(HERE.parent / "docs/architecture.md")  # Its examples are changes to the source.
     fenced = re.compile(rf"```{language}\n(.*?)```", re.S)
     return [block for page in pages for block in fenced.findall(page.read_text())]
 
@@ -152,6 +160,15 @@ def test_the_examples_in_the_docs_run(machine, remote):
             each.write("example.md", f"{text} on {each.home.parent.name}\n")
         sync_all(other, person)
 
+    def accident(text):
+        paths = [f"archive/{number}.md" for number in range(20)]
+        for path in (*paths, "diary/2026-03-14.md"):
+            person.write(path, f"hunter2-staging, {path} for {len(text)}")
+        person.sync()
+        for path in paths if "holds" in text else ():
+            (person.root / path).unlink()
+        person.sync()
+
     left_out = r"search\.model|daemon install|serve|https:|report\.pdf|Downloads|\.claude/"
     left_out += "|conflicts merge"  # It needs an editor's stale save, as in test_sync.py.
     stand_ins = {"git@example.com:me/notes.git": str(remote), "REF": "example", "REV": "HEAD"}
@@ -161,8 +178,13 @@ def test_the_examples_in_the_docs_run(machine, remote):
     for line in dict.fromkeys(lines):
         if "REF" in line:
             clash(line)
+        if re.match("mdmem (approve|reject) Commits", line):
+            person.run("edit", "Commits", "--append", line, MDMEM_AGENT="an-agent")
         if re.match(r"mdmem restore REF +#", line):
             person.run("rm", "example")
+        if re.match("mdmem (holds (allow|revert)|purge)", line):
+            accident(line)
+            line = re.sub(r"^mdmem purge(?!.*--dry-run)", "mdmem purge --yes", line)
         words = [stand_ins.get(word, word) for word in shlex.split(line, comments=True)]
         typed, stdin = words[words.index("mdmem") + 1 :], words[1] if words[0] == "echo" else None
         person.run(*typed, stdin=stdin, cwd=repo, PATH=os.defpath)
@@ -172,7 +194,5 @@ def test_the_examples_in_the_docs_run(machine, remote):
 
 
 if __name__ == "__main__":
-    old, new = pinned(), surface()
-    merged = {name: old.get(name, set()) | new.get(name, set()) for name in sorted(old | new)}
-    lines = (" ".join([f"{name}:", *sorted(words)]) for name, words in merged.items())
+    lines = (" ".join([f"{name}:", *sorted(words)]) for name, words in sorted(surface().items()))
     (HERE / "surface.txt").write_text("\n".join(lines) + "\n")

@@ -5,26 +5,27 @@ import time
 from pathlib import Path
 from typing import Any
 
-from mdmem.base.home import Home, private_folder, read_json
+from mdmem.config.dirs import AppDirs
+from mdmem.files.state import private_folder, read_json
 
 LARGEST_LOG_BYTES = 200_000
 
 
-def log_of(home: Home) -> Path:
-    return home.state / "hooks.log"
+def log_of(dirs: AppDirs) -> Path:
+    return dirs.state / "hooks.log"
 
 
-def note_event(home: Home, client: str, event: str, problem: str | None) -> None:
-    """`problem` must hold nothing of the payload."""
+def note_event(dirs: AppDirs, client: str, event: str, problem: str | None) -> None:
+    """Record a client's last event, and log `problem`, which must hold nothing of the payload."""
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     last = {"client": client, "event": event, "time": now, "problem": problem}
-    (private_folder(home.state / "last-events") / client).write_text(json.dumps(last))
+    (private_folder(dirs.state / "last-events") / client).write_text(json.dumps(last))
     if problem:
-        log = log_of(home)
+        log = log_of(dirs)
         full = log.exists() and log.stat().st_size > LARGEST_LOG_BYTES
         with open(log, "w" if full else "a", encoding="utf-8", errors="replace") as stream:
             stream.write(f"{now} {client} {event}: {problem}\n")
 
 
-def last_events(home: Home) -> list[dict[str, Any]]:
-    return list(filter(None, map(read_json, sorted((home.state / "last-events").glob("*")))))
+def last_events(dirs: AppDirs) -> list[dict[str, Any]]:
+    return list(filter(None, map(read_json, sorted((dirs.state / "last-events").glob("*")))))

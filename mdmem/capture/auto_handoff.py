@@ -2,32 +2,34 @@
 
 from contextlib import suppress
 
-from mdmem.base.git import split_z
-from mdmem.base.repository import Repository
+from mdmem.access.change import Change
+from mdmem.access.snapshot import Snapshot
+from mdmem.access.view import VaultView
 from mdmem.capture import digest
 from mdmem.capture.digest import Turn
-from mdmem.index.store import Store
-from mdmem.memory.context import Context
-from mdmem.memory.handoffs import handoff_name
-from mdmem.memory.page import excerpt
-from mdmem.memory.retention import deadline
-from mdmem.memory.standing import Standing
-from mdmem.memory.ties import link_to
+from mdmem.git.repository import Repository
+from mdmem.git.runner import split_z
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document, encoded
+from mdmem.notes.metadata import SESSION_NOTE
 from mdmem.notes.names import new_id
 from mdmem.notes.prose import contained, headline
 from mdmem.notes.templates import render_note
-from mdmem.sync.operation import Write
+from mdmem.ops.relations import link_to
+from mdmem.ops.retention import deadline
+from mdmem.recall.handoffs import handoff_name
+from mdmem.recall.page import excerpt
 
 LIFE = "3d"
-PROMPT_BYTES, ANSWER_BYTES = 300, 700
+PROMPT_BYTES = 300
+ANSWER_BYTES = 700
 
 
 def _left_by(repository: Repository, dirty: list[str], turns: list[Turn]) -> list[str]:
-    """A command can change files too, and then only their times tell."""
+    """Return the dirty files that the session changed. For a command, only their times tell."""
     edited = set(digest.edited_in(turns))
-    if runs := [run.time for turn in turns for each in turn.commands.values() for run in each]:
+    runs = [run.time for turn in turns for each in turn.commands.values() for run in each]
+    if runs:
         tracked = set(split_z(repository.ask("diff", "--name-only", "-z", "--no-ext-diff", "HEAD")))
         for name in tracked.intersection(dirty):
             with suppress(OSError):
@@ -37,7 +39,7 @@ def _left_by(repository: Repository, dirty: list[str], turns: list[Turn]) -> lis
 
 
 def _task_and_text(session: Document, turns: list[Turn], files: list[str]) -> tuple[str, str]:
-    """From the last task that was worked on. A closing "thanks" says nothing."""
+    """Describe the last task that was worked on. A closing "thanks" says nothing."""
     worked = turns[: max(at for at, turn in enumerate(turns) if turn.tools) + 1]
     task = next(reversed(digest.telling(worked)), worked[-1])
     since = worked[worked.index(task) :]
@@ -45,50 +47,53 @@ def _task_and_text(session: Document, turns: list[Turn], files: list[str]) -> tu
     failing = [runs for runs in since[-1].commands.values() if runs[-1].failed]
     # What its owner has cut from the session's note must not come back here.
     if any(digest.rendered(turn) not in session.body for turn in since):
-        task, answers, failing = Turn(task.time), {}, []
+        task = Turn(task.time)
+        answers = {}
+        failing = []
     title = headline(task.prompt) or session.title
-    parts = (
-        f"Left uncommitted: {digest.listed(files, digest.MOST_EDITED)}.",
-        f"Asked: {contained(excerpt(task.prompt, PROMPT_BYTES))}"
-        if task.prompt not in ("", title)
-        else "",
-        *map(contained, answers),
-        "" if since[-1].answer else "It stopped in the middle of a turn.",
-        "\n".join(f"- {digest.outcome_of(runs)}" for runs in failing[-3:]),
-        f"The whole session: {link_to(session.path)}",
-    )
+    parts = [f"Left uncommitted: {digest.listed(files, digest.MOST_EDITED)}."]
+    if task.prompt not in ("", title):
+        parts.append(f"Asked: {contained(excerpt(task.prompt, PROMPT_BYTES))}")
+    parts += map(contained, answers)
+    if not since[-1].answer:
+        parts.append("It stopped in the middle of a turn.")
+    parts.append("\n".join(f"- {digest.outcome_of(runs)}" for runs in failing[-3:]))
+    parts.append(f"The whole session: {link_to(session.path)}")
     return title, "\n\n".join(filter(None, parts))
 
 
-def handoff_writes(
-    context: Context, folder: str, branch: str | None, session: Document, turns: list[Turn]
-) -> list[Write]:
-    """A new handoff if one is due, and the removal of the automatic ones that it outdates."""
-    scope, suffix = context.scope, context.place.home.device_suffix
-    if not (repository := scope.work.repository):
+def handoff_changes(
+    view: VaultView, folder: str, branch: str | None, session: Document, turns: list[Turn]
+) -> list[Change]:
+    """Return a new handoff if one is due, and the removal of outdated automatic ones."""
+    scope = view.scope
+    suffix = view.location.device_suffix
+    repository = scope.workspace.repository
+    if not repository:
         return []
     dirty = repository.uncommitted()
     files = _left_by(repository, dirty, turns)
 
-    def survey(store: Store) -> tuple[list[str], bool]:
-        standing, outdated, written = Standing(context, store), [], False
-        own = scope.projects.members.get(scope.project, set()) if scope.project else set()
-        for key, entry in store.catalog.entries(
-            store.catalog.having("type", "handoff") & own
-        ).items():
-            marks = store.marks_of(key)
-            here = marks.branch == branch
-            if not marks.auto:
-                written |= here and not marks.accepted and entry.created >= timestamp(turns[0].time)
-            elif not marks.pinned:
+    def survey(notes: Snapshot) -> tuple[list[str], bool]:
+        """Return the automatic handoffs that are outdated, and whether the session wrote one."""
+        outdated = []
+        written = False
+        own = notes.of_type("handoff") & notes.members(scope.project)
+        for key, entry in notes.entries_of(own).items():
+            metadata = notes.metadata_of(key)
+            here = metadata.branch == branch
+            if not metadata.auto:
+                if here and not metadata.accepted and entry.created >= timestamp(turns[0].time):
+                    written = True
+            elif not metadata.pinned:
                 # Edits that another machine left are still there, however clean this one is.
-                settled = suffix in entry.path and set(marks.files).isdisjoint(dirty)
-                if key in standing.expired or (here and (files or settled)):
+                settled = suffix in entry.path and set(metadata.files).isdisjoint(dirty)
+                if key in notes.lifecycle.expired or (here and (files or settled)):
                     outdated.append(entry.path)
         return outdated, written
 
-    outdated, written = context.read(survey)
-    writes = [Write(path, context.load(path).raw, None) for path in outdated]
+    outdated, written = view.read(survey)
+    changes = [Change(note, None) for note in map(view.load_if_there, outdated) if note]
     if files and not written:
         task, text = _task_and_text(session, turns, files)
         header = {
@@ -96,14 +101,15 @@ def handoff_writes(
             "title": f"Unfinished: {task}",
             "type": "handoff",
             "created": timestamp(),
-            "agent": context.agent,
+            "agent": view.agent,
             "session": scope.caller.session,
             "branch": branch,
             "auto": True,
+            SESSION_NOTE: link_to(session.path),
             "files": files[: digest.MOST_EDITED],
             "commit": repository.ask("rev-parse", "--short=10", "HEAD").decode().strip() or None,
             "forget_after": deadline(LIFE),
         }
-        raw = encoded(render_note(context.place.root, header, text))
-        writes.append(Write(folder + handoff_name(context), None, raw))
-    return writes
+        raw = encoded(render_note(view.location.root, header, text))
+        changes.append(Change(None, view.parse(folder + handoff_name(view), raw)))
+    return changes

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from mdmem.capture.events import ANSWER, COMMAND, EDIT, END, PROMPT, READ, Event
-from mdmem.memory.page import excerpt
 from mdmem.notes.prose import blockquote, code, contained, headline
+from mdmem.recall.page import excerpt
 
 PROMPT_BYTES, ANSWER_BYTES, COMMAND_BYTES = 1500, 3000, 160
 MOST_COMMANDS, MOST_EDITED, MOST_READ = 8, 20, 5
@@ -19,6 +19,8 @@ _FRAME = re.compile(r"(?i)\s*+(exit code|process group|wall time|chunk id|signal
 
 @dataclass
 class Turn:
+    """One prompt, with the tool calls and the answer that followed it."""
+
     time: float
     prompt: str = ""
     answer: str = ""
@@ -29,25 +31,35 @@ class Turn:
 
     @property
     def commands(self) -> dict[str, list[Event]]:
-        """Each command line with its runs, the one run last at the end."""
+        """Map each command line to its runs, with the line that was run last at the end."""
         runs: dict[str, list[Event]] = {}
-        for event in (event for event in self.tools if event.action == COMMAND):
-            runs[event.text] = [*runs.pop(event.text, []), event]
+        for event in self.tools:
+            if event.action == COMMAND:
+                runs[event.text] = [*runs.pop(event.text, []), event]
         return runs
 
 
 def repeats(events: Iterable[Event]) -> Iterator[bool]:
-    """For each, whether it came before: some clients run another's hooks as well as their own."""
-    last, seen = None, set()
+    """Tell for each event whether it repeats an earlier one.
+
+    Some clients run another client's hooks as well as their own.
+    """
+    last = None
+    seen = set()
     for event in events:
-        yield (event.kind, event.id) in seen if event.id else event[:2] == last
+        if event.id:
+            yield (event.kind, event.id) in seen
+        else:
+            yield (event.kind, event.text) == last
         seen.add((event.kind, event.id))
-        last = event[:2] if event.kind in (PROMPT, ANSWER) else None
+        last = (event.kind, event.text) if event.kind in (PROMPT, ANSWER) else None
 
 
 def turns_of(events: Iterable[Event]) -> list[Turn]:
     turns: list[Turn] = []
-    for event in (event for event in events if event.kind != END):
+    for event in events:
+        if event.kind == END:
+            continue
         if not turns or event.kind == PROMPT:
             turns.append(Turn(event.time))
         if event.kind == PROMPT:
@@ -72,7 +84,7 @@ def is_trivial(turns: list[Turn]) -> bool:
 
 
 def telling(turns: list[Turn]) -> list[Turn]:
-    """Those whose prompt says what the work is, unlike a greeting or a "go on"."""
+    """Return the turns whose prompt says what the work is, unlike a greeting or a "go on"."""
     asked = [turn for turn in turns if headline(turn.prompt)]
     long = [turn for turn in asked if len(turn.prompt.encode()) >= LEAST_PROMPT_BYTES]
     return long or [turn for turn in asked if turn.tools] or asked
@@ -90,28 +102,34 @@ def listed(files: list[str], most: int) -> str:
 
 
 def outcome_of(runs: list[Event]) -> str:
+    """Describe a command's runs in one line: the command, how it ended, and its key output."""
     last = runs[-1]
     lines = [line for line in last.output.splitlines() if not _FRAME.match(line)]
-    results = [line for line in lines if _TELLING.search(line)] or (
-        lines if last.failed is not False else []
-    )
-    said = results[-1].strip("= ").removeprefix("Output: ") if results else ""
+    results = [line for line in lines if _TELLING.search(line)]
+    if not results and last.failed is not False:
+        results = lines
+    message = results[-1].strip("= ").removeprefix("Output: ") if results else ""
     recovered = "ok after failing" if any(run.failed for run in runs) else "ok"
     state = {True: "failed", False: recovered, None: "ran"}[last.failed]
     outcome = f"{code(excerpt(last.text, COMMAND_BYTES))}: {state}"
-    return outcome + (f", {code(excerpt(said, COMMAND_BYTES))}" if said else "")
+    return outcome + (f", {code(excerpt(message, COMMAND_BYTES))}" if message else "")
 
 
 def rendered(turn: Turn, *, whole: bool = False) -> str:
     prompt = turn.prompt if whole else excerpt(turn.prompt, PROMPT_BYTES)
     answer = turn.answer if whole else excerpt(turn.answer, ANSWER_BYTES)
-    edited, runs = turn.files(EDIT), list(turn.commands.values())
+    edited = turn.files(EDIT)
+    runs = list(turn.commands.values())
     read = [file for file in turn.files(READ) if file not in edited]
-    work = [f"Read {listed(read, MOST_READ)}"] if read else []
-    work += [f"Edited {listed(edited, MOST_EDITED)}"] if edited else []
+    work = []
+    if read:
+        work.append(f"Read {listed(read, MOST_READ)}")
+    if edited:
+        work.append(f"Edited {listed(edited, MOST_EDITED)}")
     kept = sorted(range(len(runs)), key=lambda at: (bool(runs[at][-1].failed), at))[-MOST_COMMANDS:]
     work += [outcome_of(runs[at]) for at in sorted(kept)]
-    work += [f"Other commands: {len(runs) - len(kept)}"] * (len(runs) > len(kept))
+    if len(runs) > len(kept):
+        work.append(f"Other commands: {len(runs) - len(kept)}")
     title = headline(prompt)
     parts = (
         f"## {datetime.fromtimestamp(turn.time):%H:%M} {contained(title)}".rstrip(),

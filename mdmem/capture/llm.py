@@ -8,11 +8,11 @@ from pydantic import BaseModel, Field
 from pydantic_ai import Agent
 from pydantic_ai.models import Model
 
-from mdmem.base.errors import MdmemError
-from mdmem.base.home import Home
-from mdmem.base.providers import KEY_VARIABLES, read_entry
-from mdmem.base.redaction import Redactor
-from mdmem.base.settings import Settings, read_settings_file
+from mdmem.config.dirs import AppDirs
+from mdmem.config.providers import KEY_VARIABLES, read_entry
+from mdmem.config.settings import Settings, read_settings_file
+from mdmem.errors import MdmemError
+from mdmem.privacy.redaction import Redactor
 
 KEYS_FILE = "keys.toml"
 _TASK = (
@@ -40,9 +40,9 @@ class Findings(BaseModel):
     findings: list[Finding]
 
 
-def _model(entry: str, home: Home) -> Model:
+def _model(entry: str, dirs: AppDirs) -> Model:
     provider, name, url = read_entry(entry)
-    stored = read_settings_file(home.config_file.with_name(KEYS_FILE)).get(provider)
+    stored = read_settings_file(dirs.config_file.with_name(KEYS_FILE)).get(provider)
     key: Any = stored or os.environ.get(KEY_VARIABLES[provider])
     if provider == "bedrock":
         from pydantic_ai.models.bedrock import BedrockConverseModel
@@ -69,12 +69,12 @@ def _model(entry: str, home: Home) -> Model:
     return OpenAIChatModel(name, provider=OpenAIProvider(base_url=url, api_key=key or "none"))
 
 
-def findings_in(session: str, saved: list[str], settings: Settings, home: Home) -> list[Finding]:
-    """From the first model that gives a well-formed answer."""
+def findings_in(session: str, saved: list[str], settings: Settings, dirs: AppDirs) -> list[Finding]:
+    """Return a session's findings from the first model that gives a well-formed answer."""
     prompt = f"Already saved: {'; '.join(saved) or 'nothing'}\n\n{session}"
 
     async def ask(entry: str) -> list[Finding]:
-        agent = Agent(_model(entry, home), output_type=Findings, instructions=_TASK)
+        agent = Agent(_model(entry, dirs), output_type=Findings, instructions=_TASK)
         with anyio.fail_after(settings.llm_timeout):
             return (await agent.run(prompt)).output.findings
 

@@ -3,81 +3,84 @@
 import time
 from typing import TYPE_CHECKING
 
-from mdmem.base.errors import MdmemError, invalid, missing_extra
-from mdmem.base.home import read_json, write_json
-from mdmem.base.locks import locked
-from mdmem.capture.sessions import TO_SUMMARISE, Captured
+from mdmem.access.snapshot import Snapshot
+from mdmem.access.view import VaultView
+from mdmem.capture.session_notes import would_publish
+from mdmem.capture.sessions import TO_SUMMARISE, open_sessions, write_sessions
 from mdmem.capture.spool import spool_folder
-from mdmem.index.store import Store
-from mdmem.memory.adding import Draft, drafted
-from mdmem.memory.context import Context
-from mdmem.memory.placing import Placement
-from mdmem.memory.refs import resolve
-from mdmem.memory.ties import link_to
+from mdmem.errors import MdmemError, invalid, missing_extra
+from mdmem.files.locks import locked
+from mdmem.files.state import read_json, write_json
 from mdmem.notes.document import Document
-from mdmem.notes.marks import marks_of
+from mdmem.notes.metadata import SESSION_NOTE, metadata_of
 from mdmem.notes.prose import bullets, contained, headline
-from mdmem.sync.operation import Write
+from mdmem.ops.add import Draft, prepare_draft
+from mdmem.ops.placement import Placement
+from mdmem.ops.relations import link_to
+from mdmem.projects.caller import Caller
+from mdmem.results.sessions import CaptureResult
 
 if TYPE_CHECKING:
     from mdmem.capture.llm import Finding
 
-SUMMARISED = "session_note"
-MOST_FINDINGS, MOST_ATTEMPTS = 5, 3
+MOST_FINDINGS = 5
+MOST_ATTEMPTS = 3
 RETRY_SECONDS = 600
 SESSION_BYTES = 60_000
 
 
-def summarise(context: Context, ref: str) -> Captured:
-    """The session's own note is never changed, so a model that fails costs nothing."""
-    if not context.settings.llm_models:
+def summarise(view: VaultView, ref: str) -> CaptureResult:
+    """Write the findings. The session's note is not changed, so a failing model costs nothing."""
+    if not view.settings.llm_models:
         raise invalid("the summariser is off", "name a model in the setting llm.models")
     try:
         from mdmem.capture.llm import findings_in
     except ImportError:
         raise missing_extra("the summariser", "llm") from None
-    session = context.load(resolve(context, ref))
-    project, link = context.scope.projects.owner(session.path), link_to(session.path)
-    if not project or not session.has_type("session"):
+    session = view.resolve(ref)
+    project = view.scope.projects.owner(session.path)
+    link = link_to(session.path)
+    if not project or not project.folders or not session.has_type("session"):
         raise invalid(
             f"{session.path} is not a project's session", "name one from `mdmem timeline`"
         )
-    writer = context.calling_as(agent="summariser", cwd=None, project=project.folders[0])
-    if writer.hides(session):
+    writer = view.as_caller(Caller("summariser", project=project.folders[0]))
+    if not writer.policy.can_see(session):
         raise invalid(f"{session.path} is hidden from agents", "so it is sent to no model")
+    if would_publish(view, session, project.folders[0] + "note.md"):
+        raise invalid(f"{session.path} is local-only", "notes made from it would be pushed")
+    session_id = metadata_of(session).session
 
-    def titles(store: Store) -> list[str]:
-        own = store.catalog.having("=session", marks_of(session).session or "")
-        keys = own - store.catalog.having("type", "handoff") - writer.hidden(store)
-        return [e.title for e in store.catalog.entries(keys).values() if e.path != session.path]
+    def titles(notes: Snapshot) -> list[str]:
+        keys = notes.having("=session", session_id or "") - notes.of_type("handoff")
+        return [e.title for e in notes.entries_of(keys).values() if e.path != session.path]
 
-    text = context.redact(f"# {session.title}\n{session.body}", SESSION_BYTES)
-    findings = findings_in(text, context.read(titles), context.settings, context.place.home)
-    where = Placement(project.folders[0], {"session": marks_of(session).session}, [])
-    with writer.operation() as operation:
-        notes: dict[str, Document] = {}
-        for finding in findings[:MOST_FINDINGS]:
-            note, _, is_new = drafted(writer, _draft(finding, link, session), where)
-            notes |= {note.path: note} if is_new else {}
-        if notes:
-            writes = [Write(path, None, note.raw) for path, note in notes.items()]
-            operation.write("summarise", f"Summarise: {session.title}", writes)
-    return Captured(list(notes), warnings=operation.warnings)
+    text = view.redact(f"# {session.title}\n{session.body}", SESSION_BYTES)
+    findings = findings_in(text, writer.read(titles), view.settings, view.location.dirs)
+    where = Placement(project.folders[0], {"session": session_id})
+    with writer.transaction() as transaction:
+        drafts = (_draft(finding, link, session) for finding in findings[:MOST_FINDINGS])
+        prepared = (prepare_draft(writer, draft, where)[0] for draft in drafts)
+        new = {change.path: change for change in prepared if not change.before}
+        if new:
+            transaction.commit("summarise", list(new.values()), f"Summarise: {session.title}")
+    return CaptureResult(list(new), [], transaction.warnings)
 
 
 def _draft(finding: "Finding", link: str, session: Document) -> Draft:
     text = contained("\n\n".join(filter(None, (finding.text, bullets(finding.facts)))), below=1)
     # A file that the session never names is one that the model made up.
     files = [name for name in finding.files if name.strip() and name in session.text]
-    keys = {"files": files, "entities": finding.entities[:12], SUMMARISED: link}
+    keys = {"files": files, "entities": finding.entities[:12], SESSION_NOTE: link}
     tags = ["-".join(concept.lower().split()) for concept in finding.concepts[:6]]
     return Draft(headline(finding.title, 120) or session.title, text, finding.type, tags, keys=keys)
 
 
-def summarise_waiting(context: Context) -> Captured:
-    """The sessions that have ended since the last call. One that keeps failing is given up."""
-    done, folder = Captured(), spool_folder(context.place) / TO_SUMMARISE
-    if not context.settings.llm_models or not any(folder.glob("[!.]*")):
+def summarise_waiting(view: VaultView) -> CaptureResult:
+    """Summarise the sessions that have ended. One that keeps failing is given up."""
+    done = CaptureResult([], [], [])
+    folder = spool_folder(view.location) / TO_SUMMARISE
+    if not view.settings.llm_models or not any(folder.glob("[!.]*")):
         return done
     with locked(folder.with_suffix(".lock")):
         for file in sorted(folder.glob("[!.]*")):
@@ -86,7 +89,7 @@ def summarise_waiting(context: Context) -> Captured:
             if attempts > 1 and time.time() - file.stat().st_mtime < RETRY_SECONDS:
                 continue
             try:
-                done.paths += summarise(context, job.get("note", "")).paths
+                done.paths.extend(summarise(view, job.get("note", "")).paths)
             except MdmemError as error:
                 done.warnings.append(f"{job.get('note')} is not summarised: {error}")
                 if error.code == "llm" and attempts < MOST_ATTEMPTS:
@@ -94,3 +97,12 @@ def summarise_waiting(context: Context) -> Captured:
                     continue
             file.unlink()
     return done
+
+
+def capture(view: VaultView, *, end: bool, summarise: bool) -> CaptureResult:
+    paths, _, warnings = write_sessions(view, end_all=end)
+    if summarise:
+        more = summarise_waiting(view)
+        paths = paths + more.paths
+        warnings = warnings + more.warnings
+    return CaptureResult(paths, open_sessions(view.location), warnings)

@@ -25,7 +25,7 @@ _GIT_LOOKING = frozenset("status diff log show branch blame ls-files rev-parse g
 
 
 def text_in(value: Any, depth: int = 0) -> str:
-    """The text of a result or a message, in any of the shapes that clients give it."""
+    """Return the text of a result or a message, in any of the shapes that clients give it."""
     if isinstance(value, dict):
         value = [value.get(key) for key in _OUTPUT_KEYS.split()]
     if isinstance(value, list) and depth < 5:
@@ -34,6 +34,7 @@ def text_in(value: Any, depth: int = 0) -> str:
 
 
 def _only_looks(command: str) -> bool:
+    """Tell whether a command line only looks around, and changes nothing."""
     bare = re.sub(r"""'[^']*'|"[^"]*"|\d?>&\d|\d?> ?/dev/null""", "", command)
     bare = re.sub(r"\b(?:env|xargs)(?: +(?:-\S+|\w+=\S*))*+", "", bare)
     changes = re.search(r">| -(?:delete|exec)\b|\bgit (?:branch -[dDmM]|remote (?!-v)\w)", bare)
@@ -47,20 +48,26 @@ def _only_looks(command: str) -> bool:
 
 
 def _has_failed(response: Any, output: str) -> bool | None:
-    """A client that gives more than the bare output also tells of a failure."""
+    """Tell whether a command failed, or return None if the client does not say.
+
+    A client that gives more than the bare output would also report a failure.
+    """
     if isinstance(response, dict):
         status = next(
             (response[k] for k in ("exit_code", "exitCode", "exit") if k in response), None
         )
         if isinstance(status, int):
             return status != 0
-    if said := re.search(r"(?im)^(?:process )?exit(?:ed with)? code:? (\d{1,9})\b", output):
-        return int(said[1]) != 0
+    if stated := re.search(r"(?im)^(?:process )?exit(?:ed with)? code:? (\d{1,9})\b", output):
+        return int(stated[1]) != 0
     return False if isinstance(response, dict | list) else None
 
 
 def tool_event(name: str, arguments: Any, response: Any, *, failed: bool | None = None) -> Event:
-    """Its action is `OTHER` for what is not worth keeping, mdmem's own tools among them."""
+    """Turn a tool call into an event.
+
+    Its action is `OTHER` for what is not worth keeping, mdmem's own tools among them.
+    """
     given = arguments if isinstance(arguments, dict) else {"command": arguments}
     action = _ACTIONS.get(name.lower(), OTHER)
     command = next((given[k] for k in ("command", "cmd", "CommandLine") if k in given), "")
@@ -72,10 +79,13 @@ def tool_event(name: str, arguments: Any, response: Any, *, failed: bool | None 
         return Event(TOOL, tool=name, action=OTHER if failed else EDIT, files=tuple(named))
     if action == COMMAND and isinstance(command, str) and not _only_looks(command):
         output = text_in(response)
-        told = _has_failed(response, output)
-        failed = failed or (failed if told is None else told)
+        reported = _has_failed(response, output)
+        if not failed and reported is not None:
+            failed = reported
         # A here-document is a file's content.
-        command = re.sub(r"""(?s)(<<-? ?["']?[A-Za-z_]+[^\n]*)\n.*""", r"\1 …", command)
+        opening = re.search(r"""<<-? ?["']?[A-Za-z_]""", command)
+        if opening and (line_end := command.find("\n", opening.end())) >= 0:
+            command = f"{command[:line_end]} …"
         return Event(TOOL, command, tool=name, action=COMMAND, output=output, failed=failed)
     files = tuple(given[key] for key in _FILE_KEYS.split() if isinstance(given.get(key), str))
     if action in (EDIT, READ) and files and not failed:

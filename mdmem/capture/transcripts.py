@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
-from mdmem.base.errors import invalid
-from mdmem.base.redaction import Redactor
-from mdmem.base.settings import Settings
 from mdmem.capture.events import ANSWER, OTHER, PROMPT, TOOL, Event
 from mdmem.capture.spool import cleaned, is_skipped
 from mdmem.capture.tools import text_in, tool_event
+from mdmem.config.settings import Settings
+from mdmem.errors import invalid
 from mdmem.notes.dates import read_date
+from mdmem.privacy.redaction import Redactor
 
 Json = dict[str, Any]
 _HOME = re.compile(r"(?:/home|/Users|[A-Za-z]:\\Users)[/\\][^/\\\s]+")
@@ -23,6 +23,8 @@ RECOGNISED_WITHIN = 50
 
 @dataclass
 class Transcript:
+    """A session or a chat, as it was read from a client's file."""
+
     agent: str
     session: str = ""
     cwd: str = ""
@@ -35,15 +37,26 @@ class Transcript:
 
     def add(self, event: Event, when: object) -> None:
         moment = read_date(when)
-        time = moment.timestamp() if moment else self.events[-1].time if self.events else 0.0
+        if moment:
+            time = moment.timestamp()
+        elif self.events:
+            time = self.events[-1].time
+        else:
+            time = 0.0
         if event.text.strip() or event.files:
             self.events.append(event._replace(time=time))
 
-    def cleaned(self, settings: Settings) -> Iterator[Event]:
-        """It may come from another machine, whose home folder is in its paths."""
+    def cleaned(self, settings: Settings, removed: dict[str, int] | None = None) -> Iterator[Event]:
+        """Yield the events worth keeping, redacted.
+
+        The transcript may come from another machine, so the home folders in its paths are hidden
+        too. What is removed is counted in `removed`.
+        """
         paths = (self.cwd, *(file for event in self.events for file in event.files))
         homes = {home[0] for path in paths if (home := _HOME.match(path))}
         redact = Redactor(settings.privacy_patterns, homes)
+        if removed is not None:
+            redact.removed = removed
         top = self.cwd.replace("\\", "/").rstrip("/") + "/" if self.cwd else ""
         for event in self.events:
             files = tuple(file.replace("\\", "/").removeprefix(top) for file in event.files)
@@ -62,52 +75,62 @@ def as_objects(value: Any) -> list[Json]:
 
 
 def _claude_code(records: Iterable[Json]) -> Transcript:
-    made, calls = Transcript("claude-code"), {}
+    transcript = Transcript("claude-code")
+    calls = {}
     for record in records:
-        kind, when = record.get("type"), record.get("timestamp")
+        kind = record.get("type")
+        when = record.get("timestamp")
         if (
             kind not in ("user", "assistant")
             or record.get("isMeta")
             or record.get("isCompactSummary")
         ):
             continue
-        if not made.session:
-            made.session, made.cwd = str(record.get("sessionId", "")), str(record.get("cwd", ""))
-            made.branch = record.get("gitBranch") or None
-            made.part = str(record.get("agentId", "agent")) if record.get("isSidechain") else ""
-        elif record.get("isSidechain") and not made.part:
+        if not transcript.session:
+            transcript.session = str(record.get("sessionId", ""))
+            transcript.cwd = str(record.get("cwd", ""))
+            transcript.branch = record.get("gitBranch") or None
+            transcript.part = (
+                str(record.get("agentId", "agent")) if record.get("isSidechain") else ""
+            )
+        elif record.get("isSidechain") and not transcript.part:
             continue
         content = as_object(record.get("message")).get("content")
         blocks = as_objects(content) or [{"type": "text", "text": content}]
         text = text_in([block for block in blocks if block.get("type") == "text"])
         if not text.startswith("[Request interrupted"):
-            made.add(Event(PROMPT if kind == "user" else ANSWER, text), when)
+            transcript.add(Event(PROMPT if kind == "user" else ANSWER, text), when)
         for block in blocks:
             if block.get("type") == "tool_use":
                 calls[block.get("id")] = str(block.get("name")), block.get("input")
             elif call := calls.pop(block.get("tool_use_id"), None):
-                made.add(tool_event(*call, block, failed=bool(block.get("is_error"))), when)
-    return made
+                transcript.add(tool_event(*call, block, failed=bool(block.get("is_error"))), when)
+    return transcript
 
 
 def _codex(records: Iterable[Json]) -> Transcript:
-    made, calls = Transcript("codex"), {}
+    transcript = Transcript("codex")
+    calls = {}
     speakers = {"user_message": PROMPT, "UserMessage": PROMPT}
     speakers |= {"agent_message": ANSWER, "AgentMessage": ANSWER}
 
     def say(speaker: str, text: str, when: object) -> None:
-        """Most files have each answer twice, and some only as a response."""
+        """Add a message once. Most files have each answer twice, and some only as a response."""
         event = Event(speaker, text.rpartition("## My request for Codex:")[2])
-        if not made.events or made.events[-1][:2] != event[:2]:
-            made.add(event, when)
+        if not transcript.events or transcript.events[-1][:2] != event[:2]:
+            transcript.add(event, when)
 
     for record in records:
-        payload, when = as_object(record.get("payload")), record.get("timestamp")
-        item, kind = as_object(payload.get("item")) or payload, str(payload.get("type"))
-        if record.get("type") == "session_meta" and not made.session:
-            made.session, made.cwd = str(payload.get("id", "")), str(payload.get("cwd", ""))
+        payload = as_object(record.get("payload"))
+        when = record.get("timestamp")
+        item = as_object(payload.get("item")) or payload
+        kind = str(payload.get("type"))
+        if record.get("type") == "session_meta" and not transcript.session:
+            transcript.session = str(payload.get("id", ""))
+            transcript.cwd = str(payload.get("cwd", ""))
             git = as_object(payload.get("git"))
-            made.branch, made.repository = git.get("branch"), git.get("repository_url")
+            transcript.branch = git.get("branch")
+            transcript.repository = git.get("repository_url")
         elif record.get("type") == "event_msg" and (speaker := speakers.get(str(item.get("type")))):
             say(speaker, text_in(item.get("message") or item.get("content")), when)
         elif kind == "message" and payload.get("role") == "assistant":
@@ -118,15 +141,15 @@ def _codex(records: Iterable[Json]) -> Transcript:
                 arguments = json.loads(arguments or "")
             calls[payload.get("call_id")] = str(payload.get("name")), arguments
         elif kind.endswith("_call_output") and (call := calls.pop(payload.get("call_id"), None)):
-            made.add(tool_event(*call, payload.get("output")), when)
-    return made
+            transcript.add(tool_event(*call, payload.get("output")), when)
+    return transcript
 
 
 def _gemini(records: Iterable[Json]) -> Transcript:
-    made = Transcript("gemini")
+    transcript = Transcript("gemini")
     messages: dict[object, Json] = {}
     for record in records:
-        made.session = made.session or str(record.get("sessionId", ""))
+        transcript.session = transcript.session or str(record.get("sessionId", ""))
         if (rewound := record.get("$rewindTo")) in messages:
             messages = dict(list(messages.items())[: list(messages).index(rewound)])
         listed = as_objects(as_object(record.get("$set")).get("messages") or record.get("messages"))
@@ -134,50 +157,42 @@ def _gemini(records: Iterable[Json]) -> Transcript:
     for message in messages.values():
         when = message.get("timestamp")
         if speaker := {"user": PROMPT, "gemini": ANSWER}.get(str(message.get("type"))):
-            made.add(Event(speaker, text_in(message.get("content"))), when)
+            transcript.add(Event(speaker, text_in(message.get("content"))), when)
         for call in as_objects(message.get("toolCalls")):
             answers = (
                 as_object(each.get("functionResponse")) for each in as_objects(call.get("result"))
             )
             response = [answer.get("response") for answer in answers]
             failed = call.get("status") in ("error", "cancelled")
-            made.add(
+            transcript.add(
                 tool_event(str(call.get("name")), call.get("args"), response, failed=failed), when
             )
-    return made
+    return transcript
 
 
 def opencode(export: Json) -> Transcript:
     info = as_object(export.get("info"))
-    made = Transcript("opencode", str(info.get("id", "")), str(info.get("directory", "")))
-    made.part = made.session if info.get("parentID") else ""
+    transcript = Transcript("opencode", str(info.get("id", "")), str(info.get("directory", "")))
+    transcript.part = transcript.session if info.get("parentID") else ""
     for message in as_objects(export.get("messages")):
         about = as_object(message.get("info"))
-        when, speaker = as_object(about.get("time")).get("created"), about.get("role")
+        when = as_object(about.get("time")).get("created")
+        speaker = about.get("role")
         for part in as_objects(message.get("parts")):
             if part.get("type") == "text" and not part.get("synthetic"):
-                made.add(
-                    Event(
-                        PROMPT if speaker == "user" else ANSWER,
-                        re.sub(r'^"([^"]*)"$', r"\1", text_in(part)),
-                    ),
-                    when,
-                )
+                text = re.sub(r'^"([^"]*)"$', r"\1", text_in(part))
+                transcript.add(Event(PROMPT if speaker == "user" else ANSWER, text), when)
             elif part.get("type") == "tool":
                 state = as_object(part.get("state"))
-                response, failed = (
-                    state | as_object(state.get("metadata")),
-                    state.get("status") == "error",
-                )
-                made.add(
-                    tool_event(str(part.get("tool")), state.get("input"), response, failed=failed),
-                    when,
-                )
-    return made
+                response = state | as_object(state.get("metadata"))
+                failed = state.get("status") == "error"
+                name = str(part.get("tool"))
+                transcript.add(tool_event(name, state.get("input"), response, failed=failed), when)
+    return transcript
 
 
 def from_records(records: Iterator[Json]) -> Transcript | None:
-    """None if they are no transcript."""
+    """Read a transcript of whichever client wrote the records, or return None if they are none."""
     first: list[Json] = []
     for record in records:
         first.append(record)
@@ -195,7 +210,11 @@ def from_records(records: Iterator[Json]) -> Transcript | None:
 
 
 def read_lines(lines: Iterable[str]) -> Iterator[Json]:
-    """A later record that was cut short is empty: the client was killed, or is still writing."""
+    """Yield the JSON object on each line.
+
+    A record after the first that was cut short comes as an empty one: the client was killed, or is
+    still writing.
+    """
     for number, line in enumerate(filter(str.strip, lines), 1):
         try:
             yield as_object(json.loads(line, strict=False))

@@ -1,12 +1,29 @@
 """Commands for starting and stopping work: the briefing, handoffs and the log."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
-from mdmem.cli.app import App, all_option, command, complete_ref, project_option
-from mdmem.cli.output import dim, local_time, path, report, safe, strong, warn
+from mdmem.cli.app import App
+from mdmem.cli.command import command
+from mdmem.cli.options import all_option, complete_ref, project_option
+from mdmem.cli.output import dim, local_time, path, report, report_list, safe, strong, warn
+
+if TYPE_CHECKING:
+    from mdmem.results.briefing import Handoff
+    from mdmem.results.sessions import Injected
+
+
+def _report_last(injected: Injected, as_json: bool) -> None:
+    assert injected.time, "a session that was briefed has a time"
+    about = f"{injected.agent}, session {injected.session}, {local_time(injected.time)}"
+    if not injected.text:
+        about += ": there was nothing to tell"
+    click.echo(dim(about), err=True)
+    report(injected, as_json, lambda _: safe(injected.text).splitlines())
 
 
 @command("context")
@@ -24,7 +41,15 @@ from mdmem.cli.output import dim, local_time, path, report, safe, strong, warn
     help="Keep the project's part in a section of AGENTS.md or CLAUDE.md.",
 )
 @project_option
-def context(app: App, as_json: bool, last: bool, file: str | None, **options: Any) -> None:
+def context(
+    app: App,
+    as_json: bool,
+    budget: int | None,
+    query: str | None,
+    last: bool,
+    file: str | None,
+    project: str | None,
+) -> None:
     """Print the briefing that an agent gets in this folder.
 
     \b
@@ -32,19 +57,16 @@ def context(app: App, as_json: bool, last: bool, file: str | None, **options: An
       mdmem context --budget 800 --query "login timeouts"
     """
     if last:
-        told = app.call("last_injected")
-        about = f"{told['agent']}, session {told['session']}, {local_time(told['time'])}"
-        click.echo(dim(about + ("" if told["text"] else ": there was nothing to tell")), err=True)
-        return report(told, as_json, lambda r: safe(r["text"]).splitlines())
-    if file is not None:
-        done = app.call("write_context", file=file, **options)
-        verb = "Wrote" if done["changed"] else "No change to"
-        return report(done, as_json, lambda _: [f"{verb} {path(done['file'])}"])
-    result = app.call("context", **options)
-    report(result, as_json, lambda r: safe(r["text"]).splitlines())
-    if not result["text"] and not as_json:
-        warn("nothing fits in that budget")
-    return None
+        _report_last(app.vault().last_injected(), as_json)
+    elif file is not None:
+        section = app.vault(project).write_context(file, budget=budget, query=query)
+        verb = "Wrote" if section.changed else "No change to"
+        report(section, as_json, lambda _: [f"{verb} {path(section.file)}"])
+    else:
+        briefing = app.vault(project).context(budget=budget, query=query)
+        report(briefing, as_json, lambda _: safe(briefing.text).splitlines())
+        if not briefing.text and not as_json:
+            warn("nothing fits in that budget")
 
 
 @click.group("handoff")
@@ -64,69 +86,75 @@ def handoff() -> None:
 )
 @click.option("--question", "questions", multiple=True, metavar="TEXT", help="An open question.")
 @project_option
-def begin(app: App, as_json: bool, summary: str, **options: Any) -> None:
+def begin(
+    app: App,
+    as_json: bool,
+    summary: str,
+    next_steps: tuple[str, ...],
+    questions: tuple[str, ...],
+    project: str | None,
+) -> None:
     """Write a handoff for this branch, and push it. It expires after 14 days.
 
     \b
     Example:
       mdmem handoff begin --summary "Moved sessions to Redis" --question "Keep the old table?"
     """
-    note = app.call("begin_handoff", summary=app.text(summary), **options)
-    report(note, as_json, lambda _: [f"Left {path(note['path'])}"])
+    vault = app.vault(project)
+    note = vault.begin_handoff(app.text(summary), next_steps=next_steps, questions=questions)
+    report(note, as_json, lambda _: [f"Left {path(note.path)}"])
+
+
+def _handoff_lines(handoffs: list[Handoff]) -> Iterator[str]:
+    for each in handoffs:
+        star = "*" if each.current else " "
+        about = ", ".join(filter(None, (local_time(each.created), each.branch, each.agent)))
+        yield f"{star} {strong(each.title)}  {dim(about)}"
+        yield f"  {path(each.path)}"
+    if not handoffs:
+        click.echo("There is no open handoff.", err=True)
 
 
 @command("list")
 @project_option
 @all_option
-def list_handoffs(app: App, as_json: bool, **options: Any) -> None:
+def list_handoffs(app: App, as_json: bool, project: str | None, every_project: bool) -> None:
     """List the open handoffs, newest first. A star marks this branch's.
 
     \b
     Example:
       mdmem handoff list
     """
-
-    def render(result: Any) -> Iterator[str]:
-        for each in result["handoffs"]:
-            about = ", ".join(
-                filter(None, (local_time(each["created"]), each["branch"], each["agent"]))
-            )
-            yield f"{'*' if each['current'] else ' '} {strong(each['title'])}  {dim(about)}"
-            yield f"  {path(each['path'])}"
-        if not result["handoffs"]:
-            click.echo("There is no open handoff.", err=True)
-
-    report(app.call("handoffs", **options), as_json, render)
+    handoffs = app.vault(project, every=every_project).handoffs()
+    report_list("handoffs", handoffs, as_json, _handoff_lines)
 
 
 @command("accept")
 @click.argument("ref", required=False, shell_complete=complete_ref)
 @project_option
-def accept(app: App, as_json: bool, **options: Any) -> None:
+def accept(app: App, as_json: bool, ref: str | None, project: str | None) -> None:
     """Print a handoff, and close it on every machine. By default, this branch's newest.
 
     \b
     Example:
       mdmem handoff accept
     """
-    note = app.call("accept_handoff", **options)
-    report(
-        note, as_json, lambda _: [f"Accepted {path(note['path'])}\n", safe(note["body"]).rstrip()]
-    )
+    note = app.vault(project).accept_handoff(ref)
+    report(note, as_json, lambda _: [f"Accepted {path(note.path)}\n", safe(note.body).rstrip()])
 
 
 @command("log")
 @click.argument("text")
 @project_option
-def log(app: App, as_json: bool, text: str, **options: Any) -> None:
+def log(app: App, as_json: bool, text: str, project: str | None) -> None:
     """Add a line to today's work log. TEXT may be - for standard input.
 
     \b
     Example:
       mdmem log "Ruled out the proxy as the cause"
     """
-    note = app.call("log", text=app.text(text), **options)
-    report(note, as_json, lambda _: [f"Logged in {path(note['path'])}"])
+    note = app.vault(project).log(app.text(text))
+    report(note, as_json, lambda _: [f"Logged in {path(note.path)}"])
 
 
 for _subcommand in (begin, list_handoffs, accept):

@@ -2,7 +2,8 @@
 
 import click
 
-from mdmem.cli.app import App, command
+from mdmem.cli.app import App
+from mdmem.cli.command import command
 
 
 @command("completion", reports=False)
@@ -18,11 +19,8 @@ def completion(app: App, shell: str) -> None:
 
     script = get_completion_class(shell)
     assert script, "click knows each of these shells"
-    click.echo(
-        script(
-            click.get_current_context().find_root().command, {}, "mdmem", "_MDMEM_COMPLETE"
-        ).source()
-    )
+    root = click.get_current_context().find_root().command
+    click.echo(script(root, {}, "mdmem", "_MDMEM_COMPLETE").source())
 
 
 COMMANDS = [completion]

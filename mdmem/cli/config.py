@@ -1,24 +1,53 @@
 """The `config` commands."""
 
+from __future__ import annotations
+
 import json
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
-from mdmem.base.settings import RULES, known
-from mdmem.cli.app import App, command
-from mdmem.cli.output import dim, report, safe, strong
+from mdmem.cli.app import App
+from mdmem.cli.command import command
+from mdmem.cli.output import dim, report, report_list, safe, strong
+from mdmem.config.settings import RULES, known
+
+if TYPE_CHECKING:
+    from mdmem.results.settings import Setting, SettingChange
 
 key_argument = click.argument(
     "key", shell_complete=lambda _, __, typed: [k for k in RULES if k.startswith(typed)]
 )
-shared_option = click.option("--shared", is_flag=True, help="In the vault, for every machine.")
+shared_option = click.option(
+    "--shared/--local",
+    default=None,
+    help="In the vault's file, for every machine, or in your own. "
+    "By default, agents.hide and sync.local go to the vault's file and all else to your own.",
+)
 
 
-def _settings(app: App) -> list[dict[str, Any]]:
-    with app.vault() as vault:
-        return [vars(setting) for setting in vault.settings()]
+class SettingsResult(NamedTuple):
+    settings: list[Setting]
+    file: str
+    warnings: Sequence[str]
+
+
+class ChangedSetting(NamedTuple):
+    key: str
+    value: object
+    source: str
+    about: str
+    warnings: Sequence[str]
+
+
+def _settings(app: App) -> list[Setting]:
+    with app.local_vault() as vault:
+        return vault.settings()
+
+
+def _setting(app: App, key: str) -> Setting:
+    return next(setting for setting in _settings(app) if setting.key == known(key))
 
 
 def _shown(value: object) -> str:
@@ -27,13 +56,14 @@ def _shown(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _line(setting: dict[str, Any]) -> str:
-    source = "" if setting["source"] == "default" else dim(f"  (from {setting['source']})")
-    return f"{strong(setting['key'])} = {safe(_shown(setting['value']))}{source}"
+def _setting_line(setting: Setting | ChangedSetting) -> str:
+    source = "" if setting.source == "default" else dim(f"  (from {setting.source})")
+    return f"{strong(setting.key)} = {safe(_shown(setting.value))}{source}"
 
 
-def _one(app: App, key: str) -> dict[str, Any]:
-    return next(setting for setting in _settings(app) if setting["key"] == known(key))
+def _settings_lines(result: SettingsResult) -> Iterator[str]:
+    yield from map(_setting_line, result.settings)
+    yield dim(f"\nYour settings file: {result.file}")
 
 
 @click.group("config", invoke_without_command=True)
@@ -46,15 +76,13 @@ def config(ctx: click.Context, as_json: bool) -> None:
     Example:
       mdmem config set sync.interval 30
     """
-
-    def render(result: Any) -> Iterator[str]:
-        yield from map(_line, result["settings"])
-        yield dim(f"\nYour settings file: {result['file']}")
-
     if ctx.invoked_subcommand is None:
-        app = ctx.obj
-        result = {"settings": _settings(app), "file": str(app.place.home.config_file)}
-        report(result | {"warnings": app.settings.warnings}, as_json, render)
+        app: App = ctx.obj
+        file = str(app.location.dirs.config_file)
+        # The warnings quote the settings, which name what is hidden.
+        warnings = () if app.caller.agent else app.settings.warnings
+        result = SettingsResult(_settings(app), file, warnings)
+        report(result, as_json, _settings_lines)
 
 
 @command("get")
@@ -66,13 +94,18 @@ def get(app: App, as_json: bool, key: str) -> None:
     Example:
       mdmem config get sync.interval
     """
-    report(_one(app, key), as_json, lambda setting: [safe(_shown(setting["value"]))])
+    setting = _setting(app, key)
+    report(setting, as_json, lambda _: [safe(_shown(setting.value))])
 
 
-def _change(app: App, as_json: bool, key: str, value: str | None, **how: bool) -> None:
-    with app.vault() as vault:
-        warnings = vault.configure(key, value, **how)
-    report(_one(app, key) | {"warnings": warnings}, as_json, lambda setting: [_line(setting)])
+def _change(
+    app: App, as_json: bool, key: str, value: str | None, *, shared: bool | None, add: bool
+) -> None:
+    with app.local_vault() as vault:
+        warnings = vault.configure(key, value, shared=shared, add=add)
+    setting = _setting(app, key)
+    result = ChangedSetting(setting.key, setting.value, setting.source, setting.about, warnings)
+    report(result, as_json, lambda _: [_setting_line(result)])
 
 
 @command("set")
@@ -80,30 +113,51 @@ def _change(app: App, as_json: bool, key: str, value: str | None, **how: bool) -
 @click.argument("value")
 @shared_option
 @click.option("--add", is_flag=True, help="Add to a list, instead of replacing it.")
-def set_(app: App, as_json: bool, key: str, value: str, **how: bool) -> None:
+def set_(app: App, as_json: bool, key: str, value: str, shared: bool | None, add: bool) -> None:
     """Change a setting. A list has commas between its items.
 
     \b
     Example:
-      mdmem config set agents.hide diary/,health/ --add --shared
+      mdmem config set agents.hide diary/,health/ --add
     """
-    _change(app, as_json, key, value, **how)
+    _change(app, as_json, key, value, shared=shared, add=add)
 
 
 @command("unset")
 @key_argument
 @shared_option
-def unset(app: App, as_json: bool, key: str, shared: bool) -> None:
+def unset(app: App, as_json: bool, key: str, shared: bool | None) -> None:
     """Remove a setting, so that its default applies.
 
     \b
     Example:
       mdmem config unset sync.interval
     """
-    _change(app, as_json, key, None, shared=shared)
+    _change(app, as_json, key, None, shared=shared, add=False)
 
 
-for _subcommand in (get, set_, unset):
+def _lifted_lines(changes: list[SettingChange]) -> Iterator[str]:
+    for change in changes:
+        lifted = [pattern for pattern in change.before if pattern not in change.after]
+        yield f"{strong(change.key)} no longer has {safe(', '.join(lifted))} on this machine."
+    if not changes:
+        yield "This machine keeps nothing that the vault's settings have dropped."
+
+
+@command("lift")
+@click.argument("key", required=False)
+def lift(app: App, as_json: bool, key: str | None) -> None:
+    """End a protection that the vault's settings have dropped, and this machine has kept.
+
+    \b
+    Example:
+      mdmem config lift agents.hide
+    """
+    with app.local_vault() as vault:
+        report_list("lifted", vault.lift(key), as_json, _lifted_lines)
+
+
+for _subcommand in (get, set_, unset, lift):
     config.add_command(_subcommand)
 
 COMMANDS = [config]

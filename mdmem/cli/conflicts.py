@@ -1,21 +1,35 @@
 """The `conflicts` commands."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
-from mdmem.cli.app import App, command
-from mdmem.cli.notes import ref_argument
-from mdmem.cli.output import dim, local_time, path, report, safe, strong
+from mdmem.cli.app import App
+from mdmem.cli.command import command
+from mdmem.cli.options import ref_argument
+from mdmem.cli.output import DIFF_COLOURS, dim, local_time, path, report, report_list, safe, strong
+
+if TYPE_CHECKING:
+    from mdmem.results.history import Conflict, ConflictSides, Side
 
 _MEANINGS = {
     "same-line": "both versions of a line are kept, one after the other",
     "same-key": "a key was set twice; a losing value is under merge_conflicts",
     "delete-edit": "it was removed on one side and changed on the other, and is kept",
     "two-files": "the other version is {copy}",
+    "two-places": "it was moved to a hidden place and to another, and stays in the hidden one",
     "overwritten": "a save undid newer text; `mdmem conflicts merge` brings it back",
 }
+
+
+def _conflict_lines(found: list[Conflict]) -> Iterator[str]:
+    for each in found:
+        meaning = _MEANINGS.get(each.kind, "").format(copy=each.copy)
+        yield f"{path(each.path)}  {strong(each.kind)}  {dim(meaning)}"
+    yield "Next: mdmem conflicts show PATH" if found else "No conflicts."
 
 
 @click.group("conflicts", invoke_without_command=True)
@@ -28,15 +42,43 @@ def conflicts(ctx: click.Context, as_json: bool) -> None:
     Example:
       mdmem conflicts
     """
-
-    def render(result: Any) -> Iterator[str]:
-        for each in result["conflicts"]:
-            meaning = _MEANINGS.get(each["kind"], "").format(copy=each["copy"])
-            yield f"{path(each['path'])}  {strong(each['kind'])}  {dim(meaning)}"
-        yield "Next: mdmem conflicts show PATH" if result["conflicts"] else "No conflicts."
-
     if ctx.invoked_subcommand is None:
-        report(ctx.obj.call("conflicts"), as_json, render)
+        app: App = ctx.obj
+        report_list("conflicts", app.vault().conflicts(), as_json, _conflict_lines)
+
+
+def _side_line(sign: str, number: int, side: Side, kind: str) -> str:
+    if kind == "two-places":
+        action = f"moved to {safe(side.path)}"
+    elif side.deleted:
+        action = "removed"
+    elif side.text is None:
+        action = "saved (binary)"
+    else:
+        action = "saved"
+    device = "this machine" if side.this_device else side.device
+    who = safe(" on ".join(filter(None, (side.author, device))))
+    line = f"{sign} side {number}: {action} by {who}, {local_time(side.time)}"
+    return click.style(line, fg=DIFF_COLOURS[sign])
+
+
+def _sides_lines(conflict: ConflictSides) -> Iterator[str]:
+    from difflib import unified_diff
+
+    first, second = conflict.sides
+    yield f"{path(conflict.path)}  {strong(conflict.kind)}"
+    yield _side_line("-", 1, first, conflict.kind)
+    yield _side_line("+", 2, second, conflict.kind)
+    before = (first.text or "").splitlines()
+    after = (second.text or "").splitlines()
+    # A diff's first two lines name its files, which the sides have done.
+    for line in list(unified_diff(before, after, lineterm=""))[2:]:
+        if line.startswith("@@"):
+            yield dim("…")
+        else:
+            yield click.style(safe(line), fg=DIFF_COLOURS.get(line[:1]))
+    merge = " | merge PATH" if conflict.kind == "overwritten" else ""
+    yield f"\nNext: mdmem conflicts take PATH 1 | take PATH 2{merge} | dismiss PATH"
 
 
 @command("show")
@@ -48,42 +90,13 @@ def show(app: App, as_json: bool, ref: str) -> None:
     Example:
       mdmem conflicts show "Staging port"
     """
-    from difflib import unified_diff
-
-    def render(result: Any) -> Iterator[str]:
-        yield f"{path(result['path'])}  {strong(result['kind'])}"
-        colours = {"-": "red", "+": "green"}
-        for number, (sign, side) in enumerate(zip(colours, result["sides"], strict=True), 1):
-            what = (
-                "removed"
-                if side["deleted"]
-                else "saved"
-                if side["text"] is not None
-                else "saved (binary)"
-            )
-            device = "this machine" if side["this_device"] else side["device"]
-            who = safe(" on ".join(filter(None, (side["author"], device))))
-            yield click.style(
-                f"{sign} side {number}: {what} by {who}, {local_time(side['time'])}",
-                fg=colours[sign],
-            )
-        one, other = ((side["text"] or "").splitlines() for side in result["sides"])
-        for line in list(unified_diff(one, other, lineterm=""))[2:]:
-            yield (
-                dim("…")
-                if line.startswith("@@")
-                else click.style(safe(line), fg=colours.get(line[:1]))
-            )
-        merge = " | merge PATH" if result["kind"] == "overwritten" else ""
-        yield f"\nNext: mdmem conflicts take PATH 1 | take PATH 2{merge} | dismiss PATH"
-
-    report(app.call("conflict", ref=ref), as_json, render)
+    report(app.vault().conflict(ref), as_json, _sides_lines)
 
 
 def _settle(app: App, as_json: bool, ref: str | None, choice: str) -> None:
     verb = "Dismissed" if choice == "dismiss" else "Resolved"
-    result = app.call("resolve", ref=ref, choice=choice)
-    report(result, as_json, lambda r: (f"{verb} {path(each)}" for each in r["paths"]))
+    result = app.vault().resolve(ref, choice)
+    report(result, as_json, lambda _: [f"{verb} {path(each)}" for each in result.paths])
 
 
 @command("take")

@@ -1,15 +1,35 @@
 """The command that checks a whole installation."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
-from mdmem.cli.app import App, command
+from mdmem.cli.app import App
+from mdmem.cli.command import command
 from mdmem.cli.output import report, safe
 
+if TYPE_CHECKING:
+    from mdmem.doctor.check import Check
+
 _MARKS = {"ok": ("ok", "green"), "warning": ("look", "yellow"), "failed": ("FAIL", "red")}
+
+
+class DoctorResult(NamedTuple):
+    ok: bool
+    checks: list[Check]
+
+
+def _check_lines(result: DoctorResult) -> Iterator[str]:
+    for check in result.checks:
+        word, colour = _MARKS[check.state]
+        mark = click.style(word.ljust(5), fg=colour)
+        yield f"{mark}{check.name.ljust(15)}{safe(check.detail)}"
+        if check.fix:
+            yield f"{' ' * 20}Fix: {safe(check.fix)}"
 
 
 @command("doctor")
@@ -20,18 +40,13 @@ def doctor(app: App, as_json: bool) -> None:
     Example:
       mdmem doctor
     """
+    app.require_owner("examine the whole vault")
+    from mdmem.doctor.check import FAILED
     from mdmem.doctor.checks import examine
 
-    def render(result: Any) -> Iterator[str]:
-        for each in result["checks"]:
-            word, colour = _MARKS[each["state"]]
-            mark = click.style(word.ljust(5), fg=colour)
-            yield f"{mark}{each['name'].ljust(15)}{safe(each['detail'])}"
-            yield from [f"{' ' * 20}Fix: {safe(each['fix'])}"] if each["fix"] else ()
-
     checks = examine(app.named, app.caller)
-    healthy = all(each.state != "failed" for each in checks)
-    report({"ok": healthy, "checks": [each._asdict() for each in checks]}, as_json, render)
+    healthy = all(check.state != FAILED for check in checks)
+    report(DoctorResult(healthy, checks), as_json, _check_lines)
     sys.exit(0 if healthy else 1)
 
 

@@ -4,12 +4,25 @@ import gc
 import sys
 
 
+def _split_global_options(words: list[str]) -> tuple[dict[str, str], list[str]]:
+    """Return the `--vault` and `--cwd` that come before the command, and the remaining words."""
+    options = {}
+    while len(words) > 1:
+        name, equals, value = words[0].partition("=")
+        if name not in ("--vault", "--cwd"):
+            break
+        if equals:
+            options[name] = value
+            words = words[1:]
+        else:
+            options[name] = words[1]
+            words = words[2:]
+    return options, words
+
+
 def main() -> None:
     gc.set_threshold(50_000)  # Imports and indexing make many small objects, and few cycles.
-    words, options = sys.argv[1:], {}
-    while len(words) > 1 and (typed := words[0].split("=", 1))[0] in ("--vault", "--cwd"):
-        name, value, *words = *typed, *words[1:]
-        options[name] = value
+    options, words = _split_global_options(sys.argv[1:])
     if words[:1] == ["hook"] and words[1:] not in (["--help"], ["-h"]):
         from mdmem.cli.hook import run_hook
 

@@ -1,19 +1,32 @@
 """Commands that look back, and bring things back."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
-from mdmem.cli.app import App, command, complete_ref
-from mdmem.cli.output import dim, local_time, path, report, safe
+from mdmem.cli.app import App
+from mdmem.cli.command import command
+from mdmem.cli.options import complete_ref
+from mdmem.cli.output import dim, local_time, path, report, report_list, safe
+
+if TYPE_CHECKING:
+    from mdmem.results.history import Revision, TrashEntry
 
 DEFAULT_REVISIONS = 30
 
 
-def _who(entry: dict[str, Any]) -> str:
-    person = entry["agent"] or entry.get("author")
-    return " on ".join(filter(None, (person, entry["device"])))
+def _who(person: str | None, device: str | None) -> str:
+    return dim(" on ".join(filter(None, (person, device))))
+
+
+def _revision_lines(revisions: list[Revision]) -> Iterator[str]:
+    for each in revisions:
+        rev = click.style(each.rev[:8], fg="yellow")
+        who = _who(each.agent or each.author, each.device)
+        yield f"{rev}  {local_time(each.time)}  {safe(each.subject)}  {who}"
 
 
 @command("history")
@@ -32,14 +45,17 @@ def history(app: App, as_json: bool, ref: str | None, limit: int | None) -> None
     Example:
       mdmem history "Staging port"
     """
+    if limit is None and not ref:
+        limit = DEFAULT_REVISIONS
+    report_list("history", app.vault().history(ref, limit=limit), as_json, _revision_lines)
 
-    def render(result: Any) -> Iterator[str]:
-        for each in result["history"]:
-            rev = click.style(each["rev"][:8], fg="yellow")
-            yield f"{rev}  {local_time(each['time'])}  {safe(each['subject'])}  {dim(_who(each))}"
 
-    limit = limit or (None if ref else DEFAULT_REVISIONS)
-    report(app.call("history", ref=ref, limit=limit), as_json, render)
+def _trash_lines(entries: list[TrashEntry]) -> Iterator[str]:
+    for each in entries:
+        when = local_time(each.time) if each.time else "not committed".ljust(16)
+        yield f"{when}  {path(each.path)}  {safe(each.title)}  {_who(each.agent, each.device)}"
+    if not entries:
+        click.echo("The trash is empty.", err=True)
 
 
 @command("trash")
@@ -50,15 +66,7 @@ def trash(app: App, as_json: bool) -> None:
     Example:
       mdmem trash
     """
-
-    def render(result: Any) -> Iterator[str]:
-        for each in result["trash"]:
-            when = local_time(each["time"]) if each["time"] else "not committed".ljust(16)
-            yield f"{when}  {path(each['path'])}  {safe(each['title'])}  {dim(_who(each))}"
-        if not result["trash"]:
-            click.echo("The trash is empty.", err=True)
-
-    report(app.call("trash"), as_json, render)
+    report_list("trash", app.vault().trash(), as_json, _trash_lines)
 
 
 @command("restore")
@@ -67,14 +75,14 @@ def trash(app: App, as_json: bool) -> None:
 def restore(app: App, as_json: bool, ref: str | None, at: str | None) -> None:
     """Bring back a removed note, or an old version of one.
 
-    With no REF, bring back the files of a mass deletion that sync is holding.
+    With no REF, take back a mass change, as `holds revert` does.
 
     \b
     Example:
       mdmem restore "Staging port" --at 2026-03-14
     """
-    result = app.call("restore", ref=ref, at=at)
-    report(result, as_json, lambda r: (f"Restored {path(each)}" for each in r["paths"]))
+    result = app.vault().restore(ref, at=at)
+    report(result, as_json, lambda _: [f"Restored {path(each)}" for each in result.paths])
 
 
 @command("undo")
@@ -88,8 +96,8 @@ def undo(app: App, as_json: bool, rev: str | None) -> None:
     Example:
       mdmem undo
     """
-    result = app.call("undo", rev=rev)
-    report(result, as_json, lambda r: [f"Undid {r['rev'][:8]}: {safe(r['subject'])}"])
+    result = app.vault().undo(rev)
+    report(result, as_json, lambda _: [f"Undid {result.rev[:8]}: {safe(result.subject)}"])
 
 
 COMMANDS = [history, trash, restore, undo]

@@ -6,35 +6,44 @@ import sys
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from mdmem.base.errors import MdmemError, storage_errors
-from mdmem.base.home import Home
-from mdmem.base.routes import OFF
-from mdmem.base.settings import load_settings, switch
 from mdmem.capture.activity import note_event
 from mdmem.clients.hook import answer, read_report
 from mdmem.clients.payloads import ADAPTERS
+from mdmem.config.dirs import AppDirs
+from mdmem.config.routes import OFF
+from mdmem.config.settings import load_settings, switch
+from mdmem.errors import MdmemError, storage_errors
 
 
 def _arguments(words: list[str]) -> tuple[str, str]:
-    """`CLIENT [EVENT] [--env NAME=VALUE]...`, since no way to set a variable suits every shell."""
-    plain, rest = [], iter(words)
+    """Parse `CLIENT [EVENT] [--env NAME=VALUE]...`, and set those variables.
+
+    `--env` exists because no way to set a variable suits every shell.
+    """
+    plain = []
+    rest = iter(words)
     for word in rest:
         if word != "--env":
             plain.append(word)
-        elif (pair := next(rest, "").partition("="))[0]:
-            os.environ[pair[0]] = pair[2]
-    client, event, *_ = (*plain, "", "")
+            continue
+        name, _, value = next(rest, "").partition("=")
+        if name:
+            os.environ[name] = value
+    client = plain[0] if plain else ""
+    event = plain[1] if len(plain) > 1 else ""
     return client, event
 
 
 def run_hook(words: list[str], vault: str | None, cwd: str | None) -> NoReturn:
     reply: dict[str, Any] = {}
-    client, event, problem = "", "unknown", None
+    client = ""
+    event = "unknown"
+    problem = None
     is_off = switch("MDMEM_OFF", default=False)
     try:
         with storage_errors():
             client, named = _arguments(words)
-            limit = load_settings(Home()).limits_hook
+            limit = load_settings(AppDirs()).limits_hook
             payload = b"" if sys.stdin.isatty() else sys.stdin.buffer.read(limit + 1)
             if not is_off:
                 report = read_report(client, payload, named, limit)
@@ -47,11 +56,11 @@ def run_hook(words: list[str], vault: str | None, cwd: str | None) -> NoReturn:
         import traceback
 
         # Its message might quote the payload.
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        problem = f"{type(error).__name__} in {os.path.basename(place.filename)}:{place.lineno}"
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        problem = f"{type(error).__name__} in {os.path.basename(frame.filename)}:{frame.lineno}"
     with suppress(Exception):
         if not is_off:
-            note_event(Home(), client if client in ADAPTERS else "unknown", event, problem)
+            note_event(AppDirs(), client if client in ADAPTERS else "unknown", event, problem)
     with suppress(Exception):
         print(json.dumps(reply), flush=True)
     os._exit(0)  # Work that took too long may still be running in a thread.

@@ -1,52 +1,89 @@
 """The `links` command."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, TypedDict
 
 import click
 
-from mdmem.cli.app import App, command, complete_ref
+from mdmem.cli.app import App
+from mdmem.cli.command import command
+from mdmem.cli.options import complete_ref
 from mdmem.cli.output import dim, path, report, safe, strong
+
+if TYPE_CHECKING:
+    from mdmem.results.links import LinkEnd, LooseEnds, NoteLinks
+
+
+class ChosenLooseEnds(TypedDict, total=False):
+    """A key is left out when only the other one was asked for."""
+
+    broken: list[LinkEnd]
+    orphans: list[str]
 
 
 def _section(title: str, lines: Iterable[str]) -> Iterator[str]:
-    if shown := list(dict.fromkeys(lines)):
+    distinct = dict.fromkeys(lines)
+    if distinct:
         yield strong(title)
-        yield from (f"  {line}" for line in shown)
+    for line in distinct:
+        yield f"  {line}"
 
 
-def _link(end: dict[str, Any]) -> str:
-    if not end["path"]:
-        return click.style(safe(end["target"]), fg="red") + dim(f"  broken, line {end['line']}")
-    return f"{path(end['path'])}  {safe(end['title'] or '')}  {dim('(' + end['kind'] + ')')}"
+def _note_line(note_path: str, title: str, remark: str) -> str:
+    return f"{path(note_path)}  {safe(title)}  {dim(f'({remark})')}"
 
 
-def _of_note(found: dict[str, Any]) -> Iterator[str]:
-    def named(note: dict[str, Any], remark: str) -> str:
-        return f"{path(note['path'])}  {safe(note['title'])}  {dim(f'({remark})')}"
+def _link_line(end: LinkEnd) -> str:
+    if not end.path:
+        return click.style(safe(end.target), fg="red") + dim(f"  broken, line {end.line}")
+    return _note_line(end.path, end.title or "", end.kind)
 
-    yield path(found["path"])
-    if not found["links"] and not found["backlinks"]:
+
+def _links_lines(found: NoteLinks) -> Iterator[str]:
+    further = [
+        _note_line(each.path, each.title, f"{each.depth} links away")
+        for each in found.neighbours
+        if each.depth > 1
+    ]
+    related = [
+        _note_line(each.path, each.title, ", ".join(each.shares[:3])) for each in found.related
+    ]
+    yield path(found.path)
+    if not found.links and not found.backlinks:
         yield "It has no links, in or out."
-    yield from _section("Links", map(_link, found["links"]))
-    yield from _section("Backlinks", map(_link, found["backlinks"]))
-    further = (n for n in found["neighbours"] if n["depth"] > 1)
-    yield from _section("Further", (named(n, f"{n['depth']} links away") for n in further))
-    yield from _section("Related", (named(n, ", ".join(n["shares"][:3])) for n in found["related"]))
-    for key in ("tags", "files", "symbols"):
-        yield from (
-            [f"{strong(key.capitalize())} {safe(', '.join(found[key]))}"] if found[key] else []
-        )
+    yield from _section("Links", map(_link_line, found.links))
+    yield from _section("Backlinks", map(_link_line, found.backlinks))
+    yield from _section("Further", further)
+    yield from _section("Related", related)
+    for label, names in (("Tags", found.tags), ("Files", found.files), ("Symbols", found.symbols)):
+        if names:
+            yield f"{strong(label)} {safe(', '.join(names))}"
 
 
-def _of_vault(found: dict[str, Any]) -> Iterator[str]:
-    broken = (
-        f"{path(b['path'])}{dim(':' + str(b['line']))}  {safe(b['target'])}"
-        for b in found.get("broken", ())
-    )
-    yield from _section("Broken links", broken)
-    yield from _section("Orphans", map(path, found.get("orphans", ())))
-    yield from (f"No {key.replace('broken', 'broken links')}." for key in found if not found[key])
+def _broken_line(end: LinkEnd) -> str:
+    return f"{path(end.path or '')}{dim(f':{end.line}')}  {safe(end.target)}"
+
+
+def _loose_ends_lines(found: LooseEnds, *, broken: bool, orphans: bool) -> Iterator[str]:
+    if broken:
+        yield from _section("Broken links", map(_broken_line, found.broken))
+    if orphans:
+        yield from _section("Orphans", map(path, found.orphans))
+    if broken and not found.broken:
+        yield "No broken links."
+    if orphans and not found.orphans:
+        yield "No orphans."
+
+
+def _report_loose_ends(found: LooseEnds, as_json: bool, *, broken: bool, orphans: bool) -> None:
+    chosen = ChosenLooseEnds()
+    if broken:
+        chosen["broken"] = found.broken
+    if orphans:
+        chosen["orphans"] = found.orphans
+    report(chosen, as_json, lambda _: _loose_ends_lines(found, broken=broken, orphans=orphans))
 
 
 @command("links")
@@ -56,24 +93,23 @@ def _of_vault(found: dict[str, Any]) -> Iterator[str]:
 )
 @click.option("--broken", is_flag=True, help="Only the vault's broken links.")
 @click.option("--orphans", is_flag=True, help="Only the notes with no link in or out.")
-def links(app: App, as_json: bool, ref: str | None, depth: int, **only: bool) -> None:
+def links(
+    app: App, as_json: bool, ref: str | None, depth: int, broken: bool, orphans: bool
+) -> None:
     """Show a note's links, backlinks and related notes; with no REF, broken links and orphans.
 
     \b
     Example:
       mdmem links "Staging port" --depth 2
     """
-    if ref and any(only.values()):
+    if ref and (broken or orphans):
         raise click.UsageError("--broken and --orphans are about the whole vault; give no REF")
     if ref:
-        report(app.call("links", ref=ref, depth=depth), as_json, _of_note)
+        report(app.vault().links(ref, depth=depth), as_json, _links_lines)
+    elif broken or orphans:
+        _report_loose_ends(app.vault().loose_ends(), as_json, broken=broken, orphans=orphans)
     else:
-        found = app.call("loose_ends")
-        report(
-            {key: found[key] for key in found if only[key] or not any(only.values())},
-            as_json,
-            _of_vault,
-        )
+        _report_loose_ends(app.vault().loose_ends(), as_json, broken=True, orphans=True)
 
 
 COMMANDS = [links]

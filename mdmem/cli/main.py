@@ -7,22 +7,25 @@ from importlib import import_module
 
 import click
 
-from mdmem.base.errors import MdmemError, storage_errors
-from mdmem.base.version import __version__
 from mdmem.cli.app import App
 from mdmem.cli.output import print_json, safe
+from mdmem.errors import MdmemError, storage_errors
+from mdmem.version import __version__
 
 # Under each heading of the help, modules and their commands. Only the one that is run is loaded.
 _SECTIONS = {
     "Notes": {
         "notes": "add show edit mv rm",
-        "finding": "search ls tags",
+        "search": "search",
+        "listing": "ls tags",
         "links": "links",
         "views": "serve browse",
     },
     "Memory": {
         "briefing": "context handoff log",
-        "curating": "pin unpin approve stale sweep",
+        "pinning": "pin unpin",
+        "approval": "approve reject",
+        "lifecycle": "stale sweep",
         "overview": "timeline stats",
         "projects": "project",
     },
@@ -32,20 +35,26 @@ _SECTIONS = {
         "sessions": "capture summarise hook",
     },
     "In and out": {"transfer": "ingest import export backup"},
-    "History": {"history": "history trash restore undo", "conflicts": "conflicts"},
+    "History": {
+        "history": "history trash restore undo",
+        "conflicts": "conflicts",
+        "holds": "holds purge",
+    },
     "Vault": {
-        "upkeep": "init index sync status",
+        "vault": "init index sync",
+        "status": "status",
         "config": "config",
         "processes": "watch daemon mcp",
         "completion": "completion",
     },
 }
-_HOMES = {
+_MODULES = {
     name: module
     for modules in _SECTIONS.values()
     for module, names in modules.items()
     for name in names.split()
 }
+_SAY_WHAT_IS_HELD = ("status", "holds", "doctor")
 
 
 def _commands_of(module: str) -> list[click.Command]:
@@ -54,11 +63,12 @@ def _commands_of(module: str) -> list[click.Command]:
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_HOMES)
+        return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         # For a name that is unknown, click suggests one among all that are loaded.
-        for module in [_HOMES[cmd_name]] if cmd_name in _HOMES else _HOMES.values():
+        modules = [_MODULES[cmd_name]] if cmd_name in _MODULES else list(_MODULES.values())
+        for module in modules:
             self.commands.update({str(each.name): each for each in _commands_of(module)})
         return self.commands.get(cmd_name)
 
@@ -87,6 +97,8 @@ def cli(ctx: click.Context, vault: str | None, cwd: str | None) -> None:
       mdmem search "which port does staging use"
     """
     ctx.obj = App(vault, cwd)
+    if ctx.invoked_subcommand not in _SAY_WHAT_IS_HELD:
+        ctx.call_on_close(ctx.obj.mention_holds)
     ctx.color = False if os.environ.get("NO_COLOR") else None
 
 

@@ -1,23 +1,41 @@
 """Commands that read and write single notes."""
 
+from __future__ import annotations
+
+import os
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
-from mdmem.base.choices import SCOPES
-from mdmem.base.errors import MdmemError
-from mdmem.base.printing import counted
-from mdmem.cli.app import App, F, command, complete_ref, pairs, project_option
-from mdmem.cli.output import dim, local_time, path, print_json, report, safe, strong, warn
+from mdmem.cli.app import App
+from mdmem.cli.command import command
+from mdmem.cli.options import F, complete_ref, if_hash_option, pairs, project_option, ref_argument
+from mdmem.cli.output import (
+    dim,
+    local_time,
+    path,
+    print_json,
+    report,
+    safe,
+    saved_line,
+    strong,
+    warn,
+)
+from mdmem.config.choices import SCOPES
+from mdmem.errors import MdmemError, forbidden
+from mdmem.text import counted
 
-STATED = ("agent", "branch", "forget_after", "source")
+if TYPE_CHECKING:
+    from mdmem.api.vault import Vault
+    from mdmem.results.changes import MoveResult, SaveResult
+    from mdmem.results.note import ReadResult
 
-ref_argument = click.argument("ref", shell_complete=complete_ref)
+SHOWN_KEYS = ("agent", "branch", "forget_after", "source")
 
 
-def tie_options(function: F) -> F:
+def relation_options(function: F) -> F:
     options = [
         click.option(
             "--file",
@@ -40,6 +58,13 @@ def tie_options(function: F) -> F:
     return function
 
 
+def _added_lines(note: SaveResult) -> Iterator[str]:
+    verb = "Added" if note.changed else "Already saved as"
+    yield f"{verb} {path(note.path)}"
+    for other in note.similar:
+        yield f"{dim('Similar:')} {path(other.path)}  {safe(other.title)}"
+
+
 @command("add")
 @click.argument("title")
 @click.argument("text", default="")
@@ -51,22 +76,49 @@ def tie_options(function: F) -> F:
     type=click.Choice(SCOPES),
     help="In a repository, project is the default.",
 )
-@tie_options
+@relation_options
 @project_option
-def add(app: App, as_json: bool, text: str, **options: Any) -> None:
+def add(
+    app: App,
+    as_json: bool,
+    title: str,
+    text: str,
+    type: str,
+    tags: tuple[str, ...],
+    path: str | None,
+    scope: str | None,
+    files: tuple[str, ...],
+    supersedes: tuple[str, ...],
+    ttl: str | None,
+    project: str | None,
+) -> None:
     """Write a new note. TEXT may be - for standard input.
 
     \b
     Example:
       mdmem add "Staging port" "Staging listens on 8443." --tag infra
     """
+    note = app.vault(project).add(
+        title,
+        app.text(text),
+        type=type,
+        tags=tags,
+        path=path,
+        scope=scope,
+        files=files,
+        supersedes=supersedes,
+        ttl=ttl,
+    )
+    report(note, as_json, _added_lines)
 
-    def render(note: Any) -> Iterator[str]:
-        yield f"{'Added' if note['changed'] else 'Already saved as'} {path(note['path'])}"
-        for other in note["similar"]:
-            yield f"{dim('Similar:')} {path(other['path'])}  {safe(other['title'])}"
 
-    report(app.call("add", text=app.text(text), **options), as_json, render)
+def _heading(note: ReadResult) -> str:
+    facts = [note.type, (note.created or "")[:10], " ".join(f"#{tag}" for tag in note.tags)]
+    facts += [f"{key} {note.meta[key]}" for key in SHOWN_KEYS if note.meta.get(key)]
+    if note.reads and note.last_read:
+        facts.append(f"read {counted(note.reads, 'time')}, last {local_time(note.last_read)}")
+    about = dim("  ".join(filter(None, facts)))
+    return f"{strong(note.title)}\n{path(note.path)}  {about}\n"
 
 
 @command("show")
@@ -75,35 +127,34 @@ def add(app: App, as_json: bool, text: str, **options: Any) -> None:
 @click.option("--lines", metavar="A:B", help="Only these lines of the file.")
 @click.option("--at", metavar="REV", help="As it was in this commit, or on this date.")
 @project_option
-def show(app: App, as_json: bool, **options: Any) -> None:
+def show(
+    app: App,
+    as_json: bool,
+    ref: str,
+    section: str | None,
+    lines: str | None,
+    at: str | None,
+    project: str | None,
+) -> None:
     """Print a note. REF is its path, id, title, alias or [[wikilink]].
 
     \b
     Example:
       mdmem show "Staging port"
     """
-    note = app.call("read", **options)
+    note = app.vault(project).read(ref, section=section, lines=lines, at=at)
     if as_json:
         print_json(note)
         return
-    if not (options["section"] or options["lines"]):
-        facts = [
-            note["type"],
-            (note["created"] or "")[:10],
-            " ".join(f"#{t}" for t in note["tags"]),
-            *(f"{key} {note['meta'][key]}" for key in STATED if note["meta"].get(key)),
-            note["reads"]
-            and f"read {counted(note['reads'], 'time')}, last {local_time(note['last_read'])}",
-        ]
-        about = dim("  ".join(filter(None, facts)))
-        click.echo(f"{strong(note['title'])}\n{path(note['path'])}  {about}\n")
-    click.echo(safe(note["body"]).rstrip("\n"))
-    if note["superseded_by"]:
-        warn(f"this note is superseded by {', '.join(note['superseded_by'])}")
-    elif note["inactive"]:
-        warn(f"this note is {note['inactive']}")
-    if note["stale"]:
-        warn(f"this note may be out of date: {'; '.join(note['stale'])}")
+    if not (section or lines):
+        click.echo(_heading(note))
+    click.echo(safe(note.body).rstrip("\n"))
+    if note.superseded_by:
+        warn(f"this note is superseded by {', '.join(note.superseded_by)}")
+    elif note.inactive:
+        warn(f"this note is {note.inactive}")
+    if note.stale:
+        warn(f"this note may be out of date: {'; '.join(note.stale)}")
 
 
 @command("edit")
@@ -116,19 +167,24 @@ def show(app: App, as_json: bool, **options: Any) -> None:
 )
 @click.option("--unset", multiple=True, metavar="KEY", help="Remove a frontmatter key.")
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Add a tag.")
-@tie_options
-@click.option(
-    "--confirm", is_flag=True, default=None, help="It still holds for its files as they are now."
-)
-@click.option("--if-hash", metavar="HASH", help="Only if the note still has this hash.")
+@relation_options
+@click.option("--confirm", is_flag=True, help="It still holds for its files as they are now.")
+@if_hash_option
 def edit(
     app: App,
     as_json: bool,
     ref: str,
-    if_hash: str | None,
+    append: str | None,
+    replace: tuple[str, str] | None,
+    body: str | None,
     settings: tuple[str, ...],
     unset: tuple[str, ...],
-    **change: Any,
+    tags: tuple[str, ...],
+    files: tuple[str, ...],
+    supersedes: tuple[str, ...],
+    ttl: str | None,
+    confirm: bool,
+    if_hash: str | None,
 ) -> None:
     """Change a note, and nothing else in it. With no option, open it in $EDITOR.
 
@@ -136,35 +192,69 @@ def edit(
     Example:
       mdmem edit "Staging port" --append "Behind the VPN." --set status=current
     """
-    if settings or unset:
-        from mdmem.notes.splice import typed_value
-
-        values = {key: typed_value(key, text) for key, text in pairs(settings, "--set")}
-        change["set"] = dict.fromkeys(unset) | values
-    change |= {name: app.text(change[name]) for name in ("append", "body")}
-    if any(value not in (None, ()) for value in change.values()):
-        note = app.call("edit", ref=ref, if_hash=if_hash, **change)
+    values = _frontmatter_changes(settings, unset)
+    if append is not None:
+        append = app.text(append)
+    if body is not None:
+        body = app.text(body)
+    # An empty text is a change too: `--body ""` clears the note.
+    has_text = any(text is not None for text in (append, body, ttl))
+    if has_text or any((replace, values, tags, files, supersedes, confirm)):
+        note = app.vault().edit(
+            ref,
+            append=append,
+            replace=replace,
+            body=body,
+            set=values,
+            tags=tags,
+            files=files,
+            supersedes=supersedes,
+            ttl=ttl,
+            confirm=confirm,
+            if_hash=if_hash,
+        )
     else:
-        note = _in_editor(app, ref, if_hash)
-    verb = "Edited" if note["changed"] else "No change to"
-    report(note, as_json, lambda _: [f"{verb} {path(note['path'])}"])
+        note = _in_editor(app.vault(), ref, if_hash)
+    verb = "Edited" if note.changed else "No change to"
+    report(note, as_json, lambda _: [saved_line(verb, note)])
 
 
-def _in_editor(app: App, ref: str, if_hash: str | None) -> dict[str, Any]:
-    import os
+def _frontmatter_changes(
+    settings: tuple[str, ...], unset: tuple[str, ...]
+) -> dict[str, object] | None:
+    if not settings and not unset:
+        return None
+    from mdmem.notes.splice import typed_value
 
+    values: dict[str, object] = dict.fromkeys(unset)
+    for key, text in pairs(settings, "--set"):
+        values[key] = typed_value(key, text)
+    return values
+
+
+def _in_editor(vault: Vault, ref: str, if_hash: str | None) -> SaveResult:
+    from dataclasses import replace
+
+    if vault.caller.agent:
+        raise forbidden("open a note in an editor", "give an option such as --append")
     if not sys.stdin.isatty() and not (os.environ.get("VISUAL") or os.environ.get("EDITOR")):
         raise click.UsageError(
             "there is no terminal and no $EDITOR; give an option such as --append"
         )
     # An empty edit commits the note as it stands: once before the editor, and once after.
-    before = app.call("edit", ref=ref, if_hash=if_hash)
+    before = vault.edit(ref, if_hash=if_hash)
     try:
-        click.edit(filename=str(app.place.root / before["path"]))
+        click.edit(filename=str(vault.root / before.path))
     except click.ClickException as error:
         raise MdmemError("editor", error.message, "check $EDITOR") from None
-    after = app.call("edit", ref=before["path"])
-    return after | {"changed": after["hash"] != before["hash"]}
+    after = vault.edit(before.path)
+    return replace(after, changed=after.hash != before.hash)
+
+
+def _moved_lines(note: MoveResult) -> Iterator[str]:
+    yield f"Moved to {path(note.path)}"
+    for other in note.repaired:
+        yield f"{dim('Repaired links in')} {path(other)}"
 
 
 @command("mv")
@@ -177,12 +267,7 @@ def move(app: App, as_json: bool, ref: str, target: str) -> None:
     Example:
       mdmem mv "Staging port" infra/
     """
-
-    def render(note: Any) -> Iterator[str]:
-        yield f"Moved to {path(note['path'])}"
-        yield from (f"{dim('Repaired links in')} {path(other)}" for other in note["repaired"])
-
-    report(app.call("move", ref=ref, path=target), as_json, render)
+    report(app.vault().move(ref, target), as_json, _moved_lines)
 
 
 @command("rm")
@@ -194,9 +279,8 @@ def remove(app: App, as_json: bool, refs: tuple[str, ...]) -> None:
     Example:
       mdmem rm global/staging-port.md
     """
-    report(
-        app.call("remove", refs=refs), as_json, lambda r: (f"Removed {path(p)}" for p in r["paths"])
-    )
+    result = app.vault().remove(refs)
+    report(result, as_json, lambda _: [f"Removed {path(each)}" for each in result.paths])
 
 
 COMMANDS = [add, show, edit, move, remove]

@@ -1,16 +1,30 @@
 """Results go to standard output; warnings and progress go to standard error."""
 
+from __future__ import annotations
+
 import itertools
 import json
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from datetime import datetime
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from mdmem.base.printing import safe as safe
+from mdmem.api.codec import to_json
+from mdmem.text import safe as safe
+
+if TYPE_CHECKING:
+    from mdmem.results.changes import SaveResult
+    from mdmem.results.listing import Problem
+    from mdmem.results.sync import Skipped
+
+R = TypeVar("R")
+
+DIFF_COLOURS = {"-": "red", "+": "green"}
+_STAGE_LABELS = {"notes": "Reading notes", "vectors": "Embedding"}
 
 
 def path(text: str) -> str:
@@ -33,33 +47,51 @@ def local_time(stamp: str) -> str:
     return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M}"
 
 
+def saved_line(verb: str, note: SaveResult) -> str:
+    """Return the line that reports a change, which may only have been proposed."""
+    if note.proposed:
+        return f"Proposed a change to {path(note.path)}"
+    return f"{verb} {path(note.path)}"
+
+
+def problem_lines(problems: Sequence[Problem | Skipped], limit: int, advice: str) -> Iterator[str]:
+    """Yield the first `limit` paths with their reasons, then a count of the rest."""
+    for problem in problems[:limit]:
+        yield f"{problem.path}: {problem.reason}"
+    if len(problems) > limit:
+        yield f"and {len(problems) - limit:,} more; {advice}"
+
+
+@cache
 def warn(text: str) -> None:
+    """Print a warning, unless this command has printed it already."""
     click.echo(f"{click.style('warning:', fg='yellow', bold=True)} {safe(text)}", err=True)
 
 
-def as_json_value(result: object) -> dict[str, Any]:
-    """Of a call that was made in this process."""
-    from mdmem.base.plain import to_json
-
-    return dict(to_json(result))
+def print_json(result: object) -> None:
+    click.echo(json.dumps(to_json(result), ensure_ascii=False).encode(errors="backslashreplace"))
 
 
-def print_json(value: object) -> None:
-    click.echo(json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace"))
-
-
-def report(result: dict[str, Any], as_json: bool, render: Callable[[Any], Iterable[str]]) -> None:
+def report(result: R, as_json: bool, render: Callable[[R], Iterable[str]]) -> None:
+    """Print a result as JSON, or as the lines of `render` followed by its `warnings`, if any."""
     if as_json:
         print_json(result)
         return
     if lines := list(render(result)):
         click.echo("\n".join(lines))
-    for warning in result.get("warnings", ()):
+    for warning in getattr(result, "warnings", ()):
         warn(warning)
 
 
+def report_list(
+    key: str, items: list[R], as_json: bool, render: Callable[[list[R]], Iterable[str]]
+) -> None:
+    """Print a list of results. In JSON, it goes under `key`."""
+    report({key: items}, as_json, lambda _: render(items))
+
+
 class ProgressBars(ExitStack):
-    """A bar for each stage of a long job, on a terminal. A total of 0 is unknown."""
+    """This shows a bar for each stage of a long job, on a terminal. A total of 0 is unknown."""
 
     stage = ""
 
@@ -68,12 +100,11 @@ class ProgressBars(ExitStack):
             return
         if stage != self.stage:
             self.close()
-            label = {"notes": "Reading notes", "vectors": "Embedding"}.get(stage, "Reading").ljust(
-                13
-            )
+            label = _STAGE_LABELS.get(stage, "Reading").ljust(13)
             endless = None if total else itertools.count()
             bar: Any = click.progressbar(
                 endless, total or None, label, file=sys.stderr, show_pos=True
             )
-            self.stage, self.bar = stage, self.enter_context(bar)
+            self.stage = stage
+            self.bar = self.enter_context(bar)
         self.bar.update(done - self.bar.pos)

@@ -1,12 +1,38 @@
 """Commands that run or manage a long-lived process."""
 
+from typing import NamedTuple, TypedDict, cast
+
 import click
 
-from mdmem.base.caller import server_caller
-from mdmem.base.errors import MdmemError
-from mdmem.cli.app import App, command
+from mdmem.cli.app import App
+from mdmem.cli.command import command
 from mdmem.cli.output import path, report
 from mdmem.daemon import control
+from mdmem.errors import MdmemError
+from mdmem.projects.caller import server_caller
+
+
+class StartResult(TypedDict):
+    """All but `running` is the daemon's greeting."""
+
+    running: bool
+    version: str
+    pid: int
+    on_demand: bool
+    leaving: bool
+    watching: bool
+    model_fault: str | None
+    variables: list[str]
+
+
+class StopResult(NamedTuple):
+    running: bool
+    stopped: bool
+
+
+class ServiceResult(NamedTuple):
+    installed: bool
+    file: str | None
 
 
 @command("watch", reports=False)
@@ -24,7 +50,7 @@ def watch(app: App, on_demand: bool) -> None:
 
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("mdmem").setLevel(logging.INFO)
-    serve(app.place, on_demand=on_demand, host="mdmem.mcp.hosted")
+    serve(app.location, on_demand=on_demand, host="mdmem.mcp.hosted")
 
 
 @command("mcp", reports=False)
@@ -61,16 +87,16 @@ def start(app: App, as_json: bool) -> None:
     Example:
       mdmem daemon start
     """
-    place = app.place
-    place.require_folder()
-    running = control.take_over(place) or control.start(place, on_demand=False)
-    if not running:
-        raise MdmemError("daemon", "the daemon did not start", f"see {control.log_of(place)}")
-    running[0].close()
-    state = {"running": True, **running[1]}
-    report(
-        state, as_json, lambda _: [f"Watching {path(str(place.root))} (process {state['pid']})."]
-    )
+    location = app.location
+    location.require_folder()
+    greeted = control.take_over(location) or control.start(location, on_demand=False)
+    if not greeted:
+        raise MdmemError("daemon", "the daemon did not start", f"see {control.log_of(location)}")
+    channel, greeting = greeted
+    channel.close()
+    result = cast(StartResult, {"running": True, **greeting})
+    line = f"Watching {path(str(location.root))} (process {result['pid']})."
+    report(result, as_json, lambda _: [line])
 
 
 @command("stop")
@@ -81,9 +107,9 @@ def stop(app: App, as_json: bool) -> None:
     Example:
       mdmem daemon stop
     """
-    running = bool(control.stop_any(app.place))
-    result = {"running": False, "stopped": running}
-    report(result, as_json, lambda _: ["Stopped." if running else "No daemon was running."])
+    result = StopResult(running=False, stopped=bool(control.stop_any(app.location)))
+    line = "Stopped." if result.stopped else "No daemon was running."
+    report(result, as_json, lambda _: [line])
 
 
 @command("install")
@@ -96,9 +122,9 @@ def install(app: App, as_json: bool) -> None:
     """
     from mdmem.daemon import service
 
-    app.place.require_folder()
-    file = str(service.install(app.place))
-    report({"installed": True, "file": file}, as_json, lambda _: [f"Installed {path(file)}"])
+    app.location.require_folder()
+    file = str(service.install(app.location))
+    report(ServiceResult(installed=True, file=file), as_json, lambda _: [f"Installed {path(file)}"])
 
 
 @command("uninstall")
@@ -111,9 +137,10 @@ def uninstall(app: App, as_json: bool) -> None:
     """
     from mdmem.daemon import service
 
-    file = service.uninstall(app.place)
-    said = f"Removed {path(str(file))}" if file else "No service was installed."
-    report({"installed": False, "file": file and str(file)}, as_json, lambda _: [said])
+    file = service.uninstall(app.location)
+    result = ServiceResult(installed=False, file=str(file) if file else None)
+    line = f"Removed {path(result.file)}" if result.file else "No service was installed."
+    report(result, as_json, lambda _: [line])
 
 
 for _subcommand in (start, stop, install, uninstall):

@@ -1,28 +1,35 @@
 """The `project` commands."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
-from mdmem.base.errors import MdmemError
-from mdmem.base.printing import counted
-from mdmem.cli.app import App, command
-from mdmem.cli.output import dim, path, report, safe, strong
+from mdmem.cli.app import App
+from mdmem.cli.command import command
+from mdmem.cli.output import dim, path, report, report_list, safe, strong
+from mdmem.errors import MdmemError
+from mdmem.text import counted
+
+if TYPE_CHECKING:
+    from mdmem.results.projects import ProjectInfo
+
+
+def _project_lines(projects: list[ProjectInfo]) -> Iterator[str]:
+    for each in projects:
+        star = "*" if each.current else " "
+        notes = dim(counted(each.notes, "note"))
+        yield f"{star} {strong(each.name)}  {path(', '.join(each.folders))}  {notes}"
+        for repo in each.repos:
+            yield f"    {safe(repo)}"
+    if not projects:
+        click.echo("No projects yet. The first note added in a repository starts one.", err=True)
 
 
 def _list(app: App, as_json: bool) -> None:
-    def render(result: Any) -> Iterator[str]:
-        for each in result["projects"]:
-            star, notes = "*" if each["current"] else " ", dim(counted(each["notes"], "note"))
-            yield f"{star} {strong(each['name'])}  {path(', '.join(each['folders']))}  {notes}"
-            yield from (f"    {safe(repo)}" for repo in each["repos"])
-        if not result["projects"]:
-            click.echo(
-                "No projects yet. The first note added in a repository starts one.", err=True
-            )
-
-    report(app.call("projects"), as_json, render)
+    report_list("projects", app.vault().projects(), as_json, _project_lines)
 
 
 @click.group("project", invoke_without_command=True)
@@ -53,7 +60,7 @@ def list_projects(app: App, as_json: bool) -> None:
 @command("link")
 @click.argument("name", required=False)
 def link(app: App, as_json: bool, name: str | None) -> None:
-    """Tie this repository or folder to a project.
+    """Link this repository or folder to a project.
 
     NAME is a project, a folder of the vault that is to become one, or a new name.
 
@@ -61,9 +68,8 @@ def link(app: App, as_json: bool, name: str | None) -> None:
     Example:
       mdmem project link Projects/Shop
     """
-    report(
-        app.call("link_project", name=name), as_json, lambda r: [f"Linked in {path(r['paths'][0])}"]
-    )
+    result = app.vault().link_project(name)
+    report(result, as_json, lambda _: [f"Linked in {path(result.paths[0])}"])
 
 
 @command("unlink")
@@ -75,8 +81,8 @@ def unlink(app: App, as_json: bool, repo: str | None) -> None:
     Example:
       mdmem project unlink github.com/acme/old-api
     """
-    result = app.call("unlink_project", repo=repo)
-    report(result, as_json, lambda r: [f"Unlinked from {path(r['paths'][0])}"])
+    result = app.vault().unlink_project(repo)
+    report(result, as_json, lambda _: [f"Unlinked from {path(result.paths[0])}"])
 
 
 @command("rename")
@@ -89,7 +95,7 @@ def rename(app: App, as_json: bool, name: str, new_name: str) -> None:
     Example:
       mdmem project rename api shop-api
     """
-    result = app.call("rename_project", name=name, new_name=new_name)
+    result = app.vault().rename_project(name, new_name)
     report(result, as_json, lambda _: [f"Renamed {safe(name)} to {strong(new_name)}"])
 
 
@@ -105,9 +111,9 @@ def remove(app: App, as_json: bool, name: str, yes: bool) -> None:
     """
     if not app.confirms(f"Remove {name} with all its notes?", yes=yes):
         raise MdmemError("unconfirmed", f"this would remove every note of {name}", "add --yes")
-    result = app.call("remove_project", name=name)
-    amount = counted(len(result["paths"]), "note")
-    undo = "" if result["warnings"] else "; `mdmem undo` takes that back"
+    result = app.vault().remove_project(name)
+    amount = counted(len(result.paths), "note")
+    undo = "" if result.warnings else "; `mdmem undo` takes that back"
     report(result, as_json, lambda _: [f"Removed {amount}{undo}."])
 
 

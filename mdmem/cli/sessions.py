@@ -1,14 +1,20 @@
 """Commands for hooks, and for what they have captured."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
-from mdmem.base.printing import counted
-from mdmem.cli.app import App, command
-from mdmem.cli.notes import ref_argument
-from mdmem.cli.output import as_json_value, caution, dim, local_time, path, report, safe
+from mdmem.cli.app import App
+from mdmem.cli.command import command
+from mdmem.cli.options import ref_argument
+from mdmem.cli.output import caution, dim, local_time, path, report, safe
+from mdmem.text import counted
+
+if TYPE_CHECKING:
+    from mdmem.results.sessions import CaptureResult
 
 
 @command("hook", reports=False)
@@ -25,14 +31,16 @@ def hook(app: App, words: tuple[str, ...]) -> None:
     run_hook(list(words), app.named, app.cwd)
 
 
-def _captured(result: Any) -> Iterator[str]:
-    yield from (f"Wrote {path(each)}" for each in result["paths"])
-    for each in result["queue"]:
-        waiting = f"{counted(each['events'], 'event')} waiting"
-        about = dim(f"{waiting}, last at {local_time(each['last_event'])}")
-        yield f"{safe(each['agent'])} in {safe(each['folder'])}  {about}"
-        yield from [f"    {caution(each['problem'])}"] if each["problem"] else ()
-    if not result["paths"] and not result["queue"]:
+def _capture_lines(result: CaptureResult) -> Iterator[str]:
+    for written in result.paths:
+        yield f"Wrote {path(written)}"
+    for session in result.queue:
+        waiting = f"{counted(session.events, 'event')} waiting"
+        about = dim(f"{waiting}, last at {local_time(session.last_event)}")
+        yield f"{safe(session.agent)} in {safe(session.folder)}  {about}"
+        if session.problem:
+            yield f"    {caution(session.problem)}"
+    if not result.paths and not result.queue:
         yield "There is nothing to write."
 
 
@@ -45,8 +53,8 @@ def capture(app: App, as_json: bool, end: bool) -> None:
     Example:
       mdmem capture --end
     """
-    with app.vault() as vault:
-        report(as_json_value(vault.capture(end=end)), as_json, _captured)
+    with app.local_vault() as vault:
+        report(vault.capture(end=end), as_json, _capture_lines)
 
 
 @command("summarise")
@@ -58,8 +66,8 @@ def summarise(app: App, as_json: bool, ref: str) -> None:
     Example:
       mdmem summarise "Fix the login timeout"
     """
-    with app.vault() as vault:
-        report(as_json_value(vault.summarise(app.ref(ref))), as_json, _captured)
+    with app.local_vault() as vault:
+        report(vault.summarise(app.ref(ref)), as_json, _capture_lines)
 
 
 COMMANDS = [capture, summarise, hook]

@@ -1,22 +1,34 @@
 """Commands that connect agents, and disconnect them."""
 
+from __future__ import annotations
+
 import os
-import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from mdmem.base.errors import MdmemError
-from mdmem.cli.app import App, command
-from mdmem.cli.output import ProgressBars, as_json_value, dim, path, report, safe, strong, warn
-from mdmem.cli.transfer import transferred
+from mdmem.cli.app import App
+from mdmem.cli.command import command
+from mdmem.cli.output import ProgressBars, path, report, report_list, safe, warn
+from mdmem.cli.setup_report import (
+    ClientProblem,
+    Outcome,
+    SetupResult,
+    UninstallResult,
+    setup_lines,
+    uninstall_lines,
+)
+from mdmem.errors import MdmemError
 
 if TYPE_CHECKING:
-    from mdmem.clients.setup import Plan
+    from mdmem.clients.setup import Connection, Plan, PrintedFile
+    from mdmem.results.transfer import Transfer
+
+R = TypeVar("R", bound=Outcome)
 
 NAMES = "claude-code codex gemini opencode cursor vscode antigravity claude-desktop".split()
 clients_argument = click.argument(
@@ -29,90 +41,80 @@ print_option = click.option(
 )
 
 
-def _plan(app: App) -> "Plan":
-    from mdmem.base.home import Home
+def _plan(app: App) -> Plan:
     from mdmem.clients.launcher import this_launcher
     from mdmem.clients.setup import Plan
+    from mdmem.config.dirs import AppDirs
 
     named = app.named or os.environ.get("MDMEM_VAULT")
-    return Plan(Home(), this_launcher(named and str(Path(named).expanduser().resolve())))
+    if named:
+        named = str(Path(named).expanduser().resolve())
+    return Plan(AppDirs(), this_launcher(named))
 
 
-def _project(app: App, local: bool) -> str | None:
-    from mdmem.base.repository import find_repository
+def _project_folder(app: App) -> str:
+    from mdmem.git.repository import find_repository
 
     here = Path(app.cwd or ".").resolve()
-    return (
-        str(repository.root if (repository := find_repository(here)) else here) if local else None
-    )
+    repository = find_repository(here)
+    return str(repository.root if repository else here)
 
 
-def _outcome(plan: "Plan", clients: list[str], *, dry_run: bool) -> dict[str, Any]:
-    problems = [{"client": name, "reason": why} for name, why in plan.problems.items()]
-    changes = list(map(vars, plan.changes))
-    return {"clients": clients, "changes": changes, "problems": problems, "dry_run": dry_run}
+def _problems(plan: Plan) -> list[ClientProblem]:
+    return [ClientProblem(client, reason) for client, reason in plan.problems.items()]
 
 
-def _changes(result: Any) -> Iterator[str]:
-    for client in result["clients"]:
-        own = [each for each in result["changes"] if each["client"] == client]
-        yield strong(client) + ("" if own else dim("  nothing to change"))
-        for each in own:
-            verb = f"would be {each['change']}" if result["dry_run"] else each["change"]
-            yield f"  {path(each['file'])}  {dim(verb + ': ' + ', '.join(each['parts']))}"
-
-
-def _finish(result: dict[str, Any], as_json: bool, render: Any) -> None:
-    reasons = "; ".join("{client}: {reason}".format(**each) for each in result["problems"])
-    if not (reasons and as_json):
+def _finish(result: R, as_json: bool, render: Callable[[R], Iterable[str]]) -> None:
+    """Report the result, then fail if a client had a problem. JSON then has only the error."""
+    if not (result.problems and as_json):
         report(result, as_json, render)
-    if reasons:
+    if result.problems:
+        reasons = "; ".join(f"{each.client}: {each.reason}" for each in result.problems)
         raise MdmemError("client", reasons, "correct that, then run this again")
 
 
+def _file_lines(files: list[PrintedFile]) -> Iterator[str]:
+    for each in files:
+        yield path(each.file)
+        yield safe(each.text)
+
+
 def _print(
-    plan: "Plan", clients: list[str], project: str | None, hooks: bool, as_json: bool
+    plan: Plan, clients: list[str], project: str | None, as_json: bool, *, hooks: bool
 ) -> None:
     from mdmem.clients.setup import Connection, printed
 
-    result = printed((Connection(name, project, hooks) for name in clients), plan.mdmem)
-    report(result, as_json, lambda r: (f"{path(f['file'])}\n{safe(f['text'])}" for f in r["files"]))
+    connections = [Connection(name, project, hooks) for name in clients]
+    report_list("files", printed(connections, plan.mdmem), as_json, _file_lines)
 
 
-def _what_happens(result: Any) -> Iterator[str]:
-    yield from _changes(result)
-    yield f"\nMemory is kept in {path(result['vault'])}. Agents may use its tools without asking."
-    if result["capture"]:
-        yield "In a repository, each session is captured in a note: your prompts, the files edited,"
-        yield "commands and how they ended, and the agent's conclusions."
-        yield "Secrets and <private> blocks are left out."
-        yield f"To turn that off: {strong('mdmem config set capture.enabled false')}"
-    remote = result["remote"]
-    yield (
-        f"Notes are pushed to {safe(remote)}."
-        if remote
-        else "Notes are pushed nowhere: there is no remote."
-    )
-    if result["imported"]:
-        yield from list(transferred(result["imported"]))[-1:]
-    elif result["importable"]:
-        line = shlex.join(["mdmem", "import", *result["importable"]])
-        yield f"To bring in earlier work: {strong(line)}"
-    yield from result["next_steps"]
+def _offer_import(app: App, found: list[str], wanted: bool | None) -> Transfer | None:
+    """Import what was found if that is `wanted`. With None, the user is asked."""
+    if not found:
+        return None
+    if wanted is None:
+        question = f"Import the earlier work in {', '.join(found)}, without its secrets?"
+        wanted = app.confirms(question, yes=False)
+    if not wanted:
+        return None
+    try:
+        with app.local_vault() as vault, ProgressBars() as bars:
+            return vault.import_from(found, progress=bars)
+    except MdmemError as error:
+        warn(f"nothing was imported: {error}")
+        return None
 
 
-def _offer_import(app: App, wanted: bool | None) -> dict[str, Any]:
-    from mdmem.clients.leftovers import importable
-
-    found, imported = importable(), None
-    question = f"Import the earlier work in {', '.join(found)}, without its secrets?"
-    if found and (app.confirms(question, yes=False) if wanted is None else wanted):
-        try:
-            with app.vault() as vault, ProgressBars() as bars:
-                imported = as_json_value(vault.import_from(found, progress=bars))
-        except MdmemError as error:
-            warn(f"nothing was imported: {error}")
-    return {"importable": found, "imported": imported}
+def _next_steps(plan: Plan, connections: list[Connection], *, local: bool) -> list[str]:
+    steps = []
+    for connection in connections:
+        step = connection.wiring(plan.mdmem).next_step
+        if step and connection.hooks:
+            steps.append(step)
+    if local:
+        steps.append("These files hold this machine's paths, so do not commit them.")
+    steps.append("`mdmem doctor` checks that it all works.")
+    return steps
 
 
 @command("setup")
@@ -149,37 +151,42 @@ def setup(
     Example:
       mdmem setup
     """
+    app.require_owner("connect agents")
+    from mdmem.clients.importable import importable
     from mdmem.clients.setup import Connection
+    from mdmem.git.runner import without_credentials
 
-    plan, project = _plan(app), _project(app, local)
+    plan = _plan(app)
+    project = _project_folder(app) if local else None
     names = list(dict.fromkeys(clients)) or plan.detected()
     if not names:
         raise MdmemError(
             "not_found", "no agent is installed here", "name one of: " + ", ".join(NAMES)
         )
     if show:
-        return _print(plan, names, project, not no_hooks, as_json)
+        _print(plan, names, project, as_json, hooks=not no_hooks)
+        return
     connections = [Connection(name, project, not no_hooks) for name in names]
     for each in connections:
         plan.connect(each)
     if not dry_run:
-        plan.carry_out(app.place, partial(app.confirms, yes=yes))
-        app.client.nudge()
-    from mdmem.base.git import without_credentials
-
-    steps = [each.wiring(plan.mdmem).next_step for each in connections if not no_hooks]
-    steps += ["These files hold this machine's paths, so do not commit them."] * local
-    result = _outcome(
-        plan, [name for name in names if name not in plan.problems], dry_run=dry_run
-    ) | {
-        "vault": str(app.place.root),
-        "remote": without_credentials(app.place.enrolment.get("remote") or "") or None,
-        "capture": app.settings.capture_enabled and not no_hooks,
-        "next_steps": [*filter(None, steps), "`mdmem doctor` checks that it all works."],
-    }
-    return _finish(
-        result | _offer_import(app, False if dry_run else imports), as_json, _what_happens
+        plan.carry_out(app.location, partial(app.confirms, yes=yes))
+        app.client.wake_daemon()
+    found = importable()
+    imported = None if dry_run else _offer_import(app, found, imports)
+    result = SetupResult(
+        clients=[name for name in names if name not in plan.problems],
+        changes=plan.changes,
+        problems=_problems(plan),
+        dry_run=dry_run,
+        vault=str(app.location.root),
+        remote=without_credentials(app.location.init_record.get("remote") or "") or None,
+        capture=app.settings.capture_enabled and not no_hooks,
+        next_steps=_next_steps(plan, connections, local=local),
+        importable=found,
+        imported=imported,
     )
+    _finish(result, as_json, setup_lines)
 
 
 @command("uninstall")
@@ -207,39 +214,38 @@ def uninstall(
     Example:
       mdmem uninstall codex
     """
+    app.require_owner("disconnect agents")
     from mdmem.clients import purge as purging
-
-    def render(result: Any) -> Iterator[str]:
-        yield from _changes(result)
-        if purge:
-            verb = "would be" if dry_run else "are"
-            yield f"Local state and your settings {verb} removed, what they hide and route too."
-            yield "No note is removed."
-        elif not result["clients"]:
-            yield "No agent was connected."
-        yield from (
-            f"Kept, as it holds what is in no note: {path(each)}" for each in result["kept"]
-        )
 
     if purge and (clients or local):
         raise click.UsageError("--purge is for every client and project")
     if purge and sys.stdin.isatty() and not (yes or dry_run or show):
         click.confirm("Remove your settings and all local state?", abort=True, err=True)
-    plan, project = _plan(app), _project(app, local)
+    plan = _plan(app)
+    project = _project_folder(app) if local else None
     if show:
-        return _print(plan, list(clients) or plan.detected(), project, True, as_json)
+        _print(plan, list(clients) or plan.detected(), project, as_json, hooks=True)
+        return
     targets = [(name, project) for name in clients or NAMES]
-    for name, folder in dict.fromkeys(targets + [each[:2] for each in plan.connections if purge]):
+    if purge:
+        targets += [(each.client, each.project) for each in plan.connections]
+    for name, folder in dict.fromkeys(targets):
         plan.disconnect(name, folder)
     if not dry_run:
         plan.apply()
-    purged, kept = (
-        purging.purge(plan.home, dry_run=dry_run) if purge and not plan.problems else ([], [])
+    purged: list[str] = []
+    kept: list[str] = []
+    if purge and not plan.problems:
+        purged, kept = purging.purge(plan.dirs, dry_run=dry_run)
+    result = UninstallResult(
+        clients=list(clients or dict.fromkeys(each.client for each in plan.changes)),
+        changes=plan.changes,
+        problems=_problems(plan),
+        dry_run=dry_run,
+        purged=purged,
+        kept=kept,
     )
-    names = list(clients or dict.fromkeys(each.client for each in plan.changes))
-    return _finish(
-        _outcome(plan, names, dry_run=dry_run) | {"purged": purged, "kept": kept}, as_json, render
-    )
+    _finish(result, as_json, lambda _: uninstall_lines(result, purge=purge))
 
 
 COMMANDS = [setup, uninstall]

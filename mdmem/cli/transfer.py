@@ -1,31 +1,51 @@
 """Commands that bring things in, and take them out."""
 
+from __future__ import annotations
+
+import shutil
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
-from mdmem.base.printing import counted
-from mdmem.cli.app import App, command, filter_options, filters_from, project_option
-from mdmem.cli.output import ProgressBars, as_json_value, path, report, warn
+from mdmem.cli.app import App
+from mdmem.cli.command import command
+from mdmem.cli.options import filter_options, project_option
+from mdmem.cli.output import ProgressBars, path, problem_lines, report, warn
+from mdmem.text import counted
+
+if TYPE_CHECKING:
+    from mdmem.results.transfer import Backup, Transfer
+    from mdmem.search.filters import Filters
 
 LISTED = 10
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would come in.")
 
 
-def transferred(result: Any) -> Iterator[str]:
-    for problem in result["problems"][:LISTED]:
-        warn(f"{problem['path']}: {problem['reason']}")
-    if (more := len(result["problems"]) - LISTED) > 0:
-        warn(f"and {more:,} more; --json lists them")
-    changed = [*result["created"], *result["updated"]]
+class ExportedFile(NamedTuple):
+    file: str
+    notes: int
+
+
+def transfer_lines(result: Transfer) -> Iterator[str]:
+    """Warn of each problem, and yield the changed paths. The last line is a summary."""
+    for line in problem_lines(result.problems, LISTED, "--json lists them"):
+        warn(line)
+    changed = [*result.created, *result.updated]
     yield from map(path, changed[:LISTED])
-    yield from [f"and {len(changed) - LISTED:,} more; --json lists them"] * (len(changed) > LISTED)
-    created, updated, skipped = (len(result[key]) for key in ("created", "updated", "skipped"))
-    line = f"{counted(created, 'note')} created, {updated:,} updated, {skipped:,} already there."
-    undo = " `mdmem undo` takes that back." if changed and not result["warnings"] else ""
-    yield f"Dry run, so nothing was changed: {line}" if result["dry_run"] else line + undo
+    if len(changed) > LISTED:
+        yield f"and {len(changed) - LISTED:,} more; --json lists them"
+    summary = (
+        f"{counted(len(result.created), 'note')} created, {len(result.updated):,} updated, "
+        f"{len(result.skipped):,} already there."
+    )
+    if result.dry_run:
+        yield f"Dry run, so nothing was changed: {summary}"
+    elif changed and not result.warnings:
+        yield f"{summary} `mdmem undo` takes that back."
+    else:
+        yield summary
 
 
 @command("ingest")
@@ -37,7 +57,15 @@ def transferred(result: Any) -> Iterator[str]:
 @dry_run_option
 @project_option
 def ingest(
-    app: App, as_json: bool, sources: tuple[str, ...], project: str | None, **options: Any
+    app: App,
+    as_json: bool,
+    sources: tuple[str, ...],
+    title: str | None,
+    tags: tuple[str, ...],
+    scope: str | None,
+    name: str | None,
+    dry_run: bool,
+    project: str | None,
 ) -> None:
     """Make notes of documents: PDF, Office, EPUB, HTML, CSV, text or code. Again, it updates them.
 
@@ -47,18 +75,21 @@ def ingest(
     """
     most = app.settings.limits_document + 1
     given = [sys.stdin.buffer.read(most) if each == "-" else each for each in sources]
-    with app.vault(project) as vault, ProgressBars() as bars:
-        result = vault.ingest(given, progress=bars, **options)
-    app.client.nudge()
-    report(as_json_value(result), as_json, transferred)
+    with app.local_vault(project) as vault, ProgressBars() as bars:
+        result = vault.ingest(
+            given, title=title, tags=tags, scope=scope, name=name, dry_run=dry_run, progress=bars
+        )
+    app.client.wake_daemon()
+    report(result, as_json, transfer_lines)
 
 
 @command("import")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option("--again", is_flag=True, help="Also bring back what you removed after an import.")
 @dry_run_option
 @project_option
 def import_(
-    app: App, as_json: bool, paths: tuple[str, ...], dry_run: bool, project: str | None
+    app: App, as_json: bool, paths: tuple[str, ...], again: bool, dry_run: bool, project: str | None
 ) -> None:
     """Import chat exports, agents' transcripts, another memory tool's data, or an export.
 
@@ -68,23 +99,22 @@ def import_(
     Example:
       mdmem import ~/Downloads/chatgpt-export.zip --dry-run
     """
-    import shutil
     import tempfile
 
-    from mdmem.base.home import private_folder
+    from mdmem.files.state import private_folder
 
     with (
-        app.vault(project) as vault,
+        app.local_vault(project) as vault,
         ProgressBars() as bars,
-        tempfile.TemporaryDirectory(dir=private_folder(app.place.state)) as folder,
+        tempfile.TemporaryDirectory(dir=private_folder(app.location.state)) as folder,
     ):
         if "-" in paths:
             with open(f"{folder}/input", "wb") as copy:
                 shutil.copyfileobj(sys.stdin.buffer, copy)
         named = [f"{folder}/input" if each == "-" else each for each in paths]
-        result = vault.import_from(named, dry_run=dry_run, progress=bars)
-    app.client.nudge()
-    report(as_json_value(result), as_json, transferred)
+        result = vault.import_from(named, again=again, dry_run=dry_run, progress=bars)
+    app.client.wake_daemon()
+    report(result, as_json, transfer_lines)
 
 
 @command("export")
@@ -94,9 +124,9 @@ def export(
     app: App,
     as_json: bool,
     output: str | None,
+    filters: Filters,
     project: str | None,
     every_project: bool,
-    **options: Any,
 ) -> None:
     """Write notes as JSON, byte for byte. `mdmem import` reads that back.
 
@@ -104,17 +134,21 @@ def export(
     Example:
       mdmem export --all -o notes.json
     """
-    to_file = output and output != "-"
-    with app.vault(project, every=every_project) as vault:
-        done = vault.export(
-            output if output and to_file else sys.stdout.buffer, **filters_from(options)
-        )
-    if to_file:
-        report(
-            {"file": done.file, "notes": done.notes},
-            as_json,
-            lambda r: [f"Wrote {counted(r['notes'], 'note')} to {path(r['file'])}"],
-        )
+    target = output if output and output != "-" else sys.stdout.buffer
+    with app.local_vault(project, every=every_project) as vault:
+        result = vault.export(target, **filters)
+    for warning in result.warnings:
+        warn(warning)
+    if result.file:
+        line = f"Wrote {counted(result.notes, 'note')} to {path(result.file)}"
+        report(ExportedFile(result.file, result.notes), as_json, lambda _: [line])
+
+
+def _backup_lines(result: Backup) -> Iterator[str]:
+    notes = counted(result.notes, "note")
+    others = counted(result.files - result.notes, "other file")
+    history = "and history" if result.history else "but no history"
+    yield f"Wrote {path(result.file)}: {notes}, {others}, {history}."
 
 
 @command("backup")
@@ -127,14 +161,8 @@ def backup(app: App, as_json: bool, file: str | None, output: str | None) -> Non
     Example:
       mdmem backup ~/notes-backup.zip
     """
-
-    def render(done: Any) -> Iterator[str]:
-        notes, rest = counted(done["notes"], "note"), done["files"] - done["notes"]
-        history = "and history" if done["history"] else "but no history"
-        yield f"Wrote {path(done['file'])}: {notes}, {counted(rest, 'other file')}, {history}."
-
-    with app.vault() as vault:
-        report(as_json_value(vault.backup(file or output)), as_json, render)
+    with app.local_vault() as vault:
+        report(vault.backup(file or output), as_json, _backup_lines)
 
 
 COMMANDS = [ingest, import_, export, backup]

@@ -2,9 +2,10 @@
 
 import click
 
-from mdmem.base.errors import missing_extra
-from mdmem.cli.app import App, command
+from mdmem.cli.app import App
+from mdmem.cli.command import command
 from mdmem.cli.output import path, warn
+from mdmem.errors import missing_extra
 
 
 @command("serve", reports=False)
@@ -19,6 +20,7 @@ def serve(app: App, host: str, port: int) -> None:
     Example:
       mdmem serve
     """
+    app.require_owner("serve the owner's pages")
     from urllib.parse import quote
 
     from mdmem.web import guard, server
@@ -29,7 +31,7 @@ def serve(app: App, host: str, port: int) -> None:
         if host not in guard.LOOPBACK:
             warn("other machines can reach it, unencrypted; list the names they use in serve.hosts")
 
-    server.serve(app.place, host, port, announce)
+    server.serve(app.location, host, port, announce)
 
 
 @command("browse", reports=False)
@@ -49,7 +51,7 @@ def browse(app: App) -> None:
         raise click.UsageError("browse needs a terminal; use `mdmem search`")
     from mdmem.tui.browser import Browser
 
-    app.place.require_folder()
+    app.location.require_folder()
     Browser(app.client, app.caller).run()
 
 

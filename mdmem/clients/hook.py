@@ -1,19 +1,24 @@
-"""One run of a hook: record its events, and fetch what the agent is to be told."""
+"""One run of a hook: record its events, and fetch the text to inject for the agent."""
 
 import json
 import os
 import time
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from mdmem.base.caller import Caller
-from mdmem.base.errors import MdmemError, invalid, over_limit
-from mdmem.base.place import Place, find_place
-from mdmem.base.settings import Settings, load_settings
-from mdmem.base.workplace import Workplace
 from mdmem.capture import spool
 from mdmem.capture.events import ANSWER, END, PROMPT, START, TOOL
 from mdmem.clients.payloads import ADAPTERS, Report
+from mdmem.config.location import VaultLocation, find_location
+from mdmem.config.settings import Settings, load_settings
+from mdmem.errors import MdmemError, invalid, over_limit
+from mdmem.projects.caller import Caller
+from mdmem.projects.workspace import Workspace
 
+if TYPE_CHECKING:
+    from mdmem.api.vault import Vault
+
+T = TypeVar("T")
 LONGEST_SESSION_NAME = 200
 
 
@@ -33,63 +38,75 @@ def read_report(client: str, payload: bytes, named_event: str, limit: int) -> Re
     return report._replace(session=" ".join(session.replace("\0", "").split()))
 
 
-def answer(report: Report, vault: str | None, default: Place | None = None) -> dict[str, Any]:
-    """The reply for the client."""
+def answer(
+    report: Report, vault: str | None, default: VaultLocation | None = None
+) -> dict[str, Any]:
+    """Record the report's events, and return the reply for the client."""
     if not report.events:
         return {}
     cwd = os.path.abspath(report.cwd or ".")
-    place = find_place(vault, cwd, default=default)
-    if not place.root.is_dir():
-        raise MdmemError("no_vault", f"there is no vault at {place.root}", "run `mdmem setup`")
-    settings, work = load_settings(place.home, place.root), Workplace(place, cwd)
+    location = find_location(vault, cwd, default=default)
+    if not location.root.is_dir():
+        raise MdmemError("no_vault", f"there is no vault at {location.root}", "run `mdmem setup`")
+    settings = load_settings(location.dirs, location.root)
+    workspace = Workspace(location, cwd)
     captured = (
-        report.session and place.enrolment and spool.is_captured(settings, work, report.agent)
+        report.session
+        and location.init_record
+        and spool.is_captured(settings, workspace, report.agent)
     )
     last = report.events[-1]
-    for event in report.events if captured and last.kind != START else ():
-        whose = {"agent": report.agent, "session": report.session, "transcript": report.transcript}
-        spool.record(place, settings, work, event._replace(time=time.time()), **whose)
+    if captured and last.kind != START:
+        for event in report.events:
+            spool.record(
+                location,
+                settings,
+                workspace,
+                event._replace(time=time.time()),
+                agent=report.agent,
+                session=report.session,
+                transcript=report.transcript,
+            )
     if last.kind == TOOL:
         return {}
-    agent = Caller(report.agent, cwd, report.session or None)
     if captured and last.kind in (ANSWER, END):
-        _ask(place, settings, Caller(), "capture", summarise=False)
-    elif report.reply and last.kind in (START, PROMPT):
-        by = time.time() + settings.hooks_patience
+        _ask(location, settings, Caller(), lambda vault: vault.capture(summarise=False))
+        return {}
+    if not report.reply or last.kind not in (START, PROMPT):
+        return {}
+    deadline = time.time() + settings.hooks_patience
+
+    def inject(vault: "Vault") -> str:
         if last.kind == START:
-            told = _ask(place, settings, agent, "start_session", fresh=report.fresh, by=by)
-        else:
-            told = _ask(
-                place,
-                settings,
-                agent,
-                "recall",
-                prompt=last.text[: settings.limits_query * 4],
-                by=by,
-            )
-        return report.reply(told["text"]) if told["text"] else {}
-    return {}
+            return vault.start_session(fresh=report.fresh, by=deadline).text
+        return vault.recall(last.text[: settings.limits_query * 4], by=deadline).text
+
+    text = _ask(location, settings, Caller(report.agent, cwd, report.session or None), inject)
+    return report.reply(text) if text else {}
 
 
 def _ask(
-    place: Place, settings: Settings, caller: Caller, method: str, **given: Any
-) -> dict[str, Any]:
-    """The agent is not kept waiting. A daemon goes on with the work, and the spool keeps it."""
+    location: VaultLocation, settings: Settings, caller: Caller, work: "Callable[[Vault], T]"
+) -> T:
+    """Wait for `work` only briefly. A daemon goes on with it, and the spool keeps the events."""
     import threading
 
     from mdmem.daemon.client import Client
 
-    outcome: list[dict[str, Any] | Exception] = []
+    results: list[T] = []
+    errors: list[Exception] = []
 
-    def work() -> None:
+    def run() -> None:
         try:
-            outcome.append(Client(place).call(caller, method, **given))
+            results.append(work(Client(location).vault(caller)))
         except Exception as error:
-            outcome.append(error)
+            errors.append(error)
 
-    (thread := threading.Thread(target=work, daemon=True)).start()
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
     thread.join(settings.hooks_patience)
-    result = outcome[0] if outcome else MdmemError("slow", "no answer came within hooks.patience")
-    if isinstance(result, Exception):
-        raise result
-    return result
+    if errors:
+        raise errors[0]
+    if not results:
+        raise MdmemError("slow", "no answer came within hooks.patience")
+    return results[0]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from mdmem.base.sections import newline_of
+from mdmem.files.sections import newline_of
 
 _TOKEN = re.compile(
     r'[\s\ufeff]+|//[^\r\n]*|/\*.*?\*/|("(?:[^"\\]++|\\.)*+"|[{}\[\]:,]|[^\s{}\[\]:,"/]+|.)', re.S
@@ -34,7 +34,7 @@ class Member:
 
 
 def parse(text: str) -> Node:
-    """Raises `json.JSONDecodeError`."""
+    """Parse JSON that may have comments, or raise `json.JSONDecodeError`."""
     tokens = (match for match in _TOKEN.finditer(text) if match[1])
     try:
         root = _value(text, next(tokens), tokens)
@@ -54,18 +54,24 @@ def _value(text: str, token: re.Match[str], tokens: Iterator[re.Match[str]]) -> 
             return Node(token.start(), token.end(), json.loads(token[0]))
         except ValueError:
             raise unexpected(token) from None
-    opening, is_object, members = token.start(), token[0] == "{", []
-    closer, token = "}" if is_object else "]", next(tokens)
+    opening = token.start()
+    is_object = token[0] == "{"
+    closer = "}" if is_object else "]"
+    members = []
+    token = next(tokens)
     while token[0] != closer:
-        key, start = None, token.start()
+        key = None
+        start = token.start()
         if is_object:
             key = _value(text, token, tokens).value
             if not isinstance(key, str) or next(tokens)[0] != ":":
                 raise unexpected(token)
             token = next(tokens)
         members.append(Member(key, start, _value(text, token, tokens)))
-        if (token := next(tokens))[0] == ",":
-            members[-1].comma, token = token.start(), next(tokens)
+        token = next(tokens)
+        if token[0] == ",":
+            members[-1].comma = token.start()
+            token = next(tokens)
         elif token[0] != closer:
             raise unexpected(token)
     value = {m.key: m.node.value for m in members} if is_object else [m.node.value for m in members]
@@ -78,19 +84,27 @@ def _indent_at(text: str, position: int) -> str:
 
 
 def _written(text: str, value: Any, indent: str | None) -> str:
+    """Format `value` in the file's own style, or on one line if `indent` is None."""
+    if indent is None:
+        return json.dumps(value, ensure_ascii=False)
     step = re.search(r'\n([ \t]+)"', text)
-    spelled = json.dumps(
-        value, indent=None if indent is None else step[1] if step else "  ", ensure_ascii=False
-    )
-    return spelled.replace("\n", newline_of(text) + (indent or ""))
+    spelled = json.dumps(value, indent=step[1] if step else "  ", ensure_ascii=False)
+    return spelled.replace("\n", newline_of(text) + indent)
 
 
 def insert(text: str, parent: Node, key: str | None, value: Any) -> str:
-    """As its last member."""
-    last, newline = parent.members[-1] if parent.members else None, newline_of(text)
-    end, outer = len(text[: parent.end - 1].rstrip()), _indent_at(text, parent.start)
+    """Add `value` to `parent` as its last member."""
+    last = parent.members[-1] if parent.members else None
+    newline = newline_of(text)
+    end = len(text[: parent.end - 1].rstrip())
+    outer = _indent_at(text, parent.start)
     one_line = not re.search(r"[\r\n]", text[parent.start : parent.end])
-    indent = None if last and one_line else _indent_at(text, last.start) if last else outer + "  "
+    if not last:
+        indent = outer + "  "
+    elif one_line:
+        indent = None
+    else:
+        indent = _indent_at(text, last.start)
     member = (f"{json.dumps(key)}: " if key is not None else "") + _written(text, value, indent)
     member = " " + member if indent is None else newline + indent + member
     if not last:
@@ -108,9 +122,9 @@ def replace(text: str, node: Node, value: Any) -> str:
 
 def remove(text: str, parent: Node, member: Member) -> str:
     start, end = len(text[: member.start].rstrip()), member.node.end
-    after = (
-        text[end:] if member.comma is None else text[end : member.comma] + text[member.comma + 1 :]
-    )
+    after = text[end:]
+    if member.comma is not None:
+        after = text[end : member.comma] + text[member.comma + 1 :]
     # What follows must not be drawn into a comment on the line before.
     above = _TOKEN.finditer(text, parent.start, start)
     in_comment = any(token[0].startswith("//") and token.end() == start for token in above)

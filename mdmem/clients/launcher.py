@@ -24,14 +24,23 @@ class Launcher(NamedTuple):
         return [*self.program, "hook", *words, *pairs]
 
     def hook(self, *words: str) -> str:
-        """A shell command that succeeds even when mdmem is gone: Gemini CLI blocks the prompt."""
+        """Return a hook's shell command, which succeeds even when mdmem is gone.
+
+        Gemini CLI would otherwise block the prompt.
+        """
         if sys.platform == "win32":
             return subprocess.list2cmdline(self.hook_words(*words)) + " || exit 0"
         return shlex.join(self.hook_words(*words)) + " 2>/dev/null || true"
 
 
 def this_launcher(vault: str | None) -> Launcher:
-    """A vault that was named is pinned as a variable, so that routes still come first."""
+    """Return the launcher for this installation of mdmem.
+
+    A vault that was named is pinned as a variable, so that routes still come first.
+    """
     script = Path(sysconfig.get_path("scripts"), "mdmem.exe" if os.name == "nt" else "mdmem")
     program = [str(script)] if script.exists() else [sys.executable, "-P", "-m", "mdmem"]
-    return Launcher(program, pinned_folders() | ({"MDMEM_VAULT": vault} if vault else {}))
+    env = pinned_folders()
+    if vault:
+        env["MDMEM_VAULT"] = vault
+    return Launcher(program, env)

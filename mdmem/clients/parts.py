@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from mdmem.base import sections
-from mdmem.base.home import short_hash
 from mdmem.clients import jsonc
+from mdmem.files import sections
+from mdmem.files.state import short_hash
 
 Made = dict[str, str | None]
 """For one file: each container that setup filled, as it was, or None if setup created it."""
@@ -22,7 +22,10 @@ _OUR_ITEM = re.compile(r"""mdmem(?:\.exe)?['"\\]* hook (?!generic)[a-z-]+ |^"mcp
 
 
 class Part(Protocol):
-    """`add` and `remove` raise `ValueError` for a file that they cannot read."""
+    """One thing that setup puts into a client's file.
+
+    `add` and `remove` raise `ValueError` for a file that they cannot read.
+    """
 
     @property
     def file(self) -> Path: ...
@@ -31,7 +34,7 @@ class Part(Protocol):
     def add(self, text: str, made: Made) -> str: ...
     def remove(self, text: str, made: Made) -> str: ...
     def found(self, text: str) -> Any:
-        """What the file has in its place, or None."""
+        """Return what the file has where this part belongs, or None."""
 
 
 @dataclass(frozen=True)
@@ -47,24 +50,29 @@ class JsonPart:
     """What a new file starts as."""
 
     def _walk(self, text: str) -> list[jsonc.Node]:
-        """The root, and as many of the containers as there are."""
+        """Return the root, then the container at each of `keys`, as far as they exist."""
         nodes = [jsonc.parse(text)]
         for key in self.keys:
             if not (member := nodes[-1].get(key)):
                 break
             nodes.append(member.node)
         for depth, node in enumerate(nodes):
-            if not isinstance(
-                node.value, list if self.listed and depth == len(self.keys) else dict
-            ):
+            expected = list if self.listed and depth == len(self.keys) else dict
+            if not isinstance(node.value, expected):
                 raise ValueError(f"{'.'.join(self.keys[:depth]) or 'it'} is not of the usual kind")
         return nodes
 
     def _ours(self, nodes: list[jsonc.Node]) -> tuple[jsonc.Node, jsonc.Member] | None:
-        """With its container. Our hook may share a group with one that its owner put there."""
+        """Return the container of mdmem's member and the member itself, or None.
+
+        Our hook may share a group with one that the user put there.
+        """
+        if len(nodes) <= len(self.keys):
+            return None
         parent = nodes[-1]
-        for member in parent.members if len(nodes) > len(self.keys) else ():
-            if _is_ours(member) if self.listed else member.key == NAME:
+        for member in parent.members:
+            is_ours = _is_ours(member) if self.listed else member.key == NAME
+            if is_ours:
                 group = member.node.get("hooks") if self.listed else None
                 if group and not all(map(_is_ours, group.node.members)):
                     return group.node, next(filter(_is_ours, group.node.members))
@@ -77,46 +85,57 @@ class JsonPart:
 
     def add(self, text: str, made: Made) -> str:
         if not text.strip("\ufeff \t\r\n"):
-            made[_WHOLE], text = text, self.blank
+            made[_WHOLE] = text
+            text = self.blank
         nodes = self._walk(text)
         if ours := self._ours(nodes):
-            value = self.value if ours[0] is nodes[-1] else self.value["hooks"][0]
-            node = ours[1].node
-            value = _renewed(node.value, value) if self.what == SERVER else value
+            container, member = ours
+            value = self.value if container is nodes[-1] else self.value["hooks"][0]
+            node = member.node
+            if self.what == SERVER:
+                value = _renewed(node.value, value)
             return text if node.value == value else jsonc.replace(text, node, value)
-        parent, depth = nodes[-1], len(nodes) - 1
+        parent = nodes[-1]
+        depth = len(nodes) - 1
         if not parent.members:
             made.setdefault(_pointer(self.keys[:depth]), text[parent.start : parent.end])
-        key, value = None if self.listed else NAME, self.value
+        key = None if self.listed else NAME
+        value = self.value
         for level in reversed(range(depth, len(self.keys))):
             made[_pointer(self.keys[: level + 1])] = None
-            key, value = self.keys[level], [value] if key is None else {key: value}
+            value = [value] if key is None else {key: value}
+            key = self.keys[level]
         return jsonc.insert(text, parent, key, value)
 
     def remove(self, text: str, made: Made) -> str:
         while text.strip() and (ours := self._ours(self._walk(text))):
             text = jsonc.remove(text, *ours)
-        for depth in reversed(range(len(self.keys) + 1)) if text.strip() else ():
-            nodes, pointer = self._walk(text), _pointer(self.keys[:depth])
-            node = nodes[min(depth, len(nodes) - 1)]
-            if (
-                depth >= len(nodes)
-                or pointer not in made
-                or text[node.start + 1 : node.end - 1].strip()
-            ):
+        if not text.strip():
+            return text
+        # Each container that setup filled or created, and that is empty again, is restored.
+        for depth in reversed(range(len(self.keys) + 1)):
+            nodes = self._walk(text)
+            pointer = _pointer(self.keys[:depth])
+            if depth >= len(nodes) or pointer not in made:
+                continue
+            node = nodes[depth]
+            if text[node.start + 1 : node.end - 1].strip():
                 continue
             if (was := made.pop(pointer)) is not None:
                 text = text[: node.start] + was + text[node.end :]
             elif depth and (member := nodes[depth - 1].get(self.keys[depth - 1])):
                 text = jsonc.remove(text, nodes[depth - 1], member)
-        return made.pop(_WHOLE) or "" if _WHOLE in made and text == self.blank else text
+        if _WHOLE in made and text == self.blank:
+            return made.pop(_WHOLE) or ""
+        return text
 
 
 def _renewed(held: Any, wanted: dict[str, Any]) -> dict[str, Any]:
-    """An entry with the program and its variables brought up to date. Its owner's choices stay."""
+    """Bring an entry's program and variables up to date, keeping the user's other choices."""
     entry = wanted | (held if isinstance(held, dict) else {})
     for key in wanted.keys() & {"command", "args", "env", "environment"}:
-        old, new = entry[key], wanted[key]
+        old = entry[key]
+        new = wanted[key]
         if isinstance(old, list) and isinstance(new, list) and "mcp" in old:
             start = old.index("--vault") if "--vault" in old else old.index("mcp")
             new = [*new[:-1], *old[start:]]
@@ -133,6 +152,7 @@ def _is_ours(member: jsonc.Member) -> bool:
 
 
 def _others(text: str) -> dict[str, Any]:
+    """Return all the TOML settings except mdmem's server."""
     settings = tomllib.loads(text.removeprefix("\ufeff"))
     settings.setdefault("mcp_servers", {}).pop(NAME, None)
     return settings
@@ -161,12 +181,13 @@ class TomlPart:
         lines = ["", f"[mcp_servers.{NAME}]"]
         for key, value in self.value.items():
             if isinstance(value, dict):
-                (table := tomlkit.inline_table()).update(value)
+                table = tomlkit.inline_table()
+                table.update(value)
                 value = table
             lines.append(f"{key} = {tomlkit.item(value).as_string()}")
         newline = sections.newline_of(text)
         text += newline.join(lines) + newline
-        self.found(text)
+        self.found(text)  # This raises if the new table made the file unreadable.
         return text
 
     def remove(self, text: str, made: Made) -> str:
@@ -185,7 +206,8 @@ class TomlPart:
                 return cut
         document: Any = tomlkit.parse(text.removeprefix("\ufeff"))
         del document["mcp_servers"][NAME]
-        return "\ufeff" * text.startswith("\ufeff") + tomlkit.dumps(document)
+        bom = "\ufeff" if text.startswith("\ufeff") else ""
+        return bom + tomlkit.dumps(document)
 
 
 @dataclass(frozen=True)

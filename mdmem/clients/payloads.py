@@ -6,24 +6,24 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from mdmem.base.caller import agent_name
 from mdmem.capture.events import ANSWER, END, KINDS, PROMPT, START, TOOL, Event
 from mdmem.capture.tools import text_in, tool_event
+from mdmem.projects.caller import agent_name
 
 Json = dict[str, Any]
 
 
 class Report(NamedTuple):
-    """One run of a hook."""
+    """What a client reported in one run of a hook, and how to reply to it."""
 
     agent: str
     session: str
     cwd: str
     events: list[Event]
     reply: Callable[[str], Json] | None = None
-    """None where the client takes no text, and in a subagent."""
+    """Wraps text for the client. It is None where the client takes no text, and in a subagent."""
     fresh: bool = True
-    """At a start: whether the agent's context is empty of what it was told before."""
+    """At a start: whether the agent's context is empty of what was injected before."""
     transcript: str = ""
     known: bool = True
 
@@ -33,6 +33,7 @@ class Report(NamedTuple):
 
 
 def _text(payload: Json, *keys: str) -> str:
+    """Return the first non-empty string under one of `keys`."""
     return next((value for key in keys if isinstance(value := payload.get(key), str) and value), "")
 
 
@@ -46,6 +47,7 @@ def _folder(payload: Json, listed: str = "") -> str:
 
 
 def _loaded(value: Any) -> Any:
+    """Parse `value` if it is a JSON object in a string, and otherwise return it as it is."""
     try:
         return json.loads(value) if isinstance(value, str) and value[:1] == "{" else value
     except (ValueError, RecursionError):
@@ -56,7 +58,8 @@ def _events(kind: str | None, payload: Json, *, failed: bool | None = None) -> l
     if kind == TOOL:
         given = _loaded(_first(payload, "tool_input", "input"))
         result = _first(payload, "tool_response", "tool_output", "tool_result", "output", "error")
-        failed = True if isinstance(result, dict) and result.get("error") else failed
+        if isinstance(result, dict) and result.get("error"):
+            failed = True
         event = tool_event(
             _text(payload, "tool_name", "tool"), given, _loaded(result), failed=failed
         )
@@ -82,13 +85,16 @@ _SHARED_NAMES = {
 
 
 def _shared(client: str, payload: Json, named: str) -> Report:
-    """Claude Code, Codex, Gemini CLI and VS Code have one shape."""
+    """Read a payload of Claude Code, Codex, Gemini CLI or VS Code, which have one shape."""
     name = _text(payload, "hook_event_name", "hookEventName") or named
-    kind, subagent = _SHARED_NAMES.get(name), bool(payload.get("agent_id"))
+    kind = _SHARED_NAMES.get(name)
+    subagent = bool(payload.get("agent_id"))
 
     def reply(text: str) -> Json:
-        specific = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
-        return specific | ({"additionalContext": text} if client == "vscode" else {})
+        output: Json = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
+        if client == "vscode":
+            output["additionalContext"] = text
+        return output
 
     return Report(
         client,
@@ -105,7 +111,10 @@ def _shared(client: str, payload: Json, named: str) -> Report:
 
 
 def _claude_code(client: str, payload: Json, named: str) -> Report:
-    """Cursor runs Claude Code's hooks too, and needs them only if it has none of its own."""
+    """Read a payload sent to Claude Code's hooks.
+
+    Cursor runs those too, and needs them only if it has none of its own.
+    """
     if "cursor_version" not in payload:
         return _shared(client, payload, named)
     report = _cursor("cursor", payload, named)
@@ -140,26 +149,28 @@ def _cursor(client: str, payload: Json, named: str) -> Report:
 
 
 def _last_exchange(transcript: str) -> list[Event]:
-    """Antigravity's payloads hold no prompt and no answer, so its log is read for them."""
-    said = {"USER_INPUT": "", "PLANNER_RESPONSE": ""}
+    """Read the last prompt and answer from Antigravity's log, as its payloads hold neither."""
     try:
         with open(transcript, "rb") as stream:
             stream.seek(max(os.path.getsize(transcript) - 2_000_000, 0))
             steps = [_loaded(line.decode(errors="replace")) for line in stream]
     except (OSError, ValueError):
         steps = []
-    for step in (step for step in steps if isinstance(step, dict) and _text(step, "type") in said):
-        said["PLANNER_RESPONSE"] = "" if step["type"] == "USER_INPUT" else said["PLANNER_RESPONSE"]
-        said[step["type"]] = text_in(step.get("content"))
-    request = re.search(r"(?s)<USER_REQUEST>(.*?)</USER_REQUEST>", said["USER_INPUT"])
-    return [
-        Event(PROMPT, request[1] if request else said["USER_INPUT"]),
-        Event(ANSWER, said["PLANNER_RESPONSE"]),
-    ]
+    prompt = answer = ""
+    for step in steps:
+        kind = _text(step, "type") if isinstance(step, dict) else ""
+        if kind == "USER_INPUT":
+            prompt = text_in(step.get("content"))
+            answer = ""
+        elif kind == "PLANNER_RESPONSE":
+            answer = text_in(step.get("content"))
+    request = re.search(r"(?s)<USER_REQUEST>(.*?)</USER_REQUEST>", prompt)
+    return [Event(PROMPT, request[1] if request else prompt), Event(ANSWER, answer)]
 
 
 def _antigravity(client: str, payload: Json, named: str) -> Report:
-    call, events = payload.get("toolCall"), []
+    call = payload.get("toolCall")
+    events = []
     if named == "Stop":
         events = _last_exchange(_text(payload, "transcriptPath"))[1:]
     elif named == "PreInvocation" and not payload.get("invocationNum"):
@@ -176,9 +187,10 @@ def _antigravity(client: str, payload: Json, named: str) -> Report:
 
 
 def _generic(client: str, payload: Json, named: str) -> Report:
-    """The documented event, which the OpenCode plugin sends too."""
+    """Read the documented generic event, which the OpenCode plugin sends too."""
     kind = _text(payload, "event") or named
-    kind = kind if kind in KINDS and (kind == TOOL or not payload.get("subagent")) else ""
+    if kind not in KINDS or (kind != TOOL and payload.get("subagent")):
+        kind = ""
     return Report(
         agent_name(_text(payload, "agent")) or client,
         _text(payload, "session"),

@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from mdmem.base.errors import MdmemError, storage_errors
-from mdmem.base.home import Home, read_json, templates_folder, write_json
-from mdmem.base.place import Place
-from mdmem.base.sections import read_text, replace_text
 from mdmem.clients.launcher import Launcher
 from mdmem.clients.parts import SKILL, FilePart, Made, Part, SectionPart
 from mdmem.clients.wiring import CLIENTS, Wiring
+from mdmem.config.dirs import AppDirs, templates_folder
+from mdmem.config.location import VaultLocation
+from mdmem.errors import MdmemError, storage_errors
+from mdmem.files.sections import read_text, replace_text
+from mdmem.files.state import read_json, write_json
 
 RECORD = "setup.json"
 
@@ -37,25 +38,30 @@ class Connection(NamedTuple):
 
 
 @dataclass
-class FileChange:
+class ConfigEdit:
     client: str
     file: str
     change: str
-    """created, changed or removed."""
+    """It is created, changed or removed."""
     parts: list[str]
+
+
+class PrintedFile(NamedTuple):
+    file: str
+    text: str
 
 
 @dataclass
 class Plan:
     """Edits to clients' files, with the record of what setup made, by which they are undone."""
 
-    home: Home
+    dirs: AppDirs
     mdmem: Launcher
     problems: dict[str, str] = field(default_factory=dict)
     """Why a client is left as it is."""
 
     def __post_init__(self) -> None:
-        record = read_json(self.home.state / RECORD)
+        record = read_json(self.dirs.state / RECORD)
         self.connections = [Connection(*each) for each in record.get("connections", ())]
         self.made: dict[str, Made] = record.get("made", {})
         self.created: list[str] = record.get("created", [])
@@ -80,26 +86,30 @@ class Plan:
     def _change(
         self, client: str, remaining: list[Connection], gone: list[Part], added: Sequence[Part]
     ) -> None:
-        """All of one client's files, or none. What another client also uses stays."""
+        """Plan changes to all of one client's files, or none. What another client uses stays."""
         kept = [part for each in remaining for part in each.parts(self.mdmem)]
         # Instruction files may hold a section that `context --write` keeps.
         ours = [part for each in self.connections for part in each.parts(self.mdmem)]
         gone = [p for p in gone if p not in kept and (p in ours or not isinstance(p, SectionPart))]
-        after, touched = dict(self.after), dict[tuple[str, Path], list[str]]()
+        after = dict(self.after)
+        touched: dict[tuple[str, Path], list[str]] = {}
         made = {file: dict(each) for file, each in self.made.items()}
         for part in (*gone, *added):
             try:
                 with storage_errors():
                     text = after.get(part.file, self._read(part.file) or "")
                 edit = part.add if part in added else part.remove
-                if (edited := edit(text, made.setdefault(str(part.file), {}))) != text:
+                edited = edit(text, made.setdefault(str(part.file), {}))
+                if edited != text:
                     after[part.file] = edited
                     touched.setdefault((client, part.file), []).append(part.what)
             except (ValueError, MdmemError) as error:
                 if part in added or "mdmem" in (self.before.get(part.file) or ""):
                     self.problems[client] = f"{part.file} cannot be edited: {error}"
                     return
-        self.after, self.made, self.connections = after, made, remaining
+        self.after = after
+        self.made = made
+        self.connections = remaining
         self.touched |= touched
 
     def _read(self, file: Path) -> str | None:
@@ -113,18 +123,14 @@ class Plan:
         )
 
     @property
-    def changes(self) -> list[FileChange]:
+    def changes(self) -> list[ConfigEdit]:
         def verb(file: Path) -> str:
-            return (
-                "removed"
-                if self._is_removed(file)
-                else "changed"
-                if self.before[file] is not None
-                else "created"
-            )
+            if self._is_removed(file):
+                return "removed"
+            return "created" if self.before[file] is None else "changed"
 
         return [
-            FileChange(client, str(file), verb(file), list(dict.fromkeys(parts)))
+            ConfigEdit(client, str(file), verb(file), list(dict.fromkeys(parts)))
             for (client, file), parts in self.touched.items()
         ]
 
@@ -137,7 +143,10 @@ class Plan:
         self.created = sorted({*self.created, *map(str, new)}, reverse=True)
         self._save()
         for file, text in self.after.items():
-            file.unlink() if self._is_removed(file) else replace_text(file, text)
+            if self._is_removed(file):
+                file.unlink()
+            else:
+                replace_text(file, text)
         for folder in self.created:
             with suppress(OSError):
                 Path(folder).rmdir()
@@ -147,22 +156,22 @@ class Plan:
     def _save(self) -> None:
         made = {file: each for file, each in self.made.items() if each}
         record = {"connections": self.connections, "made": made, "created": self.created}
-        write_json(self.home.state / RECORD, record)
+        write_json(self.dirs.state / RECORD, record)
 
-    def carry_out(self, place: Place, confirm: Callable[[str], bool]) -> None:
+    def carry_out(self, location: VaultLocation, confirm: Callable[[str], bool]) -> None:
         """Create the vault if there is none, apply the plan, and fill the instruction files."""
-        from mdmem.vault import Vault, open_vault
+        from mdmem.api.vault import open_vault
 
-        if not place.enrolment:
-            with Vault(place) as vault:
+        if not location.init_record:
+            with open_vault(location.root) as vault:
                 vault.init(confirm=confirm)
         self.apply()
         for file, project in self._sections():
-            with open_vault(place.root, cwd=project) as vault:
+            with open_vault(location.root, cwd=project) as vault:
                 vault.write_context(file, directives=True)
 
     def _sections(self) -> list[tuple[str, str | None]]:
-        """The instruction files to fill, each with its project."""
+        """Return the instruction files to fill, each with its project."""
         return [
             (str(part.file), each.project)
             for each in self.connections
@@ -171,9 +180,9 @@ class Plan:
         ]
 
 
-def printed(connections: Iterable[Connection], mdmem: Launcher) -> dict[str, Any]:
-    """What each file would hold if it held nothing else."""
+def printed(connections: Iterable[Connection], mdmem: Launcher) -> list[PrintedFile]:
+    """Return what each file would hold if it held nothing else."""
     files: dict[str, str] = {}
     for part in (part for each in connections for part in each.parts(mdmem)):
         files[str(part.file)] = part.add(files.get(str(part.file), ""), {})
-    return {"files": [{"file": file, "text": text} for file, text in files.items()]}
+    return [PrintedFile(file, text) for file, text in files.items()]

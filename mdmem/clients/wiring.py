@@ -9,15 +9,17 @@ from typing import Any, NamedTuple
 
 import platformdirs
 
-from mdmem.base.home import templates_folder
 from mdmem.clients.launcher import Launcher
 from mdmem.clients.parts import HOOKS, SERVER, FilePart, JsonPart, Part, TomlPart
+from mdmem.config.dirs import templates_folder
 
 HOOK_SECONDS = 10
 _COMMON_EVENTS = ("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd")
 
 
 class Wiring(NamedTuple):
+    """What setup puts into one client's files, and how to tell that the client is installed."""
+
     server: list[Part]
     hooks: list[Part]
     skills: Path | None
@@ -122,7 +124,9 @@ def _gemini(mdmem: Launcher, project: Path | None) -> Wiring:
 def _opencode(mdmem: Launcher, project: Path | None) -> Wiring:
     own = _folder("XDG_CONFIG_HOME", Path.home() / ".config") / "opencode"
     folder = project or own
-    config = next((f for f in [folder / "opencode.jsonc"] if f.exists()), folder / "opencode.json")
+    config = folder / "opencode.jsonc"
+    if not config.exists():
+        config = folder / "opencode.json"
     entry = {"type": "local", "command": [*mdmem.program, "mcp"], "environment": mdmem.env}
     plugin = (templates_folder() / "agents" / "opencode.js").read_text("utf-8")
     plugin = plugin.replace(

@@ -2,22 +2,33 @@
 
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from mdmem.base import wire
-from mdmem.base.caller import Caller
-from mdmem.base.errors import MdmemError
-from mdmem.base.place import Place
-from mdmem.base.settings import overrides_in
-from mdmem.base.version import __version__
-from mdmem.daemon import control
-from mdmem.daemon.methods import WRITES
+from mdmem.api.codec import decode, encode
+from mdmem.api.operation import OPERATIONS, Call, Runner
+from mdmem.api.vault import Vault
+from mdmem.config.location import VaultLocation
+from mdmem.config.settings import overrides_in
+from mdmem.daemon import control, wire
+from mdmem.errors import MdmemError
+from mdmem.projects.caller import Caller
+from mdmem.version import __version__
 
 if TYPE_CHECKING:
-    from mdmem.index.index import Index
+    from mdmem.results.machine import MachineStatus
 
 ANSWER_SECONDS = 900.0
-Answer = Callable[[dict[str, Any]], dict[str, Any]]
+
+
+class Environment(NamedTuple):
+    """What a caller's variables say, which the daemon uses in place of its own."""
+
+    settings: dict[str, str]
+    connection: dict[str, str]
+
+
+Answer = Callable[[Call | None, Environment], Any]
+"""Runs a call inside the daemon. With no call, it only wakes the daemon."""
 
 
 def _is_older(version: str) -> bool:
@@ -26,62 +37,75 @@ def _is_older(version: str) -> bool:
     return Version(version) < Version(__version__)
 
 
-def _result_of(reply: dict[str, Any]) -> dict[str, Any]:
-    if "error" in reply:
-        raise MdmemError(**reply["error"])
-    return dict(reply["result"])
-
-
 class Client:
-    def __init__(
-        self, place: Place, environment: dict[str, Any] | None = None, inside: Answer | None = None
-    ) -> None:
-        """`environment` has the settings and variables of a caller in another process.
+    """A `Runner` that sends each call to the daemon, and starts one if none is running."""
 
-        `inside` answers a request at once, for a client that lives in the daemon.
+    def __init__(
+        self,
+        location: VaultLocation,
+        environment: Environment | None = None,
+        inside: Answer | None = None,
+    ) -> None:
+        """`environment` is that of a caller in another process.
+
+        `inside` answers a call at once, for a client that lives in the daemon.
         """
-        self.place, self.environment, self.inside = place, environment, inside
-        self._index: Index | None = None
+        self.location = location
+        self._environment = environment
+        self._inside = inside
+        self._local: Runner | None = None
         self._mutex = threading.Lock()
 
-    def call(self, caller: Caller, method: str, /, **arguments: Any) -> dict[str, Any]:
-        """The result of `Vault.method` as JSON. Asking for the status starts no daemon."""
-        request = {"method": method, "arguments": arguments, "caller": caller}
-        if self.inside and self.environment:
-            return _result_of(self.inside(request | self.environment))
-        had_folder = self.place.root.is_dir()
-        if channel := self._channel(start=had_folder and method not in ("status", "retune")):
+    def vault(self, caller: Caller) -> Vault:
+        return Vault(self, caller)
+
+    def run(self, call: Call) -> Any:
+        if self._inside and self._environment:
+            return self._inside(call, self._environment)
+        operation = OPERATIONS[call.name]
+        had_folder = self.location.root.is_dir()
+        if channel := self._channel(start=had_folder and operation.starts_daemon):
             try:
-                return self._ask(channel, request)
+                return self._ask(channel, call)
             except control.GONE:
-                if method in WRITES:
+                if operation.writes:
                     hint = "look at the note before repeating the change"
                     raise MdmemError("daemon", "the daemon ended during the write", hint) from None
-        result = self._in_process(caller, method, arguments)
-        if not had_folder and method in WRITES:
-            self.nudge()
+        result = self._local_runner().run(call)
+        if not had_folder and operation.writes:
+            self.wake_daemon()
         return result
 
-    def status(self, caller: Caller) -> dict[str, Any]:
+    def close(self) -> None:
+        if self._local:
+            self._local.close()
+
+    def status(self, caller: Caller) -> "MachineStatus":
+        """Return the vault's status, with that of the daemon and of the hooks."""
         from mdmem.capture.activity import last_events
         from mdmem.daemon import service
+        from mdmem.results.machine import DaemonStatus, HookEvent, MachineStatus
 
-        daemon = control.describe(self.place) | {"installed": service.is_installed(self.place)}
-        return self.call(caller, "status") | {
-            "daemon": daemon,
-            "clients": last_events(self.place.home),
-        }
+        daemon = control.describe(self.location)
+        daemon["installed"] = service.is_installed(self.location)
+        return MachineStatus(
+            **vars(self.vault(caller).status()),
+            daemon=cast(DaemonStatus, daemon),
+            clients=[HookEvent(**each) for each in last_events(self.location.dirs)],
+        )
 
-    def nudge(self) -> bool:
+    def wake_daemon(self) -> bool:
         """Have a daemon running, and aware that the vault's setup may have changed."""
         try:
-            channel = self._channel(start=self.place.root.is_dir())
-            return bool(channel and self._ask(channel, {"method": None}) == {})
+            channel = self._channel(start=self.location.root.is_dir())
+            if channel:
+                self._ask(channel, None)
         except control.GONE:
             return False
+        return channel is not None
 
     def _channel(self, *, start: bool) -> wire.Channel | None:
-        """None if the work is to be done here, as when a daemon is silent or newer."""
+        """Return None if the work is to be done here, as when a daemon is silent or newer."""
         try:
             greeted = self._daemon(start=start) if control.is_enabled() else None
         except MdmemError:
@@ -92,48 +116,38 @@ class Client:
         return greeted[0] if greeted else None
 
     def _daemon(self, *, start: bool) -> control.Greeted | None:
-        greeted, on_demand = control.greet(self.place), True
+        greeted = control.greet(self.location)
+        on_demand = True
         if greeted and greeted[1]["version"] != __version__ and _is_older(greeted[1]["version"]):
             from mdmem.daemon import service
 
             # A service manager starts its own again, which takes over from an on-demand one.
-            on_demand = greeted[1]["on_demand"] or service.is_installed(self.place)
+            on_demand = greeted[1]["on_demand"] or service.is_installed(self.location)
             control.stop(greeted, upgrade=True)
             greeted, start = None, True
         # A daemon would keep this one call's mode for as long as it lived.
         if not greeted and start and "sync.mode" not in overrides_in():
-            return control.start(self.place, on_demand=on_demand)
+            return control.start(self.location, on_demand=on_demand)
         return greeted
 
-    def _ask(self, channel: wire.Channel, request: dict[str, Any]) -> dict[str, Any]:
-        own = self.environment or {
-            "settings": overrides_in(),
-            "env": control.connection_variables(),
-        }
+    def _ask(self, channel: wire.Channel, call: Call | None) -> Any:
+        environment = self._environment or Environment(
+            overrides_in(), control.connection_variables()
+        )
         try:
-            wire.send(channel, request | own)
+            wire.send(channel, {"call": encode(call), "environment": environment})
             reply = wire.receive(channel, ANSWER_SECONDS)
         finally:
             channel.close()
-        return _result_of(reply)
+        if "error" in reply:
+            raise MdmemError(**reply["error"])
+        return decode(reply["result"])
 
-    def _in_process(self, caller: Caller, method: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        from mdmem.base.settings import load_settings
-        from mdmem.daemon.calls import perform
-        from mdmem.index.index import Index
-        from mdmem.vault import Vault
+    def _local_runner(self) -> Runner:
+        from mdmem.api.local import LocalRunner
 
-        settings = load_settings(self.place.home, self.place.root)
         with self._mutex:
-            self._index = self._index or Index(self.place, settings)
-            self._index.settings = settings
-        return perform(
-            Vault(
-                self.place,
-                caller=caller,
-                overrides=self.environment["settings"] if self.environment else None,
-                index=self._index,
-            ),
-            method,
-            arguments,
-        )
+            if not self._local:
+                overrides = self._environment.settings if self._environment else None
+                self._local = LocalRunner(self.location, overrides=overrides)
+            return self._local

@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from mdmem.base import wire
-from mdmem.base.errors import MdmemError
-from mdmem.base.home import private_folder
-from mdmem.base.place import Place
-from mdmem.base.settings import switch
+from mdmem.config.location import VaultLocation
+from mdmem.config.settings import switch
+from mdmem.daemon import wire
+from mdmem.errors import MdmemError
+from mdmem.files.state import private_folder
 
 GREETING_SECONDS = 5.0
 START_SECONDS = 20.0
@@ -28,19 +28,25 @@ def is_enabled() -> bool:
 
 
 def connection_variables() -> dict[str, str]:
-    """Some agent clients start their servers with these removed, so every caller offers its own."""
+    """Return this process's variables for SSH, proxies and certificates.
+
+    Some agent clients start their servers with these removed, so every caller offers its own.
+    """
     names = r"(?i)SSH_AUTH_SOCK|(https?|all|no)_proxy|SSL_CERT_(FILE|DIR)"
     names += r"|GIT_SSL_CA(INFO|PATH)|CURL_CA_BUNDLE"
     return {name: os.environ[name] for name in filter(re.compile(names).fullmatch, os.environ)}
 
 
-def log_of(place: Place) -> Path:
-    return place.state / "daemon.log"
+def log_of(location: VaultLocation) -> Path:
+    return location.state / "daemon.log"
 
 
-def greet(place: Place) -> Greeted | None:
-    """A channel to the daemon and its greeting. It does not stop under a caller that it greeted."""
-    if channel := wire.connect(place):
+def greet(location: VaultLocation) -> Greeted | None:
+    """Return a channel to the daemon and its greeting, or None if no daemon runs.
+
+    The daemon does not stop under a caller that it greeted.
+    """
+    if channel := wire.connect(location):
         try:
             return channel, wire.receive(channel, GREETING_SECONDS)
         except GONE as error:
@@ -51,61 +57,67 @@ def greet(place: Place) -> Greeted | None:
     return None
 
 
-def greeting_of(place: Place) -> dict[str, Any] | None:
-    if greeted := greet(place):
-        greeted[0].close()
-    return greeted[1] if greeted else None
+def greeting_of(location: VaultLocation) -> dict[str, Any] | None:
+    greeted = greet(location)
+    if not greeted:
+        return None
+    channel, greeting = greeted
+    channel.close()
+    return greeting
 
 
-def describe(place: Place) -> dict[str, Any]:
+def describe(location: VaultLocation) -> dict[str, Any]:
     try:
-        greeting = greeting_of(place)
+        greeting = greeting_of(location)
     except MdmemError as error:
         return {"running": False, "fault": str(error)}
     return {"running": bool(greeting), **(greeting or {})}
 
 
-def take_over(place: Place) -> Greeted | None:
-    """See a passing daemon off, for one that is to stay. Returns a daemon that already does."""
-    if (greeted := greet(place)) and (greeted[1]["on_demand"] or greeted[1].get("leaving")):
+def take_over(location: VaultLocation) -> Greeted | None:
+    """Stop an on-demand or leaving daemon, to make way for a permanent one.
+
+    If a permanent one already runs, return it.
+    """
+    if (greeted := greet(location)) and (greeted[1]["on_demand"] or greeted[1].get("leaving")):
         stop(greeted)
         return None
     return greeted
 
 
-def stop_any(place: Place) -> dict[str, Any] | None:
-    """The greeting of the one that was running."""
-    if greeted := greet(place):
+def stop_any(location: VaultLocation) -> dict[str, Any] | None:
+    """Stop the daemon if one is running, and return its greeting."""
+    if greeted := greet(location):
         stop(greeted)
     return greeted[1] if greeted else None
 
 
-def watch_command(place: Place) -> list[str]:
+def watch_command(location: VaultLocation) -> list[str]:
     # -P keeps a folder named mdmem, such as the default vault, from being imported.
-    return [sys.executable, "-P", "-m", "mdmem", "--vault", str(place.root), "watch"]
+    return [sys.executable, "-P", "-m", "mdmem", "--vault", str(location.root), "watch"]
 
 
-def start(place: Place, *, on_demand: bool) -> Greeted | None:
+def start(location: VaultLocation, *, on_demand: bool) -> Greeted | None:
     """Start the daemon unless it runs. However many callers ask at once, one starts it."""
-    from mdmem.base.locks import locked
+    from mdmem.files.locks import locked
 
-    with suppress(MdmemError, OSError), locked(place.state / "start.lock", START_SECONDS):
-        if greeted := greet(place):
+    with suppress(MdmemError, OSError), locked(location.state / "start.lock", START_SECONDS):
+        if greeted := greet(location):
             return greeted
-        process = _spawn(place, on_demand=on_demand)
+        process = _spawn(location, on_demand=on_demand)
         deadline = time.monotonic() + START_SECONDS
         while process.poll() is None and time.monotonic() < deadline:
-            if greeted := greet(place):
+            if greeted := greet(location):
                 return greeted
             time.sleep(0.01)
-    return greet(place)
+    return greet(location)
 
 
-def _spawn(place: Place, *, on_demand: bool) -> Any:
+def _spawn(location: VaultLocation, *, on_demand: bool) -> Any:
     import subprocess
     import threading
 
-    log = log_of(place)
+    log = log_of(location)
     private_folder(log.parent)
     if log.exists() and log.stat().st_size > LARGEST_LOG_BYTES:
         log.replace(log.with_suffix(".log.old"))
@@ -114,13 +126,16 @@ def _spawn(place: Place, *, on_demand: bool) -> Any:
         detached = {
             "creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
         }
+    command = watch_command(location)
+    if on_demand:
+        command.append("--on-demand")
     with open(log, "ab") as stream:
         process = subprocess.Popen(
-            [*watch_command(place), *(["--on-demand"] if on_demand else [])],
+            command,
             stdin=subprocess.DEVNULL,
             stdout=stream,
             stderr=stream,
-            cwd=place.root.anchor,
+            cwd=location.root.anchor,
             env=os.environ | pinned_folders(),
             **detached,
         )
@@ -130,7 +145,7 @@ def _spawn(place: Place, *, on_demand: bool) -> Any:
 
 
 def pinned_folders() -> dict[str, str]:
-    """The variables that place local state, in a form that holds from any folder."""
+    """Return the variables that locate local state, as paths that hold from any folder."""
     names = (
         "MDMEM_HOME",
         "MDMEM_MODEL_CACHE",
@@ -144,7 +159,7 @@ def pinned_folders() -> dict[str, str]:
 
 
 def stop(greeted: Greeted, *, upgrade: bool = False) -> None:
-    """Returns when the daemon has gone. It closes the channel only by exiting."""
+    """Stop the daemon and wait until it has gone. It closes the channel only by exiting."""
     channel, greeting = greeted
     try:
         wire.send(channel, {"stop": True, "upgrade": upgrade})
@@ -156,7 +171,8 @@ def stop(greeted: Greeted, *, upgrade: bool = False) -> None:
         import psutil
 
         with suppress(psutil.Error):
-            process, deadline = psutil.Process(greeting["pid"]), time.monotonic() + 5
+            process = psutil.Process(greeting["pid"])
+            deadline = time.monotonic() + 5
             while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
                 time.sleep(0.005)
     finally:

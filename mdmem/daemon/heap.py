@@ -9,11 +9,12 @@ _LIBC: Any = ctypes.CDLL(None) if sys.platform == "linux" else None
 
 
 def keep_small() -> None:
-    """Before any thread starts."""
+    """Limit the process to two heaps. Call this before any thread starts."""
     if hasattr(_LIBC, "mallopt"):
         _LIBC.mallopt(_M_ARENA_MAX, 2)
 
 
 def give_back() -> None:
+    """Return freed memory to the operating system."""
     if hasattr(_LIBC, "malloc_trim"):
         _LIBC.malloc_trim(0)

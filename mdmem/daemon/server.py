@@ -7,25 +7,26 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NoReturn
+from typing import Any, NoReturn
 
-from mdmem.base.caller import Caller
-from mdmem.base.errors import MdmemError
-from mdmem.base.locks import locked
-from mdmem.base.place import Place
-from mdmem.base.settings import load_settings, overrides_in, variable_of
-from mdmem.base.version import __version__
+from mdmem.access.backend import Backend
+from mdmem.access.view import VaultView
+from mdmem.api.local import LocalRunner
+from mdmem.api.operation import OPERATIONS, Call
+from mdmem.config.location import VaultLocation
+from mdmem.config.settings import Settings, load_settings, overrides_in, variable_of
 from mdmem.daemon import control, heap
-from mdmem.daemon.calls import perform
 from mdmem.daemon.capture_job import CaptureJob
+from mdmem.daemon.client import Environment
 from mdmem.daemon.embedding_job import EmbeddingJob
-from mdmem.daemon.methods import WRITES
-from mdmem.daemon.reception import Message, Reception
+from mdmem.daemon.listener import Message, RequestListener
 from mdmem.daemon.syncer import Syncer
 from mdmem.daemon.watcher import Watcher
+from mdmem.errors import MdmemError
+from mdmem.files.locks import locked
 from mdmem.index.index import Index
-from mdmem.memory.context import Context
-from mdmem.vault import Vault
+from mdmem.projects.caller import Caller
+from mdmem.version import __version__
 
 log = logging.getLogger("mdmem")
 
@@ -36,16 +37,17 @@ LAST_SYNC_SECONDS = control.STOP_SECONDS / 3
 EXIT_RESTART = 75
 
 
-def serve(place: Place, *, on_demand: bool, host: str) -> NoReturn:
+def serve(location: VaultLocation, *, on_demand: bool, host: str) -> NoReturn:
     """Run until stopped. `host` names the module that serves a relayed MCP client."""
-    place.require_folder()
+    location.require_folder()
     heap.keep_small()
-    if greeted := control.greet(place) if on_demand else control.take_over(place):
-        message = f"a daemon (process {greeted[1]['pid']}) already watches {place.root}"
+    greeted = control.greet(location) if on_demand else control.take_over(location)
+    if greeted:
+        message = f"a daemon (process {greeted[1]['pid']}) already watches {location.root}"
         raise MdmemError("daemon", message, "`mdmem daemon stop` ends it")
-    with locked(place.state / "daemon.lock", TAKEOVER_SECONDS):
+    with locked(location.state / "daemon.lock", TAKEOVER_SECONDS):
         # It is kept to the end, as a listener that is freed removes whatever has its address.
-        daemon = Daemon(place, on_demand=on_demand, host=host)
+        daemon = Daemon(location, on_demand=on_demand, host=host)
         code = daemon.run()
         # A thread may be deep in the model, and the lock and channels must go with the process.
         logging.shutdown()
@@ -53,44 +55,49 @@ def serve(place: Place, *, on_demand: bool, host: str) -> NoReturn:
 
 
 class Daemon:
-    def __init__(self, place: Place, *, on_demand: bool, host: str) -> None:
-        self.place, self.on_demand = place, on_demand
-        self.index = Index(place, load_settings(place.home, place.root))
-        self.leaving, self.stopping = threading.Event(), threading.Event()
-        """It has been asked to go; and later, its jobs are to end."""
+    def __init__(self, location: VaultLocation, *, on_demand: bool, host: str) -> None:
+        self.location = location
+        self.on_demand = on_demand
+        self.index = Index(location, load_settings(location.dirs, location.root))
+        self.leaving = threading.Event()
+        """It is set when the daemon has been asked to exit."""
+        self.stopping = threading.Event()
+        """It is set later, when the jobs are to end."""
         self.last_active = time.monotonic()
         self.exit_code = 0
-        self.syncer = Syncer(self._context, self.stopping)
+        self.syncer = Syncer(self._view, self.stopping)
         self.embedding = EmbeddingJob(self.index, self._active)
-        self.capture = CaptureJob(self._context, self._active)
+        self.capture = CaptureJob(self._view, self._active)
         self.watcher = Watcher(self.index, self.stopping, self._edited, self.embedding.due.set)
-        self.reception = Reception(
-            place, host, greeting=self._greeting, answer=self._answer, stop=self._stop
+        self.listener = RequestListener(
+            location, host, greeting=self._greeting, answer=self._answer, stop=self._stop
         )
 
     def run(self) -> int:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: threading.Thread(target=self.leaving.set).start())
-        log.info("watching %s (mdmem %s, process %d)", self.place.root, __version__, os.getpid())
-        for work in (self.reception.accept, self.embedding.run, self.capture.run):
+        log.info("watching %s (mdmem %s, process %d)", self.location.root, __version__, os.getpid())
+        for work in (self.listener.accept, self.embedding.run, self.capture.run):
             self._keep_running(work)
         awaited = (self.watcher.run, self.watcher.rescan, self.syncer.run)
         jobs = [self._keep_running(work) for work in awaited]
         tidied = 0.0
         while not self.leaving.wait(TICK_SECONDS):
-            if not self.place.state.is_dir() or not self.reception.is_reachable:
+            if not self.location.state.is_dir() or not self.listener.is_reachable:
                 log.warning("local state was removed")
                 return EXIT_RESTART
             self._reload_settings()
-            if tidied != (tidied := self.last_active):
+            if tidied != self.last_active:
+                tidied = self.last_active
                 heap.give_back()
             idle = time.monotonic() - self.last_active > self.index.settings.daemon_idle
-            if self.on_demand and idle and not self.reception.serving:
+            if self.on_demand and idle and not self.listener.serving:
                 self.leaving.set()
         # A successor syncs as it starts, and its first caller is waiting.
-        if syncs := self.exit_code != EXIT_RESTART:
-            self.syncer.hurry(LAST_SYNC_SECONDS)  # A remote may be slow, so it still serves.
-        self.reception.close()
+        syncs = self.exit_code != EXIT_RESTART
+        if syncs:
+            self.syncer.sync_now(LAST_SYNC_SECONDS)  # A remote may be slow, so it still serves.
+        self.listener.close()
         self.stopping.set()
         self.syncer.wake.set()
         for job in jobs:
@@ -113,13 +120,18 @@ class Daemon:
         thread.start()
         return thread
 
-    def _context(self) -> Context:
-        return Context(self.place, self.index.settings, self.index)
+    def _view(self) -> VaultView:
+        return VaultView(Backend(self.location, self.index, self._settings), Caller())
+
+    def _settings(self) -> Settings:
+        """Return the settings as they are now, so that no sync runs under rules a second old."""
+        self._reload_settings()
+        return self.index.settings
 
     def _reload_settings(self) -> None:
         # Every command reports a fault in them. Here the last good ones hold.
         with suppress(MdmemError, OSError):
-            settings = load_settings(self.place.home, self.place.root)
+            settings = load_settings(self.location.dirs, self.location.root)
             if settings != self.index.settings:
                 self.index.settings = settings
                 self.syncer.resume()
@@ -149,32 +161,32 @@ class Daemon:
             "variables": list(map(variable_of, overrides_in())),
         }
 
-    def _answer(self, request: Message) -> Message:
-        method = request["method"]
-        self.syncer.offer(request["env"])
-        if method != "status":
+    def _answer(self, call: Call | None, environment: Environment) -> Any:
+        self.syncer.offer(environment.connection)
+        if call is None:
             self._active()
-        if method is None:
             self._reload_settings()
             self.syncer.resume()
-            return {"result": {}}
+            return None
+        operation = OPERATIONS[call.name]
+        if operation.starts_daemon:
+            self._active()
+        runner = LocalRunner(
+            self.location,
+            overrides=environment.settings,
+            index=self.index,
+            sync_now=self.syncer.sync_now,
+            git_env=self.syncer.working_env | environment.connection,
+        )
         try:
-            vault = Vault(
-                self.place,
-                caller=Caller(*request["caller"]),
-                overrides=request["settings"],
-                index=self.index,
-                hurry=self.syncer.hurry,
-                git_env=self.syncer.working_env | request["env"],
-            )
-            return {"result": perform(vault, method, request["arguments"])}
-        except MdmemError as error:
-            return {"error": error.to_json()}
+            return runner.run(call)
+        except MdmemError:
+            raise
         except Exception as error:
-            log.exception("%s failed", method)
-            hint = f"this is a bug in mdmem; the traceback is in {control.log_of(self.place)}"
-            return {"error": MdmemError("internal", repr(error), hint).to_json()}
+            log.exception("%s failed", call.name)
+            hint = f"this is a bug in mdmem; the traceback is in {control.log_of(self.location)}"
+            raise MdmemError("internal", type(error).__name__, hint) from None
         finally:
-            if method in WRITES:
+            if operation.writes:
                 self._edited()
                 self.embedding.due.set()

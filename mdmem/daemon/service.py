@@ -6,27 +6,30 @@ from pathlib import Path
 from string import Template
 from typing import NamedTuple
 
-from mdmem.base.errors import MdmemError
-from mdmem.base.home import templates_folder, write_state
-from mdmem.base.place import Place
+from mdmem.config.dirs import templates_folder
+from mdmem.config.location import VaultLocation
 from mdmem.daemon import control
+from mdmem.errors import MdmemError
+from mdmem.files.state import write_state
 
 MANAGER_SECONDS = 60
 
 
 class Service(NamedTuple):
+    """A service's file and content, and the commands that start and stop it."""
+
     file: Path
     content: bytes
     start: list[list[str]]
     stop: list[list[str]]
 
 
-def _file(place: Place, platform: str) -> Path:
-    name = f"mdmem-{place.state.name}"
+def _file(location: VaultLocation, platform: str) -> Path:
+    name = f"mdmem-{location.state.name}"
     if platform == "darwin":
         return Path.home() / "Library" / "LaunchAgents" / f"{name}.plist"
     if platform == "win32":
-        return place.state / f"{name}.xml"
+        return location.state / f"{name}.xml"
     config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     return config / "systemd" / "user" / f"{name}.service"
 
@@ -35,19 +38,19 @@ def _filled(name: str, **values: str) -> str:
     return Template((templates_folder() / "services" / name).read_text("utf-8")).substitute(values)
 
 
-def plan(place: Place, platform: str = sys.platform) -> Service:
+def plan(location: VaultLocation, platform: str = sys.platform) -> Service:
     # A service starts with a bare environment, in which git or its helpers may not be found.
     env = {**control.pinned_folders(), "PATH": os.environ.get("PATH", os.defpath)}
     make = {"darwin": _launchd, "win32": _logon_task}.get(platform, _systemd)
-    return make(place, _file(place, platform), env)
+    return make(location, _file(location, platform), env)
 
 
-def _systemd(place: Place, file: Path, env: dict[str, str]) -> Service:
+def _systemd(location: VaultLocation, file: Path, env: dict[str, str]) -> Service:
     def quoted(word: str) -> str:
         escapes = {ord("\\"): "\\\\", ord('"'): '\\"', ord("\n"): "\\n", ord("%"): "%%"}
         return f'"{word.translate(escapes)}"'
 
-    command = " ".join(quoted(word).replace("$", "$$") for word in control.watch_command(place))
+    command = " ".join(quoted(word).replace("$", "$$") for word in control.watch_command(location))
     environment = " ".join(quoted(f"{name}={value}") for name, value in env.items())
     unit = _filled("systemd.service", command=command, environment=environment)
     systemctl = ["systemctl", "--user"]
@@ -55,27 +58,27 @@ def _systemd(place: Place, file: Path, env: dict[str, str]) -> Service:
     return Service(file, os.fsencode(unit), start, [[*systemctl, "disable", "--now", file.name]])
 
 
-def _launchd(place: Place, file: Path, env: dict[str, str]) -> Service:
+def _launchd(location: VaultLocation, file: Path, env: dict[str, str]) -> Service:
     import plistlib
 
     agent = {
         "Label": file.stem,
-        "ProgramArguments": control.watch_command(place),
+        "ProgramArguments": control.watch_command(location),
         "EnvironmentVariables": env,
         "RunAtLoad": True,
         "KeepAlive": {"SuccessfulExit": False},
-        "StandardErrorPath": str(control.log_of(place)),
+        "StandardErrorPath": str(control.log_of(location)),
     }
     start, stop = (["launchctl", verb, "-w", str(file)] for verb in ("load", "unload"))
     return Service(file, plistlib.dumps(agent), [start], [stop])
 
 
-def _logon_task(place: Place, file: Path, env: dict[str, str]) -> Service:
+def _logon_task(location: VaultLocation, file: Path, env: dict[str, str]) -> Service:
     import getpass
     import subprocess
     from html import escape
 
-    program, _, _, _, *arguments = control.watch_command(place)
+    program, _, _, _, *arguments = control.watch_command(location)
     windowless = Path(program).with_name("pythonw.exe")
     # A task has no environment of its own, so the program sets it.
     code = f"import os; os.environ.update({env!r}); from mdmem.cli.entry import main; main()"
@@ -90,12 +93,12 @@ def _logon_task(place: Place, file: Path, env: dict[str, str]) -> Service:
     return Service(file, task.encode("utf-16"), start, [["schtasks", "/Delete", "/F", *named]])
 
 
-def is_installed(place: Place) -> bool:
-    return _file(place, sys.platform).exists()
+def is_installed(location: VaultLocation) -> bool:
+    return _file(location, sys.platform).exists()
 
 
 def _manage(command: list[str]) -> str | None:
-    """Why the service manager failed, if it did."""
+    """Run a command of the service manager. Return why it failed, or None if it did not."""
     import subprocess
 
     try:
@@ -104,31 +107,34 @@ def _manage(command: list[str]) -> str | None:
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         return f"{command[0]} could not be run ({getattr(error, 'strerror', error)})"
-    said = " ".join(done.stderr.decode(errors="replace").split())
-    return f"{command[0]} failed ({said})" if done.returncode else None
+    message = " ".join(done.stderr.decode(errors="replace").split())
+    return f"{command[0]} failed ({message})" if done.returncode else None
 
 
-def install(place: Place) -> Path:
-    uninstall(place)
-    service = plan(place)
-    earlier = control.stop_any(place)
+def install(location: VaultLocation) -> Path:
+    uninstall(location)
+    service = plan(location)
+    earlier = control.stop_any(location)
     write_state(service.file, service.content)
     for command in service.start:
         if fault := _manage(command):
             service.file.unlink()
-            if earlier and (back := control.start(place, on_demand=earlier["on_demand"])):
+            if earlier and (back := control.start(location, on_demand=earlier["on_demand"])):
                 back[0].close()
             raise MdmemError("service", fault, "run `mdmem daemon start` when you log in instead")
     return service.file
 
 
-def uninstall(place: Place) -> Path | None:
-    """The file that was removed. A manager that no longer knows the service is no obstacle."""
-    if not is_installed(place):
+def uninstall(location: VaultLocation) -> Path | None:
+    """Remove the service and return its file, or None if there was none.
+
+    A manager that no longer knows the service is no obstacle.
+    """
+    if not is_installed(location):
         return None
-    service = plan(place)
+    service = plan(location)
     for command in service.stop:
         _manage(command)
     service.file.unlink()
-    control.stop_any(place)
+    control.stop_any(location)
     return service.file

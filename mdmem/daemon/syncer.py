@@ -4,13 +4,15 @@ import logging
 import os
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from mdmem.base.errors import MdmemError, storage_errors
-from mdmem.memory import upkeep
-from mdmem.memory.context import Context
-from mdmem.sync.local_changes import EMPTY_GRACE_SECONDS, STILL_SAVING
+from mdmem.access.sync import sync
+from mdmem.access.view import VaultView
+from mdmem.errors import MdmemError, storage_errors
+from mdmem.sync.gate.verdicts import SAVING
+from mdmem.sync.local_changes import EMPTY_GRACE_SECONDS
 
 log = logging.getLogger("mdmem")
 
@@ -20,6 +22,8 @@ LONGEST_SETTLE_SECONDS = 30.0
 TICK_SECONDS = 5.0
 SLEEP_GAP_SECONDS = 30.0
 MOST_OFFERS = 3
+# Hosts ask for at most six pushes a minute. Two may come close together.
+PUSHES_IN_SPAN, PUSH_SPAN_SECONDS = 2, 20.0
 _CONNECTION_CAUSES = ("credentials", "certificate", "offline")
 _LOCAL_CAUSES = ("paused", "git_locked", "outrun")
 _NOTHING_TO_DO = ("not_initialised", "sync_off", "read_only")
@@ -39,6 +43,7 @@ class Schedule:
         self.failures = 0
         self.first_edit: float | None = None
         self.last_edit = 0.0
+        self.pushes: deque[float] = deque(maxlen=PUSHES_IN_SPAN)
 
     def edited(self, now: float) -> None:
         self.first_edit = now if self.first_edit is None else self.first_edit
@@ -53,8 +58,13 @@ class Schedule:
         return min(self.next_sync, settled)
 
     def backing_off(self, now: float) -> bool:
-        """Edits are then committed, but the remote is left alone."""
+        """Say whether the remote is to be left alone. Edits are committed all the same."""
         return self.failures > 0 and now < self.next_sync
+
+    def next_push(self) -> float:
+        """Return when a push is next allowed. Until then, edits are only committed."""
+        is_full = len(self.pushes) == PUSHES_IN_SPAN
+        return self.pushes[0] + PUSH_SPAN_SECONDS if is_full else 0.0
 
     def succeeded(self, now: float, interval: float) -> None:
         self.failures, self.next_sync = 0, now + interval
@@ -68,8 +78,8 @@ class Schedule:
 
 
 class Syncer:
-    def __init__(self, context: Callable[[], Context], stopping: threading.Event) -> None:
-        self.context, self.stopping = context, stopping
+    def __init__(self, view: Callable[[], VaultView], stopping: threading.Event) -> None:
+        self.view, self.stopping = view, stopping
         self.schedule = Schedule()
         self.wake = threading.Event()
         self.working_env: dict[str, str] = {}
@@ -78,7 +88,7 @@ class Syncer:
         self.last_fault = ""
         self.waiting: list[Future[bool]] = []
 
-    def hurry(self, patience: float) -> bool:
+    def sync_now(self, patience: float) -> bool:
         """Sync now. The cycle goes on if it outlasts the caller's patience."""
         self.waiting.append(outcome := Future[bool]())
         self.wake.set()
@@ -96,7 +106,7 @@ class Syncer:
         self.wake.set()
 
     def offer(self, env: dict[str, str]) -> None:
-        """A caller's ssh agent, proxy and certificates, to try if the present ones fail."""
+        """Keep a caller's ssh agent, proxy and certificates, to try if the present ones fail."""
         whole = {name: "" for name in os.environ if name.lower().endswith("_proxy")} | env
         if whole not in self.offers and any(
             os.environ.get(name, "") != whole[name] for name in whole
@@ -107,7 +117,7 @@ class Syncer:
 
     def run(self) -> None:
         while not self.stopping.is_set():
-            wait = self.schedule.due(self.context().settings.sync_settle) - time.monotonic()
+            wait = self.schedule.due(self.view().settings.sync_settle) - time.monotonic()
             if wait <= 0 or self.waiting:
                 self._sync_for(self.waiting[:])
                 continue
@@ -124,24 +134,24 @@ class Syncer:
         if callers:
             self.schedule.resume()
         try:
-            self.sync()
+            self.sync(paced=not callers)
         finally:
             for outcome in callers:
                 outcome.set_result(not self.last_fault and not self.schedule.failures)
 
-    def sync(self) -> None:
-        schedule, context = self.schedule, self.context()
+    def sync(self, *, paced: bool = True) -> None:
+        schedule, view = self.schedule, self.view()
         offline = schedule.backing_off(time.monotonic())
+        if paced and not offline and time.monotonic() < schedule.next_push():
+            offline, schedule.next_sync = True, schedule.next_push()
         schedule.first_edit = None
         try:
-            self._cycle(context, offline=offline)
+            self._cycle(view, offline=offline)
         except MdmemError as error:
             if error.code in _NOTHING_TO_DO:
-                schedule.succeeded(time.monotonic(), context.settings.sync_interval)
+                schedule.succeeded(time.monotonic(), view.settings.sync_interval)
             elif error.code in _LOCAL_CAUSES:
-                schedule.succeeded(
-                    time.monotonic(), min(context.settings.sync_interval, TICK_SECONDS)
-                )
+                schedule.succeeded(time.monotonic(), min(view.settings.sync_interval, TICK_SECONDS))
             elif not offline:
                 schedule.failed(time.monotonic())
                 self.network = network_state()
@@ -155,18 +165,20 @@ class Syncer:
         else:
             if not offline:
                 self.last_fault = ""
-                schedule.succeeded(time.monotonic(), context.settings.sync_interval)
+                schedule.succeeded(time.monotonic(), view.settings.sync_interval)
 
-    def _cycle(self, context: Context, *, offline: bool) -> None:
+    def _cycle(self, view: VaultView, *, offline: bool) -> None:
         def attempt(env: dict[str, str]) -> None:
             with storage_errors():
-                report = upkeep.sync(context, allow_deletes=False, offline=offline, env=env)
+                report = sync(view, offline=offline, env=env)
             if report.remote:
                 self.working_env = env
+            if report.pushed:
+                self.schedule.pushes.append(time.monotonic())
             if report.committed or report.pulled or report.pushed:
                 counts = len(report.committed), len(report.pulled), report.pushed
                 log.info("committed %d files, pulled %d files, pushed %d commits", *counts)
-            if any(STILL_SAVING in skipped.reason for skipped in report.skipped):
+            if any(skipped.kind == SAVING for skipped in report.skipped):
                 self.schedule.edited(time.monotonic() + EMPTY_GRACE_SECONDS)
 
         candidates = [self.working_env]

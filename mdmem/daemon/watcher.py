@@ -9,7 +9,7 @@ from pathlib import Path
 
 import watchfiles
 
-from mdmem.base.errors import MdmemError, storage_errors
+from mdmem.errors import MdmemError, storage_errors
 from mdmem.index.catch_up import EVERYTHING
 from mdmem.index.index import Index
 
@@ -38,7 +38,9 @@ class Watcher:
         on_edit: Callable[[], None],
         on_indexed: Callable[[], None],
     ) -> None:
-        self.index, self.root, self.stopping = index, index.place.root, stopping
+        self.index = index
+        self.root = index.location.root
+        self.stopping = stopping
         self.on_edit, self.on_indexed = on_edit, on_indexed
         self.last_fault = ""
 
@@ -54,7 +56,10 @@ class Watcher:
             self.index.watched = False
 
     def rescan(self) -> None:
-        """One timed check of the whole disk, in a thread of its own so that no event waits."""
+        """Wait until a check of the whole disk is due, and make it.
+
+        This runs in a thread of its own, so that no event waits.
+        """
         start = time.monotonic()
         while not self.stopping.wait(1):
             if time.monotonic() - start >= self.index.settings.daemon_rescan:
@@ -62,8 +67,9 @@ class Watcher:
                 return
 
     def _watch(self) -> None:
-        """Returns when the watch must be set up again."""
-        identity, new_folders = _identity(self.root), {EVERYTHING}
+        """Index changes as they are reported, until the watch must be set up again."""
+        identity = _identity(self.root)
+        new_folders = {EVERYTHING}
         for events in watchfiles.watch(
             self.root,
             watch_filter=None,
@@ -87,6 +93,7 @@ class Watcher:
             self.index.watched = True
 
     def _hint(self, path: str) -> str | None:
+        """Return the vault path to check after an event at `path`, or None to ignore it."""
         parts = Path(path).relative_to(self.root).parts
         if parts[:1] == (".mdmem",) and parts[1:2] != ("shelf",):
             return "/".join(parts)
@@ -97,7 +104,7 @@ class Watcher:
         return "/".join(parts)
 
     def _catch_up(self, hints: set[str] | None) -> None:
-        """Without hints, it checks the whole disk while queries go on."""
+        """Index what the hints name. Without hints, check the whole disk while queries go on."""
         try:
             with storage_errors():
                 before = self.index.use(lambda store: (store.folder, store.version))

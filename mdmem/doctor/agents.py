@@ -7,51 +7,27 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from mdmem.base.errors import MdmemError
-from mdmem.base.home import Home
-from mdmem.base.sections import read_text
 from mdmem.capture.activity import last_events, log_of
 from mdmem.clients.launcher import Launcher, this_launcher
 from mdmem.clients.parts import HOOKS, Part
 from mdmem.clients.setup import Connection, Plan
 from mdmem.clients.wiring import codex_folder
+from mdmem.config.dirs import AppDirs
 from mdmem.doctor.check import FAILED, OK, WARNING, Check
+from mdmem.errors import MdmemError
+from mdmem.files.sections import read_text
+from mdmem.results.machine import HookEvent
 
 CALL_SECONDS = 60
 _STRICT_JSON = ("claude-code", "antigravity")
 
 
-def check_agents(home: Home, vault: str | None, cwd: str | None) -> Iterator[Check]:
-    plan = Plan(home, this_launcher(vault))
-    events = {each["client"]: each for each in last_events(home)}
+def check_agents(dirs: AppDirs, vault: str | None, cwd: str | None) -> Iterator[Check]:
+    plan = Plan(dirs, this_launcher(vault))
+    events = [HookEvent(**each) for each in last_events(dirs)]
+    last_by_client = {event.client: event for event in events}
     for connection in plan.connections:
-        name, label = connection.client, f"In {connection.project}: " if connection.project else ""
-        where = f" --local` in {connection.project}" if connection.project else "`"
-        again = f"run `mdmem setup {name}{where}"
-        try:
-            _check_files(connection, plan.mdmem, connection.project or cwd)
-        except MdmemError as error:
-            yield Check(name, FAILED, error.message, error.hint or again)
-            continue
-        if not connection.hooks or not connection.wiring(plan.mdmem).hooks:
-            yield Check(name, OK, f"{label}MCP answers")
-        elif name == "codex" and not _codex_trusts_hooks():
-            yield Check(
-                name,
-                WARNING,
-                f"{label}MCP answers; its hooks are not approved",
-                "type /hooks in Codex",
-            )
-        elif not (last := events.get(name)):
-            yield Check(
-                name, WARNING, f"{label}MCP answers; no hook has run yet", "start a session in it"
-            )
-        else:
-            detail = f"{label}MCP answers; last event: {last['event']} at {last['time']}"
-            if last["problem"]:
-                yield Check(name, WARNING, f"{detail}: {last['problem']}", f"see {log_of(home)}")
-            else:
-                yield Check(name, OK, detail)
+        yield _check_connection(plan, connection, last_by_client.get(connection.client), cwd)
     for name in plan.detected():
         if all(each.client != name for each in plan.connections):
             yield Check(
@@ -59,7 +35,35 @@ def check_agents(home: Home, vault: str | None, cwd: str | None) -> Iterator[Che
             )
 
 
+def _check_connection(
+    plan: Plan, connection: Connection, last: HookEvent | None, cwd: str | None
+) -> Check:
+    name = connection.client
+    if connection.project:
+        answers = f"In {connection.project}: MCP answers"
+        again = f"run `mdmem setup {name} --local` in {connection.project}"
+    else:
+        answers = "MCP answers"
+        again = f"run `mdmem setup {name}`"
+    try:
+        _check_files(connection, plan.mdmem, connection.project or cwd)
+    except MdmemError as error:
+        return Check(name, FAILED, error.message, error.hint or again)
+    if not connection.hooks or not connection.wiring(plan.mdmem).hooks:
+        return Check(name, OK, answers)
+    if name == "codex" and not _codex_trusts_hooks():
+        detail = f"{answers}; its hooks are not approved"
+        return Check(name, WARNING, detail, "type /hooks in Codex")
+    if not last:
+        return Check(name, WARNING, f"{answers}; no hook has run yet", "start a session in it")
+    detail = f"{answers}; last event: {last.event} at {last.time}"
+    if last.problem:
+        return Check(name, WARNING, f"{detail}: {last.problem}", f"see {log_of(plan.dirs)}")
+    return Check(name, OK, detail)
+
+
 def _found(client: str, part: Part) -> Any:
+    """Return what the client's file holds for this part, as parsed from it."""
     text = read_text(part.file) or ""
     try:
         if text.strip() and client in _STRICT_JSON and part.file.suffix == ".json":
@@ -78,12 +82,15 @@ def _check_files(connection: Connection, mdmem: Launcher, cwd: str | None) -> No
     found = [(part, _found(connection.client, part)) for part in connection.parts(mdmem)]
     if not found:
         return
-    entry = found[0][1] if isinstance(found[0][1], dict) else {}
+    server, entry = found[0]
+    if not isinstance(entry, dict):
+        entry = {}
     command = entry.get("command")
-    words = [*(command if isinstance(command, list) else [command]), *entry.get("args", ())]
+    words = list(command) if isinstance(command, list) else [command]
+    words += entry.get("args", ())
     env = entry.get("env") or entry.get("environment") or {}
     if fault := _call(tuple(map(str, words)), tuple(env.items()), cwd):
-        raise MdmemError("client", f"the server in {found[0][0].file} fails: {fault}")
+        raise MdmemError("client", f"the server in {server.file} fails: {fault}")
     program = json.dumps(str(words[0]))[1:-1]
     for part, held in found:
         text = held if isinstance(held, str) else json.dumps(held)
@@ -93,7 +100,7 @@ def _check_files(connection: Connection, mdmem: Launcher, cwd: str | None) -> No
 
 @lru_cache
 def _call(words: tuple[str, ...], env: tuple[tuple[str, str], ...], cwd: str | None) -> str | None:
-    """Why `memory_status` fails, if it does."""
+    """Return why `memory_status` fails through this server, or None if it works."""
     import anyio
     from mcp import Client, StdioServerParameters
 

@@ -62,11 +62,11 @@ def plain_term(word: str, language: str) -> str:
 def _analyse_word(word: str, language: str) -> Terms:
     main: list[str] = []
     extra: list[str] = []
-    for place, piece in enumerate([word] if word.isascii() else _UNSPACED_RUN.split(word)):
-        if place % 2 and len(piece) > 1:
+    for position, piece in enumerate([word] if word.isascii() else _UNSPACED_RUN.split(word)):
+        if position % 2 and len(piece) > 1:
             main += map(add, piece, piece[1:])
             extra += _HAN_CHARACTER.findall(piece)
-        elif place % 2:
+        elif position % 2:
             main.append(piece)
         elif piece:
             parts = [part for part in piece.split("_") if part]
@@ -89,7 +89,10 @@ def _other_spellings(parts: list[str], language: str) -> Iterator[str]:
 
 
 class _Vocabulary(dict[str, str]):
-    """Each word's main terms, then any extra ones between two NULs: one lookup gives both."""
+    """A cache from each word to its main terms, then any extra ones between two NULs.
+
+    One lookup thus gives both.
+    """
 
     def __init__(self, language: str) -> None:
         self.language = language
@@ -110,7 +113,10 @@ _vocabularies: dict[str, _Vocabulary] = {}
 
 
 def _vocabulary(language: str) -> _Vocabulary:
-    """A full one is replaced, not cleared, since another thread may be in the middle of it."""
+    """Return the language's cache of words.
+
+    A full one is replaced, not cleared, since another thread may be in the middle of it.
+    """
     known = _vocabularies.get(language)
     if known is None or len(known) > CACHED_WORDS:
         known = _vocabularies[language] = _Vocabulary(language)
@@ -118,6 +124,7 @@ def _vocabulary(language: str) -> _Vocabulary:
 
 
 def composed(text: str) -> str:
+    """Return `text` in Unicode's composed form, NFC."""
     return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
@@ -128,6 +135,7 @@ def _words(text: str) -> list[str]:
 
 
 def analyse(text: str, language: str) -> Terms:
-    found, known = _words(text), _vocabulary(language)
+    found = _words(text)
+    known = _vocabulary(language)
     parts = " ".join(map(known.__getitem__, found)).split("\0")
     return Terms("".join(parts[::2]), " ".join(parts[1::2]))

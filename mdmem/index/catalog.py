@@ -4,13 +4,13 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mdmem.base.patterns import fold
+from mdmem.files.patterns import fold
 from mdmem.index.record import Reading, Record
 from mdmem.index.scan import FileState
+from mdmem.results.listing import Entry, Problem
 
 CATALOG, VECTORS = "catalog.sqlite", "vectors.sqlite"
 
@@ -23,7 +23,7 @@ CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT, hash TEXT, racy INT, prob
 CREATE TABLE notes (
     id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE, uid TEXT, title TEXT, type TEXT,
     tags TEXT, created TEXT, updated TEXT, modified TEXT, private INT, language TEXT, tokens INT,
-    marks TEXT);
+    metadata TEXT);
 CREATE TABLE facets (note INT, kind TEXT, value TEXT, PRIMARY KEY (note, kind, value))
     WITHOUT ROWID;
 CREATE INDEX facets_by_value ON facets (kind, value);
@@ -45,26 +45,6 @@ CREATE TABLE v.vectors (
 """
 
 
-@dataclass(frozen=True)
-class Entry:
-    """A note as a listing shows it. `tokens` estimates the cost of reading all of it."""
-
-    path: str
-    id: str | None
-    title: str
-    type: str
-    tags: tuple[str, ...]
-    created: str
-    updated: str
-    tokens: int
-
-
-@dataclass(frozen=True)
-class Problem:
-    path: str
-    reason: str
-
-
 class StoredPassage(NamedTuple):
     line: int
     headings: list[tuple[int, str]]
@@ -74,7 +54,7 @@ class StoredPassage(NamedTuple):
 
 
 class Catalog:
-    """One connection, which its owner keeps to one thread at a time."""
+    """One connection to the catalog, which its owner keeps to one thread at a time."""
 
     def __init__(self, folder: Path, *, create: bool = False) -> None:
         mode = "?mode=rwc" if create else "?mode=rw"
@@ -112,21 +92,21 @@ class Catalog:
         with self.db:
             yield
 
-    def recall(self, key: str) -> Any:
+    def load_state(self, key: str) -> Any:
         return next(iter(self.column("SELECT value FROM state WHERE key = ?", key)), None)
 
-    def remember(self, key: str, value: object) -> None:
+    def save_state(self, key: str, value: object) -> None:
         self.rows("REPLACE INTO state VALUES (?, ?)", key, value)
 
     @property
     def version(self) -> int:
-        """It grows whenever a note is added, changed or removed."""
-        return int(self.recall("version") or 0)
+        """Return a counter that grows whenever a note is added, changed or removed."""
+        return int(self.load_state("version") or 0)
 
     @property
     def redated(self) -> int:
-        """It grows whenever a commit changes the date of a note that is in the index."""
-        return int(self.recall("redated") or 0)
+        """Return a counter that grows whenever a commit changes the date of an indexed note."""
+        return int(self.load_state("redated") or 0)
 
     def note_ids(self) -> list[int]:
         # As one row, which takes a fifth of the time of a row for each.
@@ -134,6 +114,10 @@ class Catalog:
 
     def count(self, table: str) -> int:
         return int(self.column(f"SELECT count(*) FROM {table}")[0])
+
+    def count_passages_of(self, notes: Iterable[int]) -> int:
+        sql = f"SELECT count(*) FROM passages WHERE note IN {EACH}"
+        return int(self.column(sql, json.dumps(list(notes)))[0])
 
     def files(self, under: str = "") -> dict[str, FileState]:
         sql = "SELECT path, stamp, hash, racy FROM files"
@@ -143,7 +127,7 @@ class Catalog:
         return {path: FileState(stamp, digest, racy) for path, stamp, digest, racy in rows}
 
     def stamps(self) -> dict[str, str | None]:
-        """Each file's, or None where it cannot be relied on."""
+        """Return each file's stamp, or None where it cannot be relied on."""
         return dict(self.rows("SELECT path, CASE WHEN NOT racy THEN stamp END FROM files"))
 
     def files_at(self, paths: list[str]) -> dict[str, FileState]:
@@ -161,7 +145,7 @@ class Catalog:
         return None
 
     def _insert(self, table: str, rows: Sequence[Sequence[object]]) -> range:
-        """Returns the ids of the rows, in a table that gives them one."""
+        """Insert the rows and return their ids, in a table that gives them one."""
         if rows:
             self.db.executemany(f"INSERT INTO {table} VALUES (?{', ?' * (len(rows[0]) - 1)})", rows)
         (last,) = self.column("SELECT last_insert_rowid()")
@@ -171,7 +155,7 @@ class Catalog:
         self._insert("files", [(path, *r.state, r.problem) for path, r in readings.items()])
 
     def add_notes(self, records: list[Record]) -> tuple[range, range]:
-        """Returns the ids of the notes, and of all their passages."""
+        """Insert the notes, and return their ids and the ids of all their passages."""
         ids = self._insert("notes", [(None, *record.row) for record in records])
         notes = list(zip(ids, records, strict=True))
         self._insert("facets", [(key, *row) for key, record in notes for row in record.facets])
@@ -191,11 +175,12 @@ class Catalog:
         return next(iter(self.column("SELECT id FROM notes WHERE path = ?", path)), None)
 
     def having(self, kind: str, value: str) -> set[int]:
+        """Return the ids of the notes that have this facet, such as a tag."""
         sql = "SELECT note FROM facets WHERE kind = ? AND value = ?"
         return set(self.column(sql, kind, fold(value)))
 
     def passage(self, note: int, passage: int | None) -> StoredPassage | None:
-        """That passage, or else the first of the note's body."""
+        """Return the passage with that id, or for None the first of the note's body."""
         sql = "SELECT line, headings, context, text FROM passages WHERE "
         if passage is None:
             rows = self.rows(sql + "note = ? ORDER BY headings = 'null', id LIMIT 1", note)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from mdmem.base.settings import Settings
+from mdmem.config.settings import Settings
 from mdmem.index.record import Limits
 from mdmem.index.scan import FileState, Seen, is_racy, scan
 from mdmem.index.store import Store
@@ -16,7 +16,7 @@ BATCH_NOTES = 10_000
 BATCH_BYTES = 16_000_000
 
 
-class Change(NamedTuple):
+class PendingFile(NamedTuple):
     """A file to read again, or one that is gone."""
 
     path: str
@@ -24,25 +24,31 @@ class Change(NamedTuple):
 
 
 def suspects(root: Path, stamps: dict[str, str | None]) -> set[str]:
-    """Where `compare` should look. What is gone or unreadable may have no path that leads to it."""
+    """Return the paths where `compare` should look.
+
+    That is everything if a file is gone or unreadable, since no path may lead to it.
+    """
     differing = (seen for seen in scan(root) if stamps.pop(seen.path, None) != seen.stamp)
     found = {EVERYTHING if seen.problem else seen.path for seen in differing}
     return {EVERYTHING} if stamps else found
 
 
-def compare(root: Path, store: Store, paths: Iterable[str]) -> list[Change]:
-    """What differs at or below `paths`, oldest first, so that new notes get the highest ids."""
-    changes: dict[str, Change] = {}
+def compare(root: Path, store: Store, paths: Iterable[str]) -> list[PendingFile]:
+    """Return the files that differ from the index, at or below `paths`.
+
+    The oldest come first, so that new notes get the highest ids.
+    """
+    changes: dict[str, PendingFile] = {}
     settled = []
     for under in paths:
         known = store.catalog.files(displayable(under))
         for seen in scan(root, under):
             state = known.pop(seen.path, None)
             if not state or not _is_current(root, seen, state):
-                changes[seen.path] = Change(seen.path, seen)
+                changes[seen.path] = PendingFile(seen.path, seen)
             elif state.racy and not is_racy(seen.modified):
                 settled.append((seen.path, seen.stamp, state.hash))
-        changes |= {path: Change(path, None) for path in known}
+        changes |= {path: PendingFile(path, None) for path in known}
     if settled:
         with store.catalog.transaction():
             sql = "UPDATE files SET racy = 0 WHERE path = ? AND stamp = ? AND hash = ?"
@@ -61,15 +67,17 @@ def _is_current(root: Path, seen: Seen, state: FileState | None) -> bool:
         return False
 
 
-def in_batches(changes: list[Change]) -> Iterator[list[Change]]:
-    batch: list[Change] = []
+def in_batches(changes: list[PendingFile]) -> Iterator[list[PendingFile]]:
+    batch: list[PendingFile] = []
     size = 0
     for change in changes:
         batch.append(change)
-        size += change.seen.size if change.seen else 0
+        if change.seen:
+            size += change.seen.size
         if len(batch) >= BATCH_NOTES or size >= BATCH_BYTES:
             yield batch
-            batch, size = [], 0
+            batch = []
+            size = 0
     if batch:
         yield batch
 
@@ -79,9 +87,16 @@ def _is_back(root: Path, path: str) -> bool:
 
 
 def apply(
-    root: Path, store: Store, batch: list[Change], settings: Settings, tick: Callable[[int], None]
+    root: Path,
+    store: Store,
+    batch: list[PendingFile],
+    settings: Settings,
+    tick: Callable[[int], None],
 ) -> None:
-    """Under the index lock. Another process may have done some of the batch meanwhile."""
+    """Index a batch of changes, skipping what another process has done meanwhile.
+
+    The caller holds the index lock.
+    """
     from mdmem.index.readers import read_files
 
     known = store.catalog.files_at([change.path for change in batch])

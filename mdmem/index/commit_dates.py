@@ -5,23 +5,26 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from mdmem.base.errors import MdmemError
-from mdmem.base.git import Git, split_z
+from mdmem.errors import MdmemError
+from mdmem.git.runner import Git, split_z
 from mdmem.index.catalog import EACH, Catalog
 from mdmem.notes.dates import timestamp
 from mdmem.notes.names import displayable, is_note
 
 # The folder may be anyone's clone, and reading its log must reach no remote.
 _OFFLINE = {"GIT_ALLOW_PROTOCOL": "none"}
+_UNDATED = """SELECT 1 FROM notes LEFT JOIN commit_dates USING (path)
+    WHERE id > ? AND created IS NULL AND first IS NULL LIMIT 1"""
 _REDATED = f"""SELECT 1 FROM notes JOIN commit_dates USING (path)
     WHERE path IN {EACH} AND created IS NULL AND first < modified LIMIT 1"""
 
 
 def _head_stamp(git_dir: Path) -> str:
-    """Text that changes when HEAD moves, read without starting git."""
+    """Return text that changes when HEAD moves, read without starting git."""
     parts = []
     with suppress(OSError):
-        parts.append(head := (git_dir / "HEAD").read_text("utf-8", "replace").strip())
+        head = (git_dir / "HEAD").read_text("utf-8", "replace").strip()
+        parts.append(head)
         for name in (head.removeprefix("ref: "), "packed-refs", "reftable", "logs/HEAD"):
             with suppress(OSError):
                 status = os.stat(git_dir / name)
@@ -29,12 +32,23 @@ def _head_stamp(git_dir: Path) -> str:
     return " ".join(parts)
 
 
+def _all_are_dated(catalog: Catalog) -> bool:
+    """Say whether every note has a date of its own or a first commit, so that git can wait."""
+    checked = catalog.load_state("dated_up_to") or 0
+    last = catalog.column("SELECT max(id) FROM notes")[0] or 0
+    if catalog.rows(_UNDATED, checked):
+        return False
+    if last > checked:
+        catalog.save_state("dated_up_to", last)
+    return True
+
+
 def update_commit_dates(catalog: Catalog, git: Git) -> None:
     """Read the commits made since the last call."""
     stamp = _head_stamp(git.git_dir)
-    if not stamp or stamp == catalog.recall("head_stamp"):
+    if not stamp or stamp == catalog.load_state("head_stamp") or _all_are_dated(catalog):
         return
-    known = catalog.recall("head")
+    known = catalog.load_state("head")
     try:
         log = git.run(
             *("log", "--reverse", "--topo-order", "--ignore-missing", "--format=%x01%H %at"),
@@ -45,7 +59,9 @@ def update_commit_dates(catalog: Catalog, git: Git) -> None:
     except MdmemError:
         log = b""  # Without a readable history, file times serve.
     with catalog.transaction():
-        fields, when, dated = iter(split_z(log)), "", []
+        fields = iter(split_z(log))
+        when = ""
+        dated = []
         for field in fields:
             if field.startswith("\x01"):
                 known, seconds = field[1:].split()
@@ -55,10 +71,11 @@ def update_commit_dates(catalog: Catalog, git: Git) -> None:
             if field.lstrip().startswith("R"):
                 sql = "SELECT first FROM commit_dates WHERE path = ?"
                 first = next(iter(catalog.column(sql, displayable(next(fields)))), when)
-            if is_note(path := displayable(next(fields))):
+            path = displayable(next(fields))
+            if is_note(path):
                 catalog.rows("INSERT OR IGNORE INTO commit_dates VALUES (?, ?)", path, first)
                 dated.append(path)
         if catalog.rows(_REDATED, json.dumps(dated)):
-            catalog.remember("redated", catalog.redated + 1)
-        catalog.remember("head", known)
-        catalog.remember("head_stamp", stamp)
+            catalog.save_state("redated", catalog.redated + 1)
+        catalog.save_state("head", known)
+        catalog.save_state("head_stamp", stamp)

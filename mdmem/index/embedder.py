@@ -7,8 +7,8 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mdmem.base.home import read_json
-from mdmem.base.settings import DEFAULT_MODEL
+from mdmem.config.settings import DEFAULT_MODEL
+from mdmem.files.state import read_json
 from mdmem.index.models import MODEL_FILES, Model
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def _add_model(name: str, model_file: str, *, first_token: bool, dimensions: int
 
 
 def _quantise(vectors: list[Any]) -> "NDArray[np.int8]":
-    """Only direction matters, so each vector is scaled to fill the range of a byte."""
+    """Scale each vector to fill the range of a byte, since only its direction matters."""
     import numpy as np
 
     matrix = np.asarray(vectors, dtype=np.float32)
@@ -98,5 +98,5 @@ def _quantise(vectors: list[Any]) -> "NDArray[np.int8]":
 
 @cache
 def embedder_for(name: str, cache_folder: Path) -> Embedder:
-    """One for each model in a process, however many vaults are open."""
+    """Return the process's one embedder for this model, however many vaults are open."""
     return Embedder(name, cache_folder)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from mdmem.base.locks import locked
+from mdmem.files.locks import locked
 from mdmem.index.catalog import Catalog
 from mdmem.index.embedder import Embedder
 from mdmem.index.record import embedded_text
@@ -25,12 +25,18 @@ _PENDING = """FROM passages p WHERE id > ?2
 
 
 def _watermark(store: Store, model: str) -> tuple[str, object]:
-    """Its key in `store.embedded`. None holds once any process has dropped vectors."""
-    return model, store.catalog.recall("dropped")
+    """Return the model's key in `store.embedded`.
+
+    It changes whenever any process drops vectors, which voids what was remembered.
+    """
+    return model, store.catalog.load_state("dropped")
 
 
 def count_pending(store: Store, model: str) -> int:
-    """It remembers where they begin, so that after an edit only the newest passages are read."""
+    """Count the passages that have no vector.
+
+    Where they begin is remembered, so that after an edit only the newest passages are read.
+    """
     sql = f"SELECT count(*), coalesce(min(id) - 1, (SELECT max(id) FROM passages), 0) {_PENDING}"
     key = _watermark(store, model)
     ((count, store.embedded[key]),) = store.catalog.rows(sql, model, store.embedded.get(key, 0))
@@ -64,17 +70,21 @@ def _save(catalog: Catalog, rows: list[tuple[str, int, bytes]]) -> None:
 def embed_pending(
     index: "Index", embedder: Embedder, progress: Callable[[int, int], None], cores: int = CORES
 ) -> int:
-    """Embed all that is pending, fetching the model if it is needed. Returns how many."""
+    """Embed all pending passages, fetching the model if it is needed, and return how many."""
     total = index.use(lambda store: count_pending(store, embedder.name))
     if total:
         embedder.load(download=True)
-        progress(done := 0, total)
-        below, version = NEWEST, None
+        done = 0
+        progress(done, total)
+        below = NEWEST
+        version = None
         while (ids := embed_step(index, embedder, cores, below)) or below != NEWEST:
-            progress(done := min(done + len(ids), total), total)
+            done = min(done + len(ids), total)
+            progress(done, total)
             # Looking from the top takes long in a large vault, and only an edit calls for it.
-            was, version = version, index.use(lambda store: store.version)
-            below = ids[-1] if ids and version == was else NEWEST
+            previous = version
+            version = index.use(lambda store: store.version)
+            below = ids[-1] if ids and version == previous else NEWEST
         progress(total, total)
         index.use(lambda store: _drop_spare(store, embedder.name))
     return total
@@ -85,4 +95,4 @@ def _drop_spare(store: Store, model: str) -> None:
     if catalog.count("vectors") > 2 * catalog.count("passages") + SPARE_VECTORS:
         sql = "DELETE FROM vectors WHERE model != ? OR hash NOT IN (SELECT hash FROM passages)"
         catalog.rows(sql, model)
-        catalog.remember("dropped", os.urandom(4))
+        catalog.save_state("dropped", os.urandom(4))

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from typing import TypeVar
 
-from mdmem.base.errors import MdmemError
-from mdmem.base.git import Git
-from mdmem.base.locks import locked
-from mdmem.base.place import Place
-from mdmem.base.settings import Settings
+from mdmem.config.location import VaultLocation
+from mdmem.config.settings import Settings
+from mdmem.errors import MdmemError
+from mdmem.files.locks import locked
+from mdmem.git.runner import Git
 from mdmem.index import catch_up
 from mdmem.index.catch_up import EVERYTHING
 from mdmem.index.commit_dates import update_commit_dates
@@ -20,7 +20,7 @@ from mdmem.index.store import Store
 from mdmem.index.text import DamagedIndex
 
 # Raise it with any change to the tables, the terms or the passages.
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 MOST_HINTS = 200
 MOST_TRIES = 20
 _DAMAGE = (DamagedIndex, sqlite3.DatabaseError, json.JSONDecodeError)
@@ -31,10 +31,10 @@ Progress = Callable[[int, int], None]
 
 
 class Index:
-    def __init__(self, place: Place, settings: Settings) -> None:
-        self.place = place
+    def __init__(self, location: VaultLocation, settings: Settings) -> None:
+        self.location = location
         self.settings = settings
-        self.folder = place.state / f"index-{SCHEMA_VERSION}"
+        self.folder = location.state / f"index-{SCHEMA_VERSION}"
         self.watched = False
         """Whether a watcher supplies hints, so that a query need not check the whole disk."""
         self._store: Store | None = None
@@ -66,8 +66,11 @@ class Index:
             return self.use(caught_up)
 
     def survey(self) -> set[str]:
-        """Hints for whatever differs on the whole disk. Unlike a catch-up, it holds up no query."""
-        return catch_up.suspects(self.place.root, self.use(lambda store: store.catalog.stamps()))
+        """Return hints for whatever differs on the whole disk.
+
+        Unlike a catch-up, this holds up no query.
+        """
+        return catch_up.suspects(self.location.root, self.use(lambda store: store.catalog.stamps()))
 
     def catch_up(self, paths: Iterable[str] = (), progress: Progress | None = None) -> None:
         self.hint(paths)
@@ -89,9 +92,13 @@ class Index:
                 raise MdmemError("storage", message, "check that disk") from error
 
     def _on_one_version(self, work: Callable[[Store], T]) -> T:
-        """A note that another process adds meanwhile would be missing from what is hidden."""
+        """Run `work`, and repeat it if the index changed meanwhile.
+
+        A note that another process added would be missing from the set of hidden notes.
+        """
         for _ in range(MOST_TRIES):
-            result = work(store := self._opened())
+            store = self._opened()
+            result = work(store)
             if store is not self._store or store.catalog.version == store.version:
                 return result
         raise MdmemError(
@@ -113,7 +120,8 @@ class Index:
         return store
 
     def _opened(self) -> Store:
-        store, folder = self._store, current_generation(self.folder)
+        store = self._store
+        folder = current_generation(self.folder)
         if not store or store.folder != folder or store.marker.exists():
             with self._lock():
                 folder = current_generation(self.folder)
@@ -124,25 +132,28 @@ class Index:
         return store
 
     def _catch_up(self, store: Store, progress: Progress | None) -> None:
-        settings, root = self.settings, self.place.root
+        settings = self.settings
+        root = self.location.root
         limits = f"{settings.limits_note} {settings.limits_frontmatter}"
-        if store.catalog.recall("limits") != limits:
+        if store.catalog.load_state("limits") != limits:
             sql = "UPDATE files SET stamp = '' WHERE problem LIKE '%over the limit%'"
             store.catalog.rows(sql)
-            store.catalog.remember("limits", limits)
+            store.catalog.save_state("limits", limits)
             self.hint([EVERYTHING])
         with self._hints_mutex:
             hints, self._hints = self._hints, set()
         if EVERYTHING in hints or len(hints) > MOST_HINTS:
             hints = {EVERYTHING}
         try:
-            changes, done = catch_up.compare(root, store, hints), 0
+            changes = catch_up.compare(root, store, hints)
+            done = 0
             total = sum(1 for change in changes if change.seen)
 
             def tick(more: int) -> None:
                 nonlocal done
                 if progress:
-                    progress(done := done + more, total)
+                    done += more
+                    progress(done, total)
 
             for batch in catch_up.in_batches(changes):
                 with self._lock():
@@ -153,7 +164,7 @@ class Index:
             self.hint(hints)
             raise
         store.follow()
-        update_commit_dates(store.catalog, Git(root, self.place.git_dir(settings.sync_mode)))
+        update_commit_dates(store.catalog, Git(root, self.location.git_dir(settings.sync_mode)))
 
 
 def _raise_unless_damage(error: Exception) -> None:

@@ -36,11 +36,12 @@ def _stop_word_remover(language: str) -> TextAnalyzer:
 
 
 def stem(word: str, language: str) -> str:
-    """`word` is lowercase. Other scripts name their own language."""
+    """Stem a lowercase word. A Greek, Cyrillic or Arabic word overrides `language`."""
     if "\u0370" <= word[0] <= "\u03ff":
         language = "greek"
     elif "\u0400" <= word[0] <= "\u04ff":
-        language, word = "russian", word.replace("ё", "е")
+        language = "russian"
+        word = word.replace("ё", "е")
     elif "\u0600" <= word[0] <= "\u06ff":
         language = "arabic"
     return _stemmer(language).analyze(word)[0] or word
@@ -60,7 +61,7 @@ def _stop_word_of(word: str) -> tuple[str, ...]:
 
 
 def detect_language(text: str) -> str:
-    """The language whose stop words the start of `text` uses most. English when in doubt."""
+    """Return the language whose stop words the start of `text` uses most, or English in doubt."""
     words = text[: SAMPLE_WORDS * 12].lower().split()[:SAMPLE_WORDS]
     short = [word for word in words if 1 < len(word) < 6 and word.isalpha() and word < "\u0250"]
     foreign = [word for word in short if word not in _ENGLISH_STOP_WORDS]

@@ -10,8 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from mdmem.base.errors import MdmemError
-from mdmem.base.locks import locked
+from mdmem.errors import MdmemError
+from mdmem.files.locks import locked
 from mdmem.index.analysis import WORD, composed
 
 NO_MODEL = "none"
@@ -44,23 +44,24 @@ class Model(ABC):
 
     setting: str
     threads: int | None = None
-    """For one batch. By default, one for each core."""
+    """The threads that work on one batch. By default, there is one for each core."""
 
     def __init__(self, name: str, cache_folder: Path) -> None:
         self.name, self.cache_folder = name, cache_folder
-        self.folder = path if (path := Path(name).expanduser()).is_absolute() else None
+        path = Path(name).expanduser()
+        self.folder = path if path.is_absolute() else None
         self._model: Any = None
 
     @abstractmethod
     def _kind(self) -> Any:
-        """fastembed's class for this kind of model."""
+        """Return fastembed's class for this kind of model."""
 
     @abstractmethod
     def _register(self, name: str, model_file: str) -> None:
         """Describe the model in `self.folder` to fastembed."""
 
     def load(self, *, download: bool) -> None:
-        """With `download`, a missing or broken copy is fetched."""
+        """Load the model. With `download`, fetch it if the copy is missing or broken."""
         if self._model is not None:
             return
         if self.name == NO_MODEL:
@@ -87,17 +88,16 @@ class Model(ABC):
             if self._model is not None:
                 return
             _prepare_fastembed()
-            name, options = (
-                self.name,
-                dict[str, Any](max_batch_tokens=BATCH_TOKENS, threads=self.threads),
-            )
+            name = self.name
+            options: dict[str, Any] = {"max_batch_tokens": BATCH_TOKENS, "threads": self.threads}
             if self.folder:
                 hint = f"set {self.setting} to a folder with an ONNX model and its tokenizer"
                 absent = MdmemError("no_model", f"there is no usable model in {self.folder}", hint)
                 file = next((f for f in MODEL_FILES if (self.folder / f).is_file()), None)
                 if file is None:
                     raise absent
-                name, options["specific_model_path"] = f"local:{self.folder}:{file}", self.folder
+                name = f"local:{self.folder}:{file}"
+                options["specific_model_path"] = self.folder
                 if not self._listed(name):
                     self._register(name, file)
             else:
@@ -110,7 +110,7 @@ class Model(ABC):
                 raise absent from error
 
     def _listed(self, name: str) -> Any:
-        models = self._kind()._list_supported_models()
+        models = self._kind()._list_supported_models()  # noqa: SLF001
         return next((model for model in models if model.model.lower() == name.lower()), None)
 
     def _description(self) -> Any:
@@ -147,11 +147,13 @@ class Model(ABC):
         return {script for script, count in counts.items() if count >= LEAST_TOKENS_OF_A_SCRIPT}
 
     def readable_share(self, text: str) -> float:
-        """How much of the text the model has words for, going by its own tokenizer."""
+        """Return the share of `text` that the model's own tokenizer has words for."""
         tokenizer = self._model.model.tokenizer
         read = total = 0
         words = WORD.findall(composed(text).lower())
-        for word in (word for word in words if not word.isascii() or word.isalpha()):
+        for word in words:
+            if word.isascii() and not word.isalpha():
+                continue
             total += len(word)
             if max(word) > "\u024f" and not "\u1e00" <= max(word) <= "\u1eff":
                 read += sum(_script(c) in self._scripts for c in word if not c.isascii())

@@ -26,13 +26,13 @@ PIPE_BYTES = 1 << 20
 
 
 def _read_here(root: Path, files: list[Seen], limits: Limits) -> dict[str, Reading]:
-    from mdmem.index.recording import read_chunk  # The children need not wait for the parsers.
+    from mdmem.index.extract import read_chunk  # The children need not wait for the parsers.
 
     return read_chunk(str(root), files, limits)
 
 
 def read_files(root: Path, files: list[Seen], limits: Limits) -> Iterator[dict[str, Reading]]:
-    """The readings of one chunk after another, in order."""
+    """Read the files in order, and yield the readings of one chunk at a time."""
     count = min(os.cpu_count() or 1, MOST_CHILDREN)
     chunks = [files[at : at + CHUNK_NOTES] for at in range(0, len(files), CHUNK_NOTES)]
     if len(files) < PARALLEL_FROM_NOTES or count < 2:
@@ -53,7 +53,8 @@ def read_files(root: Path, files: list[Seen], limits: Limits) -> Iterator[dict[s
 
 @contextmanager
 def _child() -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-    command, pipe = [sys.executable, "-P", "-m", "mdmem.index.recording"], subprocess.PIPE
+    command = [sys.executable, "-P", "-m", "mdmem.index.extract"]
+    pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as child:
         assert child.stdin and child.stdout
         if sys.platform == "linux":

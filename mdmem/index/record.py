@@ -5,11 +5,14 @@ from typing import NamedTuple
 from mdmem.index.scan import FileState
 
 PassageRow = tuple[int, int, str, str, str]
-"""Its hash, line, headings, context and text."""
+"""A passage's hash, line, headings, context and text."""
 
 
 class Record(NamedTuple):
-    """Plain values, which pass cheaply between processes. Rows follow the catalog's columns."""
+    """A note as plain values, which pass cheaply between processes.
+
+    Rows follow the catalog's columns.
+    """
 
     row: tuple[object, ...]
     facets: list[tuple[str, str]]
@@ -33,5 +36,5 @@ class Reading(NamedTuple):
 
 
 def embedded_text(context: str, text: str) -> str:
-    """`context` is the title and the headings above the passage."""
+    """Return what is embedded for a passage. `context` is the title and the headings above it."""
     return f"{context}\n{text}"

@@ -1,4 +1,4 @@
-"""Which notes are on disk: all but dot-folders and what a `.gitignore` in the vault ignores."""
+"""Which notes are on disk: all but dot-folders, Logseq's backups and what `.gitignore` ignores."""
 
 import os
 import stat
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # FAT keeps times to two seconds, so a save within that span can leave a stamp unchanged.
 RACY_SECONDS = 2.5
+_BACKUP_FOLDERS = ("/logseq/bak/", "/logseq/version-files/")
 _Ignores = tuple[tuple[str, "GitIgnoreSpec"], ...]
 
 
@@ -35,16 +36,20 @@ class FileState(NamedTuple):
 
 
 def is_racy(modified: float) -> bool:
+    """Tell whether a file was saved so recently that another save could leave the same stamp."""
     return abs(time.time() - modified) < RACY_SECONDS
 
 
 def stamp_of(status: os.stat_result) -> str:
-    """It includes the change time, which an editor or a copy cannot set back."""
+    """Return a fingerprint of a file's status.
+
+    It includes the change time, which an editor or a copy cannot set back.
+    """
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
 def scan(root: Path, under: str = "") -> Iterator[Seen]:
-    """The notes at or below `under`, a file or a folder that need not exist."""
+    """Yield the notes at or below `under`, a file or a folder that need not exist."""
     ignores: _Ignores = ()
     prefix = ""
     parts = under.split("/") if under else []
@@ -55,17 +60,20 @@ def scan(root: Path, under: str = "") -> Iterator[Seen]:
         except (OSError, ValueError):
             return
         if not stat.S_ISDIR(status.st_mode):
-            if depth == len(parts) and is_note(part) and not _ignored(ignores, under):
-                yield from _note(root, under, status)
+            if depth == len(parts) and not _ignored(ignores, under):
+                if os.path.isdir(root / under):
+                    yield from _linked_folder(root, under)
+                elif is_note(part):
+                    yield from _note(root, under, status)
             return
         prefix += part + "/"
-        if part.startswith(".") or _ignored(ignores, prefix):
+        if _is_left_out(prefix) or _ignored(ignores, prefix):
             return
     yield from _walk(root, prefix, ignores)
 
 
 def is_ignored(root: Path, path: str) -> bool:
-    """Whether a `.gitignore` would keep a note at `path` out of the index."""
+    """Tell whether a `.gitignore` would keep a note at `path` out of the index."""
     ignores: _Ignores = ()
     prefix = ""
     for folder in path.split("/")[:-1]:
@@ -92,8 +100,10 @@ def _walk(root: Path, top: str, inherited: _Ignores) -> Iterator[Seen]:
         for entry in entries:
             path = prefix + entry.name
             if entry.is_dir(follow_symlinks=False):
-                if not entry.name.startswith(".") and not _ignored(ignores, path + "/"):
+                if not _is_left_out(path + "/") and not _ignored(ignores, path + "/"):
                     folders.append((path + "/", ignores))
+            elif entry.is_symlink() and entry.is_dir():
+                yield from () if _ignored(ignores, path) else _linked_folder(root, path)
             elif entry.name.endswith(".md.icloud"):
                 yield Seen(displayable(path), "evicted", problem="iCloud has evicted this note")
             elif is_note(path) and not _ignored(ignores, path):
@@ -103,6 +113,17 @@ def _walk(root: Path, top: str, inherited: _Ignores) -> Iterator[Seen]:
                 except OSError:
                     continue
                 yield from _note(root, path, status)
+
+
+def _is_left_out(folder: str) -> bool:
+    return folder.split("/")[-2].startswith(".") or f"/{folder}".endswith(_BACKUP_FOLDERS)
+
+
+def _linked_folder(root: Path, path: str) -> Iterator[Seen]:
+    is_inside = Path(os.path.realpath(root / path)).is_relative_to(root)
+    if not is_inside and not _is_left_out(f"{path}/"):
+        problem = "it is a symbolic link to a folder, whose notes are not indexed; move it here"
+        yield Seen(displayable(path), "link", problem=problem)
 
 
 def _note(root: Path, path: str, status: os.stat_result) -> Iterator[Seen]:

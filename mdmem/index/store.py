@@ -6,9 +6,10 @@ from itertools import filterfalse, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from mdmem.index.catalog import Catalog, Entry
+from mdmem.index.catalog import Catalog
 from mdmem.index.text import DamagedIndex, TextIndex, TextWriter
-from mdmem.notes.marks import UNMARKED, Marks, from_stored
+from mdmem.notes.metadata import NO_METADATA, Metadata, from_stored
+from mdmem.results.listing import Entry
 
 if TYPE_CHECKING:
     from mdmem.index.vectors import Matrix
@@ -24,7 +25,7 @@ class _Kept(NamedTuple):
 
 
 class Store:
-    """One generation. What it returns is shared, and is never changed afterwards."""
+    """One generation of the index. What it returns is shared, and is never changed afterwards."""
 
     def __init__(self, folder: Path, *, create: bool = False) -> None:
         self.folder = folder
@@ -39,11 +40,14 @@ class Store:
 
     @property
     def marker(self) -> Path:
-        """It exists while Tantivy and SQLite may disagree: between their commits."""
+        """Return the marker file, which exists while Tantivy and SQLite may disagree.
+
+        That is the time between their commits.
+        """
         return self.folder / "writing"
 
     def follow(self) -> None:
-        """See what other processes have written."""
+        """Pick up what other processes have written."""
         if (version := self.catalog.version) != self.version:
             self.text.reload()
             self._cached.clear()
@@ -58,30 +62,31 @@ class Store:
         return self._matrix
 
     def cached(self, key: object, compute: Callable[[], T]) -> T:
-        """`compute()`, remembered until a note changes."""
+        """Return `compute()`, which is remembered until a note changes."""
         if key not in self._cached:
             self._cached[key] = compute()
         value: T = self._cached[key]
         return value
 
     def dated(self, key: str, compute: Callable[[], T]) -> T:
-        """Like `cached`, for what depends on dates: a commit can date an unchanged note."""
+        """Cache a value that depends on dates, since a commit can date an unchanged note."""
         return self.cached((key, self.catalog.redated), compute)
 
     def ids(self) -> dict[int, None]:
-        """Of every note, in order."""
+        """Return the id of every note, in order."""
         return self.cached("ids", lambda: dict.fromkeys(self.catalog.note_ids()))
 
     def _per_note(
         self, name: str, derive: Callable[[int], dict[int, T]], given: object = None
     ) -> dict[int, T]:
-        """Values that hold for as long as their note and `given` do.
+        """Return a value for each note, cached for as long as the note and `given` are unchanged.
 
         A changed note gets a new id, so `derive` is asked only for the notes above an id.
         """
 
         def current() -> dict[int, T]:
-            ids, kept = self.ids(), self._kept.get(name)
+            ids = self.ids()
+            kept = self._kept.get(name)
             if not kept or kept.given != given:
                 kept = _Kept(given, -1, {}, {})
             new = derive(next(reversed(kept.ids), 0))
@@ -96,7 +101,7 @@ class Store:
         return self.cached((name, given), current)
 
     def column(self, name: str) -> dict[int, Any]:
-        """Of the table of notes, without those where it is null or false."""
+        """Return a column of the table of notes, without the notes where it is null or false."""
         sql = f"SELECT id, {name} FROM notes WHERE id > ? AND {name} != 0 ORDER BY id"
         return self._per_note(name, lambda last: dict(self.catalog.rows(sql, last)))
 
@@ -106,7 +111,7 @@ class Store:
     def by_path(
         self, name: str, value_of: Callable[[str], T | None], given: object = None
     ) -> dict[int, T]:
-        """What each note's path gives, without the notes for which that is None or false."""
+        """Return `value_of(path)` for each note, without those for which it is None or false."""
 
         def derive(last: int) -> dict[int, T]:
             paths = self.paths()
@@ -115,15 +120,15 @@ class Store:
 
         return self._per_note(name, derive, given)
 
-    def marks(self) -> dict[int, Marks]:
-        """Only of the notes that have any."""
-        sql = "SELECT id, marks FROM notes WHERE id > ? AND marks IS NOT NULL"
+    def metadata(self) -> dict[int, Metadata]:
+        """Return the metadata of the notes that have any."""
+        sql = "SELECT id, metadata FROM notes WHERE id > ? AND metadata IS NOT NULL"
         return self._per_note(
-            "marks", lambda last: {k: from_stored(m) for k, m in self.catalog.rows(sql, last)}
+            "metadata", lambda last: {k: from_stored(m) for k, m in self.catalog.rows(sql, last)}
         )
 
-    def marks_of(self, note: int) -> Marks:
-        return self.marks().get(note, UNMARKED)
+    def metadata_of(self, note: int) -> Metadata:
+        return self.metadata().get(note, NO_METADATA)
 
     def entries(self) -> dict[int, Entry]:
         def derive(last: int) -> dict[int, Entry]:
@@ -132,7 +137,7 @@ class Store:
         return self._per_note("entries", derive, self.catalog.redated)
 
     def written(self) -> dict[int, str]:
-        """When each note says it was last written. A file's time differs between machines."""
+        """Return when each note says it was last written. File times differ between machines."""
         sql = "SELECT id, written FROM dated WHERE id > ?"
         return self._per_note(
             "written", lambda last: dict(self.catalog.rows(sql, last)), self.catalog.redated
@@ -142,7 +147,7 @@ class Store:
     def writing(self, size: int) -> Iterator[TextWriter]:
         with self.catalog.transaction(), self.text.writing(size) as writer:
             yield writer
-            self.catalog.remember("version", self.catalog.version + 1)
+            self.catalog.save_state("version", self.catalog.version + 1)
             self.marker.touch()  # Until now, a crash left both as they were.
         self.marker.unlink()
         self.follow()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tantivy
 
-from mdmem.base.errors import MdmemError
+from mdmem.errors import MdmemError
 from mdmem.index.record import Record
 
 # A writer that fills its heap starts another segment, and segments must be merged.
@@ -51,9 +51,9 @@ class Table:
         with _tantivy_errors():
             if create:
                 folder.mkdir()
-            self.index = (
-                tantivy.Index(SCHEMA, str(folder)) if create else tantivy.Index.open(str(folder))
-            )
+                self.index = tantivy.Index(SCHEMA, str(folder))
+            else:
+                self.index = tantivy.Index.open(str(folder))
             self.index.config_reader("manual")
             self.searcher = self.index.searcher()
 
@@ -67,7 +67,7 @@ class Table:
             return self.searcher.doc_freq("text", term)
 
     def best(self, query: tantivy.Query, limit: int) -> list[tuple[float, int, int]]:
-        """The score, note and passage of the best matches."""
+        """Return the score, note and passage of the best matches."""
         with _tantivy_errors():
             limit = min(limit, self.searcher.num_docs)
             hits = self.searcher.search(query, limit, count=False).hits if limit else []
@@ -88,7 +88,10 @@ class TextIndex:
 
     @contextmanager
     def writing(self, size: int) -> Iterator["TextWriter"]:
-        """For `size` bytes of notes. The caller holds the index lock: Tantivy allows one writer."""
+        """Open a writer for `size` bytes of notes, and commit it at the end.
+
+        The caller holds the index lock, since Tantivy allows one writer.
+        """
         heap = min(LEAST_HEAP_BYTES + HEAP_PER_BYTE * size, MOST_HEAP_BYTES)
         with _tantivy_errors():
             writers = [t.index.writer(heap, 1) for t in (self.notes, self.passages)]
@@ -115,7 +118,7 @@ class TextWriter:
             self.passages.delete_documents_by_query(query)
 
     def add(self, records: list[Record], notes: Iterable[int], passages: Iterable[int]) -> None:
-        """With the ids that the catalog gave them."""
+        """Index the records under the note and passage ids that the catalog gave them."""
 
         def document(record: Record, note: int, passage: int, terms: str) -> tantivy.Document:
             made = tantivy.Document()
@@ -125,7 +128,9 @@ class TextWriter:
             made.add_text("text", terms)
             return made
 
-        keys, wholes, parts = iter(passages), [], []
+        keys = iter(passages)
+        wholes = []
+        parts = []
         for note, record in zip(notes, records, strict=True):
             wholes.append(document(record, note, 0, record.terms))
             wholes[-1].add_text("name", record.name_terms)

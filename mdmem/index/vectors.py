@@ -32,13 +32,13 @@ class Similarities:
         return list(zip(*columns, strict=True))
 
     def best(self, limit: int) -> list[tuple[float, int, int]]:
-        """The cosine, note and passage of the closest passages, in no order."""
+        """Return the cosine, note and passage of the closest passages, in no order."""
         if limit >= len(self):
             return self._rows(np.arange(len(self)))
         return self._rows(np.argpartition(self.cosines, -limit)[-limit:])
 
     def best_in(self, notes: Collection[int]) -> list[tuple[float, int, int]]:
-        """The closest passage of each of these notes."""
+        """Return the closest passage of each of these notes."""
         wanted = _ids(notes)
         starts = np.searchsorted(self.notes, wanted).tolist()
         ends = np.searchsorted(self.notes, wanted, "right").tolist()
@@ -46,6 +46,7 @@ class Similarities:
         return self._rows(_ids([a + int(self.cosines[a:b].argmax()) for a, b in spans if a < b]))
 
     def of(self, passages: Collection[int]) -> list[tuple[float, int, int]]:
+        """Return the cosine, note and passage of those given passages that have a cosine."""
         wanted = _ids(passages)
         at = np.minimum(np.searchsorted(self.passages, wanted), len(self) - 1)
         return self._rows(at[self.passages[at] == wanted])
@@ -72,20 +73,25 @@ class Matrix:
         return 1 - self.pending / max(len(self.rows), 1)
 
     def follow(self, catalog: Catalog, notes: Collection[int]) -> None:
-        """`notes` are the catalog's at one moment: another process may be adding more."""
+        """Catch up with the catalog, as far as `notes`.
+
+        They are the catalog's notes at one moment: another process may be adding more.
+        """
         searched = len(self.vector_hashes)
         self._load_vectors(catalog)
         if notes is not self.notes:
             sql = "SELECT id, note, hash FROM passages WHERE id > ? AND +note <= ? ORDER BY id"
             rows = catalog.rows(sql, self.last_passage, max(notes, default=0))
             new = np.array(rows, np.int64).reshape(-1, 3)
-            self.last_passage = int(new[-1, 0]) if len(new) else self.last_passage
+            if len(new):
+                self.last_passage = int(new[-1, 0])
             alive = np.isin(self.table[1], _ids(notes))
             self.table = np.ascontiguousarray(
                 np.hstack([self.table.compress(alive, axis=1), new.T])
             )
             self.rows = np.concatenate([self.rows[alive], np.full(len(new), -1)])
-            self.notes, searched = notes, 0
+            self.notes = notes
+            searched = 0
         if searched < len(self.vector_hashes) and self.pending:
             self._find_vectors(np.arange(searched, len(self.vector_hashes)))
 
@@ -114,7 +120,7 @@ class Matrix:
             self.last_vector = rows[-1][0]
 
     def centre_of(self, note: int) -> NDArray[np.int8] | None:
-        """The direction of a note's passages taken together."""
+        """Return the mean of a note's passage vectors, or None if it has none."""
         rows = self.rows[(self.table[1] == note) & (self.rows >= 0)]
         if not len(rows):
             return None

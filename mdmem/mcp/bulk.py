@@ -1,53 +1,65 @@
 """What the tools that work on many notes do: ingest, and those of `--admin`."""
 
-from typing import Any
+from __future__ import annotations
 
+from typing import TYPE_CHECKING, Unpack
+
+from mdmem.api.vault import Vault
 from mdmem.mcp import render
-from mdmem.mcp.schema import Call
+from mdmem.results.transfer import Transfer
+
+if TYPE_CHECKING:
+    from mdmem.search.filters import Filters
 
 LISTED = 20
 
 
-def _listed(lines: list[str]) -> list[str]:
-    return lines[:LISTED] + [f"And {len(lines) - LISTED:,} more."] * (len(lines) > LISTED)
+def _truncated(lines: list[str]) -> list[str]:
+    if len(lines) <= LISTED:
+        return lines
+    return [*lines[:LISTED], f"And {len(lines) - LISTED:,} more."]
 
 
-def _transfer(result: dict[str, Any]) -> str:
-    verbs = {"created": "Created", "updated": "Updated", "skipped": "Already there:"}
-    lines = ["Dry run: nothing was changed."] * result["dry_run"]
-    lines += _listed([f"{verb} `{path}`." for key, verb in verbs.items() for path in result[key]])
-    lines += _listed(
-        [f"Not taken: {each['path']}: {each['reason']}" for each in result["problems"]]
-    )
-    return render.with_warnings(lines or ["There was nothing to take."], result)
+def _transfer(result: Transfer) -> str:
+    notes = [f"Created `{path}`." for path in result.created]
+    notes += [f"Updated `{path}`." for path in result.updated]
+    notes += [f"Already there: `{path}`." for path in result.skipped]
+    problems = [f"Not taken: {each.path}: {each.reason}" for each in result.problems]
+    lines = _truncated(notes) + _truncated(problems)
+    if result.dry_run:
+        lines.insert(0, "Dry run: nothing was changed.")
+    return render.with_warnings(lines or ["There was nothing to take."], result.warnings)
 
 
-def ingest(vault: Call, source: str, **options: Any) -> str:
-    return _transfer(vault("ingest", sources=source, **options))
+def ingest(
+    vault: Vault, *, source: str, title: str | None = None, tags: list[str] | None = None
+) -> str:
+    return _transfer(vault.ingest(source, title=title, tags=tags or ()))
 
 
-def import_from(vault: Call, path: str, dry_run: bool = False) -> str:
-    return _transfer(vault("import_from", paths=path, dry_run=dry_run))
+def import_from(vault: Vault, *, path: str, dry_run: bool = False) -> str:
+    return _transfer(vault.import_from(path, dry_run=dry_run))
 
 
-def export(vault: Call, path: str | None = None, **filters: Any) -> str:
-    done = vault("export", file=path, **filters)
-    return (
-        str(done["text"]) if path is None else f"Wrote {done['notes']:,} notes to {done['file']}."
-    )
+def export(vault: Vault, *, path: str | None = None, **filters: Unpack[Filters]) -> str:
+    result = vault.export(path, **filters)
+    if result.text is not None:
+        return result.text
+    return f"Wrote {result.notes:,} notes to {result.file}."
 
 
-def sweep(vault: Call, apply: bool = False) -> str:
-    result = vault("sweep", apply=apply)
+def sweep(vault: Vault, *, apply: bool = False) -> str:
+    result = vault.sweep(apply=apply)
     verb = "Removed" if apply else "With apply, this removes"
-    lines = [f"{verb} `{note['path']}` ({note['reason']})." for note in result["notes"]]
-    return render.with_warnings(_listed(lines) or ["Nothing to sweep."], result)
+    lines = [f"{verb} `{note.path}` ({note.reason})." for note in result.notes]
+    return render.with_warnings(_truncated(lines) or ["Nothing to sweep."], result.warnings)
 
 
-def sync(vault: Call) -> str:
-    """It names no path, since some may be hidden."""
-    done = vault("sync")
-    counts = f"Committed {len(done['committed'])} files, pulled {len(done['pulled'])}"
-    return f"{counts}, pushed {done['pushed']} commits." + (
-        "" if done["remote"] else " There is no remote."
-    )
+def sync(vault: Vault) -> str:
+    """Report counts and no path, since some notes may be hidden."""
+    report = vault.sync()
+    text = f"Committed {len(report.committed)} files, pulled {len(report.pulled)}"
+    text += f", pushed {report.pushed} commits."
+    if not report.remote:
+        text += " There is no remote."
+    return text

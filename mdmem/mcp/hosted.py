@@ -8,17 +8,16 @@ from typing import Any
 
 import anyio
 
-from mdmem.base import wire
-from mdmem.base.caller import Caller
-from mdmem.base.place import Place
-from mdmem.daemon import control
-from mdmem.daemon.client import Answer, Client
+from mdmem.config.location import VaultLocation
+from mdmem.daemon import control, wire
+from mdmem.daemon.client import Answer, Client, Environment
 from mdmem.mcp.router import Router
 from mdmem.mcp.server import serve
+from mdmem.projects.caller import Caller
 
 
 class _Lines:
-    """A channel, as the SDK's transport expects standard input and output."""
+    """An adapter that makes a channel look like standard input and output to the SDK."""
 
     def __init__(self, channel: wire.Channel) -> None:
         self.channel = channel
@@ -41,10 +40,12 @@ class _Lines:
         pass
 
 
-def host(place: Place, channel: wire.Channel, opening: dict[str, Any], answer: Answer) -> None:
-    named = str(place.root) if opening["named"] else None
-    default = Place(place.home, Path(opening["default"]))
-    environment = {"settings": opening["settings"], "env": opening["env"]}
+def host(
+    location: VaultLocation, channel: wire.Channel, opening: dict[str, Any], answer: Answer
+) -> None:
+    named = str(location.root) if opening["named"] else None
+    default = VaultLocation(location.dirs, Path(opening["default"]))
+    environment = Environment(opening["settings"], opening["env"])
     router = Router(named, Caller(*opening["caller"]), default, environment)
-    router.clients[place.root] = Client(place, environment, answer)
+    router.clients[location.root] = Client(location, environment, answer)
     serve(router, _Lines(channel), **opening["options"])

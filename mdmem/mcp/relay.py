@@ -12,13 +12,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from mdmem.base import wire
-from mdmem.base.caller import server_caller
-from mdmem.base.errors import MdmemError
-from mdmem.base.place import Place, find_place, unrouted
-from mdmem.base.settings import overrides_in
-from mdmem.base.version import __version__
-from mdmem.daemon import control
+from mdmem.config.location import VaultLocation, find_location, unrouted
+from mdmem.config.settings import overrides_in
+from mdmem.daemon import control, wire
+from mdmem.errors import MdmemError
+from mdmem.projects.caller import server_caller
+from mdmem.version import __version__
 
 OWN_SERVER = "MDMEM_MCP_IN_PROCESS"
 _HANDSHAKE = ("initialize", "notifications/initialized")
@@ -30,14 +29,17 @@ LAST_ANSWERS_SECONDS = 10.0
 
 
 class _Child:
-    """A server in a process of its own, with the ways of a channel."""
+    """A server in a process of its own, behind the interface of a channel."""
 
     def __init__(self) -> None:
         import subprocess
 
-        command, pipe = [sys.executable, "-P", "-m", "mdmem", *sys.argv[1:]], subprocess.PIPE
+        command = [sys.executable, "-P", "-m", "mdmem", *sys.argv[1:]]
         self.process: Any = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, env=os.environ | {OWN_SERVER: "1"}
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {OWN_SERVER: "1"},
         )
 
     def send_bytes(self, line: bytes) -> None:
@@ -45,7 +47,8 @@ class _Child:
         self.process.stdin.flush()
 
     def recv_bytes(self) -> bytes:
-        if not (line := self.process.stdout.readline()):
+        line = self.process.stdout.readline()
+        if not line:
             raise EOFError
         return bytes(line)
 
@@ -54,24 +57,30 @@ class _Child:
 
 
 def _message(line: bytes) -> dict[str, Any]:
-    with suppress(ValueError, RecursionError):
-        return message if isinstance(message := json.loads(line), dict) else {}
-    return {}
+    try:
+        message = json.loads(line)
+    except (ValueError, RecursionError):
+        return {}
+    return message if isinstance(message, dict) else {}
 
 
 class _Relay:
-    def __init__(self, place: Place, opening: dict[str, Any]) -> None:
-        self.place, self.opening = place, opening
+    def __init__(self, location: VaultLocation, opening: dict[str, Any]) -> None:
+        self.location = location
+        self.opening = opening
         self.server: wire.Channel | _Child | None = None
         self.handshake: list[bytes] = []
         self.unanswered: set[str] = set()
         self.changed = threading.Condition()
 
     def attached(self, greeted: control.Greeted | None) -> wire.Channel | None:
-        if greeted and greeted[1]["version"] == __version__:
+        if not greeted:
+            return None
+        channel, greeting = greeted
+        if greeting["version"] == __version__:
             with suppress(*control.GONE):
-                wire.send(greeted[0], {"relay": self.opening})
-                return greeted[0]
+                wire.send(channel, {"relay": self.opening})
+                return channel
         return None
 
     def use(self, server: "wire.Channel | _Child") -> None:
@@ -87,20 +96,20 @@ class _Relay:
         sys.stdout.buffer.flush()
 
     def _reply(self, key: str, **outcome: object) -> None:
-        self._write(
-            json.dumps({"jsonrpc": "2.0", "id": json.loads(key), **outcome}).encode() + b"\n"
-        )
+        reply = {"jsonrpc": "2.0", "id": json.loads(key), **outcome}
+        self._write(json.dumps(reply).encode() + b"\n")
 
     def _next_daemon(self) -> wire.Channel | None:
         with suppress(MdmemError):
-            return self.attached(control.start(self.place, on_demand=True))
+            return self.attached(control.start(self.location, on_demand=True))
         return None
 
     def _is_settled(self, message: dict[str, Any], key: str | None) -> bool:
-        """Whether no server need hear of it. A ping must not bring back a stopped daemon."""
-        method, params = message.get("method"), message.get("params")
+        """Handle a message here if no server needs it. A ping must not restart the daemon."""
+        method = message.get("method")
+        cancels = method == "notifications/cancelled" and isinstance(message.get("params"), dict)
         with self.changed:
-            if cancels := method == "notifications/cancelled" and isinstance(params, dict):
+            if cancels:
                 self.unanswered.discard(json.dumps(message["params"].get("requestId")))
             if self.server or not (cancels or method == "ping"):
                 return False
@@ -118,7 +127,8 @@ class _Relay:
         with self.changed, suppress(*control.GONE):
             for key in self.unanswered:
                 self._reply(key, error=_LOST)
-            self.server, self.unanswered = None, set()
+            self.server = None
+            self.unanswered = set()
             self.changed.notify_all()
             server.close()
 
@@ -126,11 +136,14 @@ class _Relay:
         awaited = False
         try:
             if not self.server:
-                self.use((None if last_try else self._next_daemon()) or _Child())
+                daemon = None if last_try else self._next_daemon()
+                self.use(daemon or _Child())
             with self.changed:
-                if not (server := self.server):
+                server = self.server
+                if not server:
                     return False
-                self.unanswered |= {key} if key else set()
+                if key:
+                    self.unanswered.add(key)
             awaited = bool(key)
             server.send_bytes(line)
         except control.GONE:
@@ -150,28 +163,32 @@ class _Relay:
                 continue
             if not any(self._send(line, key, last_try=last) for last in (False, False, True)):
                 sys.exit("error: no MCP server could be started; `mdmem doctor` says why")
-            self.handshake += [line] if message.get("method") in _HANDSHAKE else []
+            if message.get("method") in _HANDSHAKE:
+                self.handshake.append(line)
         with self.changed:
             self.changed.wait_for(lambda: not self.unanswered, LAST_ANSWERS_SECONDS)
 
 
 def relay_if_possible(vault: str | None, cwd: str | None, flags: list[str]) -> None:
-    """Returns only if no daemon is running. Starting one first would be slower than serving."""
+    """Return only if no daemon is running. Starting one first would be slower than serving."""
     if not control.is_enabled() or os.environ.get(OWN_SERVER):
         return
     caller = server_caller(cwd)
     try:
-        place = find_place(vault, caller.cwd)
-        default, greeted = (
-            unrouted(place.home, Path(caller.cwd or "").resolve()),
-            control.greet(place),
-        )
+        location = find_location(vault, caller.cwd)
+        default = unrouted(location.dirs, Path(caller.cwd or "").resolve())
+        greeted = control.greet(location)
     except (MdmemError, OSError):
         return
-    options = {"read_only": "--read-only" in flags, "admin": "--admin" in flags}
-    about = {"named": bool(vault), "default": str(default.root), "caller": caller}
-    about |= {"settings": overrides_in(), "env": control.connection_variables()}
-    relay = _Relay(place, about | {"options": options})
+    opening = {
+        "named": bool(vault),
+        "default": str(default.root),
+        "caller": caller,
+        "settings": overrides_in(),
+        "env": control.connection_variables(),
+        "options": {"read_only": "--read-only" in flags, "admin": "--admin" in flags},
+    }
+    relay = _Relay(location, opening)
     if server := relay.attached(greeted):
         relay.use(server)
         relay.run()

@@ -1,131 +1,188 @@
 """Results as compact markdown that names each note by its path."""
 
 import json
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Sequence
+
+from mdmem.results.briefing import Handoff
+from mdmem.results.changes import MoveResult, SaveResult
+from mdmem.results.history import Revision
+from mdmem.results.links import NoteLinks
+from mdmem.results.listing import Entry, TimelineEntry
+from mdmem.results.note import ReadResult
+from mdmem.results.projects import ProjectInfo
+from mdmem.results.search import Hit, Hits
+from mdmem.results.sync import Status
 
 PAGE_CHARACTERS = 16_000
 MOST_LINKS = 15
+MOST_REPAIRED = 20
 _NOT_REPEATED = ("title", "type", "tags", "created", "hashes")
 
 
-def with_warnings(lines: Iterable[str], result: dict[str, Any]) -> str:
-    return "\n".join([*lines, *(f"Note: {warning}" for warning in result.get("warnings", ()))])
+def with_warnings(lines: Iterable[str], warnings: Iterable[str]) -> str:
+    return "\n".join([*lines, *(f"Note: {warning}" for warning in warnings)])
 
 
-def _facts(note: dict[str, Any]) -> str:
-    tags = " ".join(f"#{tag}" for tag in note["tags"][:8])
-    return ", ".join(filter(None, (note["type"], (note["created"] or "")[:10], tags)))
+def _with_commas(*facts: str | None) -> str:
+    """Join the facts that are not empty."""
+    return ", ".join(fact for fact in facts if fact)
 
 
-def index_line(note: dict[str, Any]) -> str:
-    where = ""
-    if "lines" in note:
-        inner = " > ".join(text for text in note["headings"] if text != note["title"])
-        where = "; lines {}:{}".format(*note["lines"]) + (f" under {inner}" if inner else "")
-        where += f", ~{note['lines_tokens']}"
-    facts = f"{_facts(note)}, ~{note['tokens']} tokens{where}"
-    return " ".join((f"- `{note['path']}` {note['title']} ({facts})", *_cautions(note)))
+def _facts(note: Entry | Hit | ReadResult) -> str:
+    tags = " ".join(f"#{tag}" for tag in note.tags[:8])
+    return _with_commas(note.type, (note.created or "")[:10], tags)
 
 
-def _cautions(note: dict[str, Any]) -> Iterator[str]:
-    if note.get("superseded_by"):
-        yield f"Superseded by {', '.join(f'`{path}`' for path in note['superseded_by'])}."
-    elif note.get("inactive"):
-        yield f"{note['inactive'].capitalize()}."
-    if note.get("stale"):
-        yield f"May be out of date: {'; '.join(note['stale'][:3])}."
+def _cautions(note: Hit | ReadResult, superseded_by: Sequence[str] = ()) -> list[str]:
+    cautions = []
+    if superseded_by:
+        cautions.append(f"Superseded by {', '.join(f'`{path}`' for path in superseded_by)}.")
+    elif note.inactive:
+        cautions.append(f"{note.inactive.capitalize()}.")
+    if note.stale:
+        cautions.append(f"May be out of date: {'; '.join(note.stale[:3])}.")
+    return cautions
 
 
-def handoff(each: dict[str, Any]) -> str:
-    facts = (each["created"][:10], each["branch"] and f"branch {each['branch']}", each["agent"])
-    return f"- `{each['path']}` {each['title']} ({', '.join(filter(None, facts))})"
+def entry(note: Entry | Hit, passage: str = "") -> str:
+    return f"- `{note.path}` {note.title} ({_facts(note)}, ~{note.tokens} tokens{passage})"
 
 
-def moment(each: dict[str, Any]) -> str:
-    facts = ", ".join(
-        filter(
-            None, (each["type"], each["agent"], each["session"] and f"session {each['session']}")
-        )
-    )
-    focus = " <- this note" if each["focus"] else ""
-    return f"- {each['time'][:16]}Z `{each['path']}` {each['title']} ({facts}){focus}"
+def _hit_line(hit: Hit) -> str:
+    first, last = hit.lines
+    passage = f"; lines {first}:{last}"
+    headings = " > ".join(text for text in hit.headings if text != hit.title)
+    if headings:
+        passage += f" under {headings}"
+    passage += f", ~{hit.lines_tokens}"
+    return " ".join([entry(hit, passage), *_cautions(hit)])
 
 
-def hits(result: dict[str, Any], *, snippets: bool) -> str:
-    lines = [] if result["hits"] else ["No notes match."]
-    if result["hits"] and result["weak"]:
-        lines.append("No strong match: the notes probably hold no answer. The closest are:")
-    lines += [
-        f"No note has {a}, so {b} was also searched." for a, b in result["corrections"].items()
-    ]
-    room = PAGE_CHARACTERS
-    for hit in result["hits"]:
-        lines.append(index_line(hit))
-        # An expansion that does not fit gives way to the snippet; its lines say what to read.
-        text = hit["text"] if hit["text"] and len(hit["text"]) <= room else hit["snippet"]
-        room -= len(text)
-        lines += [f"  {line}" for line in text.splitlines() if snippets]
-    lines += [
-        f"Linked from `{each['source']}`: `{each['path']}` {each['title']}"
-        f" (~{each['tokens']} tokens)"
-        for each in result["linked"]
-    ]
-    return with_warnings(lines, result)
-
-
-def links(result: dict[str, Any]) -> str:
+def hits(result: Hits, *, snippets: bool) -> str:
     lines = []
-    for label, key in (("Links", "links"), ("Backlinks", "backlinks")):
-        paths = list(dict.fromkeys(f"`{end['path']}`" for end in result[key] if end["title"]))
-        more = f" and {len(paths) - MOST_LINKS} more" if len(paths) > MOST_LINKS else ""
-        lines += [f"{label}: {', '.join(paths[:MOST_LINKS])}{more}"] if paths else []
+    if not result:
+        lines.append("No notes match.")
+    elif result.weak:
+        lines.append("No strong match: the notes probably hold no answer. The closest are:")
+    for typed, corrected in result.corrections.items():
+        lines.append(f"No note has {typed}, so {corrected} was also searched.")
+    room = PAGE_CHARACTERS
+    for hit in result:
+        lines.append(_hit_line(hit))
+        # An expansion that does not fit gives way to the snippet; its lines say what to read.
+        text = hit.text if hit.text and len(hit.text) <= room else hit.snippet
+        room -= len(text)
+        if snippets:
+            lines += [f"  {line}" for line in text.splitlines()]
+    lines += [
+        f"Linked from `{each.source}`: `{each.path}` {each.title} (~{each.tokens} tokens)"
+        for each in result.linked
+    ]
+    return with_warnings(lines, result.warnings)
+
+
+def links(result: NoteLinks) -> str:
+    lines = []
+    for label, ends in (("Links", result.links), ("Backlinks", result.backlinks)):
+        paths = list(dict.fromkeys(f"`{end.path}`" for end in ends if end.title))
+        if paths:
+            more = f" and {len(paths) - MOST_LINKS} more" if len(paths) > MOST_LINKS else ""
+            lines.append(f"{label}: {', '.join(paths[:MOST_LINKS])}{more}")
     return "\n".join(lines)
 
 
-def note(read: dict[str, Any], room: int) -> str:
-    """A note, cut at a line's end if it needs more than `room` characters."""
-    meta = {key: value for key, value in read["meta"].items() if key not in _NOT_REPEATED}
-    lines = [f"## `{read['path']}` {read['title']}", f"{_facts(read)}, hash {read['hash'][:12]}"]
-    lines += _cautions(read)
+def note(result: ReadResult, room: int) -> str:
+    """Render a note, cut at a line's end if it needs more than `room` characters."""
+    lines = [f"## `{result.path}` {result.title}", f"{_facts(result)}, hash {result.hash[:12]}"]
+    lines += _cautions(result, result.superseded_by)
+    meta = {key: value for key, value in result.meta.items() if key not in _NOT_REPEATED}
     if meta:
         lines.append(json.dumps(meta, ensure_ascii=False)[: room // 4])
-    body = read["body"].rstrip("\n")
-    if len(body) > room:
-        end = body.rfind("\n", 0, room)
-        shown = body[: end if end > 0 else room]
-        following, last = (read["line"] + text.count("\n") for text in (shown, body))
-        cut = "" if end > 0 else f"Line {following} is too long to show whole. "
-        more = f'Continue with lines="{following + 1}:{last}".' if following < last else ""
-        body = f"{shown}\n\n[{cut}{more}]"
-    return "\n".join([*lines, "", body])
+    return "\n".join([*lines, "", _first_page(result.body.rstrip("\n"), result.line, room)])
 
 
-def revisions(ref: str, result: dict[str, Any]) -> str:
-    lines = [f"## History of {ref}"]
-    for each in result["history"]:
-        change = each["changes"][0]
-        who = " on ".join(filter(None, (each["agent"] or each["author"], each["device"])))
+def _first_page(body: str, first_line: int, room: int) -> str:
+    if len(body) <= room:
+        return body
+    end = body.rfind("\n", 0, room)
+    shown = body[:end] if end > 0 else body[:room]
+    last_shown = first_line + shown.count("\n")
+    last = first_line + body.count("\n")
+    hint = ""
+    if end <= 0:
+        hint += f"Line {last_shown} is too long to show whole. "
+    if last_shown < last:
+        hint += f'Continue with lines="{last_shown + 1}:{last}".'
+    return f"{shown}\n\n[{hint}]"
+
+
+def saved(result: SaveResult) -> str:
+    verb = "Saved" if result.changed else "Already saved as"
+    lines = [f"{verb} `{result.path}`."]
+    if result.similar:
+        lines += [f"Similar: `{other.path}` {other.title}" for other in result.similar]
         lines.append(
-            f"- {each['rev'][:10]} {each['time']} {change['change']} `{change['path']}` by {who}"
+            "If this repeats or corrects one, edit that instead, or mark it with supersedes."
         )
+    return with_warnings(lines, result.warnings)
+
+
+def _applied_or_proposed(result: SaveResult, applied: str) -> str:
+    line = f"Proposed a change to `{result.path}`." if result.proposed else applied
+    return with_warnings([line], result.warnings)
+
+
+def edited(result: SaveResult) -> str:
+    verb = "Edited" if result.changed else "No change to"
+    return _applied_or_proposed(result, f"{verb} `{result.path}`, hash {result.hash[:12]}.")
+
+
+def pin(result: SaveResult, *, pinned: bool) -> str:
+    verb = "Pinned" if pinned else "Unpinned"
+    return _applied_or_proposed(result, f"{verb} `{result.path}`.")
+
+
+def moved(result: MoveResult) -> str:
+    lines = [f"Moved to `{result.path}`."]
+    lines += [f"Repaired links in `{path}`." for path in result.repaired[:MOST_REPAIRED]]
+    return with_warnings(lines, result.warnings)
+
+
+def handoff(each: Handoff) -> str:
+    branch = f"branch {each.branch}" if each.branch else None
+    return f"- `{each.path}` {each.title} ({_with_commas(each.created[:10], branch, each.agent)})"
+
+
+def timeline_entry(each: TimelineEntry) -> str:
+    session = f"session {each.session}" if each.session else None
+    facts = _with_commas(each.type, each.agent, session)
+    focus = " <- this note" if each.focus else ""
+    return f"- {each.time[:16]}Z `{each.path}` {each.title} ({facts}){focus}"
+
+
+def revisions(ref: str, history: list[Revision]) -> str:
+    lines = [f"## History of {ref}"]
+    for each in history:
+        change = each.changes[0]
+        who = " on ".join(name for name in (each.agent or each.author, each.device) if name)
+        lines.append(f"- {each.rev[:10]} {each.time} {change.change} `{change.path}` by {who}")
     return "\n".join(lines)
 
 
-def status(state: dict[str, Any], projects: list[dict[str, Any]]) -> str:
-    sync = state["sync"]
-    lines = [f"Vault: {state['root']}. Notes: {state['notes']}.", f"Sync: {sync['summary']}"]
-    lines += [f"Project: {p['name']}, in `{p['folders'][0]}`." for p in projects if p["current"]]
-    if others := [each["name"] for each in projects if not each["current"]]:
+def status(state: Status, projects: list[ProjectInfo], *, watched: bool) -> str:
+    lines = [f"Vault: {state.root}. Notes: {state.notes}.", f"Sync: {state.sync.summary}"]
+    lines += [f"Project: {each.name}, in `{each.folders[0]}`." for each in projects if each.current]
+    others = [each.name for each in projects if not each.current]
+    if others:
         lines.append(f"Projects that can be named: {', '.join(others)}.")
-    if sync["error"]:
-        lines.append(f"The user's next step: {sync['error']['hint']}.")
-    if state["conflicts"]:
-        lines.append(f"Conflicts that sync kept twice: {state['conflicts']} (`mdmem conflicts`).")
-    if state["pending"]:
+    if state.sync.error:
+        lines.append(f"The user's next step: {state.sync.error['hint']}.")
+    if state.conflicts:
+        lines.append(f"Conflicts that sync kept twice: {state.conflicts} (`mdmem conflicts`).")
+    if state.pending:
         lines.append(
-            f"{state['pending']} passages are found by keyword only, until they are embedded."
+            f"{state.pending} passages are found by keyword only, until they are embedded."
         )
-    if not state["daemon"]["running"]:
+    if not watched:
         lines.append("Nothing is watching the vault just now.")
     return "\n".join(lines)

@@ -4,11 +4,12 @@ from urllib.parse import quote, unquote
 
 from mcp import MCPError, types
 
-from mdmem.base.errors import MdmemError
+from mdmem.errors import MdmemError
 from mdmem.mcp import render
 from mdmem.mcp.schema import Opener
 
-PREFIX, MARKDOWN = "mdmem://note/", "text/markdown"
+PREFIX = "mdmem://note/"
+MARKDOWN = "text/markdown"
 # Some clients fetch every page as they start, so only the newest notes are listed.
 LISTED = 200
 WHOLE = 10**9
@@ -23,22 +24,21 @@ TEMPLATE = types.ResourceTemplate(
 
 def listing(opener: Opener) -> types.ListResourcesResult:
     try:
-        notes = opener(None)("notes", order="updated", limit=LISTED)["notes"]
+        notes = opener(None).notes(order="updated", limit=LISTED)
     except MdmemError:
         notes = []  # A client would call the server broken. The tools name the cause.
-    return types.ListResourcesResult(
-        resources=[
-            types.Resource(
-                uri=PREFIX + quote(n["path"]), name=n["path"], title=n["title"], mime_type=MARKDOWN
-            )
-            for n in notes
-        ]
-    )
+    resources = [
+        types.Resource(
+            uri=PREFIX + quote(note.path), name=note.path, title=note.title, mime_type=MARKDOWN
+        )
+        for note in notes
+    ]
+    return types.ListResourcesResult(resources=resources)
 
 
 def contents(uri: str, opener: Opener) -> types.ReadResourceResult:
     try:
-        note = opener(None)("read", ref=unquote(uri.removeprefix(PREFIX)))
+        note = opener(None).read(unquote(uri.removeprefix(PREFIX)))
     except MdmemError as error:
         raise MCPError(types.INVALID_PARAMS, str(error)) from None
     text = types.TextResourceContents(uri=uri, text=render.note(note, WHOLE), mime_type=MARKDOWN)

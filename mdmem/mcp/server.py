@@ -10,14 +10,14 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from mdmem.base.caller import agent_name
-from mdmem.base.errors import MdmemError, invalid, storage_errors
-from mdmem.base.version import __version__
+from mdmem.errors import MdmemError, invalid, storage_errors
 from mdmem.mcp import resources
-from mdmem.mcp.actions import INSTRUCTIONS, READING
+from mdmem.mcp.instructions import INSTRUCTIONS, READING
 from mdmem.mcp.router import Router
 from mdmem.mcp.schema import Opener, Tool
 from mdmem.mcp.tools import tools_for
+from mdmem.projects.caller import agent_name
+from mdmem.version import __version__
 
 T = TypeVar("T")
 
@@ -37,17 +37,23 @@ def _listed(tool: Tool) -> types.Tool:
     )
 
 
+def _tool_result(text: str, *, is_error: bool) -> types.CallToolResult:
+    content = types.TextContent(text=text.encode(errors="backslashreplace").decode())
+    return types.CallToolResult(content=[content], is_error=is_error)
+
+
 def _agent(context: ServerRequestContext[Any]) -> str:
-    """The client's own name. It is never empty, since having one is what hides notes."""
+    """Return the client's own name. It is never empty, since having one is what hides notes."""
     client = context.session.client_params
     name = client.client_info.name if client else ""
     return agent_name(name) or "agent"
 
 
 def _session(context: ServerRequestContext[Any]) -> str | None:
-    """Codex names its session in each call."""
+    """Return the session that a call names, as those of Codex do."""
     meta: Mapping[str, Any] = context.meta or {}
-    return session if isinstance(session := meta.get("sessionId"), str) else None
+    session = meta.get("sessionId")
+    return session if isinstance(session, str) else None
 
 
 async def _as_agent(
@@ -75,11 +81,10 @@ def make_server(router: Router, *, read_only: bool, admin: bool = False) -> Serv
             if params.name not in tools:
                 raise invalid(f"there is no tool {params.name}", "list the tools")
             work = partial(tools[params.name].call, arguments=params.arguments or {})
-            text, failed = await _as_agent(router, context, work), False
+            text = await _as_agent(router, context, work)
         except MdmemError as error:
-            text, failed = f"Error ({error.code}): {error}", True
-        content = types.TextContent(text=text.encode(errors="backslashreplace").decode())
-        return types.CallToolResult(content=[content], is_error=failed)
+            return _tool_result(f"Error ({error.code}): {error}", is_error=True)
+        return _tool_result(text, is_error=False)
 
     async def list_resources(
         context: ServerRequestContext[Any], params: object
@@ -115,7 +120,7 @@ def make_server(router: Router, *, read_only: bool, admin: bool = False) -> Serv
 
 
 def serve(router: Router, lines: Any = None, *, read_only: bool, admin: bool) -> None:
-    """On standard input and output, or on `lines` in their place."""
+    """Serve on standard input and output, or on `lines` in their place."""
 
     async def run() -> None:
         server = make_server(router, read_only=read_only, admin=admin)

@@ -2,17 +2,15 @@
 
 from dataclasses import replace
 
-from mdmem.base.choices import EXPANSIONS, SCOPES
-from mdmem.base.settings import SEARCH_MODES
+from mdmem.config.choices import EXPANSIONS, SCOPES
+from mdmem.config.settings import SEARCH_MODES
 from mdmem.mcp import actions, bulk
 from mdmem.mcp.schema import Parameter, Tool
 
-_TEXT, _FLAG, _NUMBER, _LIST = (
-    Parameter(),
-    Parameter("boolean"),
-    Parameter("integer"),
-    Parameter("list"),
-)
+_TEXT = Parameter()
+_FLAG = Parameter("boolean")
+_NUMBER = Parameter("integer")
+_LIST = Parameter("list")
 _REFS = Parameter("list", "Paths, ids or titles")
 _AT = Parameter(about="A past commit or date")
 _SINCE = Parameter(about="2026-03-14, 7d, yesterday")
@@ -81,7 +79,7 @@ _TOOLS = [
             "ref": _TEXT,
             "append": _TEXT,
             "old": Parameter(about="A passage to replace with new"),
-            "new": _TEXT,
+            "new": Parameter(goes_with="old"),
             "body": Parameter(about="Replaces the whole text"),
             "set": Parameter("object", "Frontmatter; null removes a key"),
             "tags": Parameter("list", "To add"),
@@ -179,11 +177,12 @@ _ADMIN_TOOLS = [
 ]
 
 
+def _with_project(tool: Tool) -> Tool:
+    if "project" in tool.parameters:
+        return tool
+    return replace(tool, parameters={**tool.parameters, "project": _TEXT})
+
+
 def tools_for(*, read_only: bool, admin: bool = False) -> list[Tool]:
-    return [
-        replace(
-            tool, parameters=tool.parameters | {"project": tool.parameters.get("project", _TEXT)}
-        )
-        for tool in _TOOLS + _ADMIN_TOOLS * admin
-        if tool.read_only or not read_only
-    ]
+    tools = _TOOLS + _ADMIN_TOOLS if admin else _TOOLS
+    return [_with_project(tool) for tool in tools if tool.read_only or not read_only]

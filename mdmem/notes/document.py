@@ -7,14 +7,15 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from mdmem.base.errors import invalid
-from mdmem.base.patterns import fold
-from mdmem.base.settings import Settings
+from mdmem.config.settings import Settings
+from mdmem.errors import invalid
+from mdmem.files.patterns import fold
 from mdmem.notes.dates import date_in_name, date_problem, read_date
 from mdmem.notes.header import Header, read_header
 from mdmem.notes.links import Link, links_in_header
 from mdmem.notes.markdown import Structure, parse_structure
-from mdmem.notes.names import without_suffix
+from mdmem.notes.names import is_template, shown_name, without_suffix
+from mdmem.notes.private import private_line
 from mdmem.notes.yaml_values import as_text
 
 CREATED_KEYS = ("created", "date", "createdat", "created_at", "created-at", "date created")
@@ -22,8 +23,13 @@ UPDATED_KEYS = ("updated", "updatedat", "updated_at", "updated-at", "modified", 
 _DATE_KEYS = frozenset(CREATED_KEYS + UPDATED_KEYS)
 TAG_KEYS = ("tags", "tag")
 ALIAS_KEYS = ("aliases", "alias")
-_SAYS_PRIVATE = re.compile(r"""^[ \t"']*+private["' \t]*[:=]+[ \t"']*(true|yes)\b""", re.I | re.M)
 LONGEST_TITLE = 300
+_BETWEEN_TAGS = r"[,，]|(?<!\S)#|(?<=\]\])\s*(?=\[\[)"
+# Comments, images, badges, markup, tags and properties may stand above a title.
+_NO_PROSE = re.compile(
+    r"(?s:<!--.{0,2000}?-->|%%.{0,2000}?%%)|\[?!\[[^\n]*+|<[^<>]{1,500}+>|#[^\s#]++"
+    r"|(?m:^[ \t-]{0,20}+[\w-]{1,50}+::[^\n]*+)"
+)
 ENCRYPTED = b"\0GITCRYPT"
 
 
@@ -50,7 +56,11 @@ class Document:
 
     @cached_property
     def is_text(self) -> bool:
-        """Whether the bytes are UTF-8, so that an edit could keep all the others."""
+        """Whether the text is just the bytes in UTF-8, so that an edit keeps all the others."""
+        return self._is_utf8 and not _ends_lines_with_cr(self.raw)
+
+    @property
+    def _is_utf8(self) -> bool:
         return "\0" not in self.text and (
             "\ufffd" not in self.text or self.text.encode() == self.raw
         )
@@ -86,9 +96,21 @@ class Document:
 
     @cached_property
     def title(self) -> str:
-        headings = (heading.text for heading in self.structure.headings if heading.text)
-        title = ", ".join(scalars(self.get("title"))) or next(headings, self.name)
-        return " ".join(title.split())[:LONGEST_TITLE]
+        title = ", ".join(scalars(self.get("title"))) or self._opening_heading()
+        return " ".join((title or shown_name(self.path)).split())[:LONGEST_TITLE]
+
+    def _opening_heading(self) -> str:
+        """Return the level-one heading that comes before any prose, if there is one."""
+        first = next((each for each in self.structure.headings if each.text), None)
+        if not first or first.level != 1:
+            return ""
+        return "" if re.search(r"\w", _NO_PROSE.sub("", self.body[: first.start])) else first.text
+
+    @property
+    def titles(self) -> set[str]:
+        """The titles that links and refs find it by. With no `title`, its first heading is one."""
+        headings = (each.text for each in self.structure.headings if each.text)
+        return {self.title, self.title if self.get("title") else next(headings, self.title)}
 
     @cached_property
     def types(self) -> tuple[str, ...]:
@@ -134,11 +156,15 @@ class Document:
 
     @property
     def private(self) -> bool:
-        """Also when the header that says so is mistyped, unclosed or in another encoding."""
-        start = self.text[:4096].replace("\0", "").replace("\r", "\n").lstrip("\ufeff\ufffd \t\r\n")
-        unread = start if start.startswith(("--", "++", "{")) else ""
-        doubtful = unread if self.header.kind == "none" else self.header.text
-        return self.flag("private") or bool(_SAYS_PRIVATE.search(doubtful))
+        """Whether the note asks to be hidden from agents, in its frontmatter or by a slip."""
+        return self.flag("private") or self._private_line is not None
+
+    @cached_property
+    def _private_line(self) -> int | None:
+        def code() -> list[tuple[int, int]]:
+            return [(block.start, block.end) for block in self.structure.code]
+
+        return private_line(self.text, self.header, code)
 
     @cached_property
     def links(self) -> list[Link]:
@@ -155,20 +181,35 @@ class Document:
         """The first thing that could not be read."""
         if self.raw.startswith(ENCRYPTED):
             return "it is encrypted; run `git-crypt unlock`"
-        if not self.is_text:
+        if not self._is_utf8:
             return "it is not UTF-8 text; save it as UTF-8 to search and edit all of it"
-        if "\r" in self.text and "\n" not in self.text:
-            return "its lines end in a carriage return alone; save it with LF or CRLF"
+        if is_template(self.path) and re.search(r"\{\{|<%", self.header.source):
+            return None  # Its header is complete only once the editor has filled it in.
         if self.header.problem:
-            return f"frontmatter, line {self.header.problem.line}: {self.header.problem.reason}"
+            broken = f"frontmatter, line {self.header.problem.line}: {self.header.problem.reason}"
+            if self._private_line:
+                broken += f"; line {self._private_line}: private still hides the note from agents"
+            return broken
+        if self._private_line and not self.flag("private"):
+            return (
+                f"line {self._private_line}: private is misspelt or outside the frontmatter, and "
+                "still hides the note from agents; make it a plain `private: true` at the top, "
+                "or put it in a code block"
+            )
         for name, key in self._keys.items():
             if name in _DATE_KEYS and (reason := date_problem(self.header.values[key])):
                 return f"frontmatter, line {self.header.line_of(key)}: {reason}"
         return None
 
 
+def _ends_lines_with_cr(raw: bytes) -> bool:
+    return b"\n" not in raw and b"\r" in raw
+
+
 def parse_note(path: str, raw: bytes, header_limit: int = Settings.limits_frontmatter) -> Document:
     text = raw.decode("utf-8", errors="replace")
+    if _ends_lines_with_cr(raw):
+        text = text.replace("\r", "\n")
     return Document(path, raw, text, read_header(text, header_limit))
 
 
@@ -184,8 +225,8 @@ def encoded(text: str) -> bytes:
 
 
 def read_tags(value: object) -> tuple[str, ...]:
-    """Tags from a list, or from text split on commas and before each `#`."""
-    pieces = (piece for item in scalars(value) for piece in re.split(r"[,，]|(?<!\S)#", item))
+    """Tags from a list, or from text split on commas, before each `#` and between links."""
+    pieces = (piece for item in scalars(value) for piece in re.split(_BETWEEN_TAGS, item))
     return _unique([piece.strip(" \t[]").lstrip("#") for piece in pieces])
 
 

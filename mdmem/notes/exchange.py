@@ -14,7 +14,10 @@ _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM)
 
 @cache
 def _system_call() -> Callable[[bytes, bytes, bool], int] | None:
-    """`renameat2` on Linux or `renamex_np` on macOS, to exchange or to refuse to replace."""
+    """Return the system's call that exchanges two files or renames without replacing, if any.
+
+    It is `renameat2` on Linux and `renamex_np` on macOS.
+    """
     if sys.platform == "win32":
         return None
     libc = ctypes.CDLL(None, use_errno=True)
@@ -38,11 +41,11 @@ def _rename(source: Path, target: Path, *, swap: bool) -> bool:
 
 
 def exchange(source: Path, target: Path) -> bool:
-    """Swap two files in one step. False where the system or the file system cannot."""
+    """Swap two files in one step. Return False where the system or the file system cannot."""
     return _rename(source, target, swap=True)
 
 
-def place(source: Path, target: Path) -> None:
+def rename_without_replacing(source: Path, target: Path) -> None:
     """Move `source` to `target`, raising `FileExistsError` if that name is taken."""
     if _rename(source, target, swap=False):
         return

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from frontmatter.default_handlers import JSONHandler
 
-from mdmem.base.settings import Settings
+from mdmem.config.settings import Settings
 from mdmem.notes.yaml_values import MAX_DEPTH, TOO_DEEP, UnreadableYaml, load_yaml, plain_value
 
 BOM = "\ufeff"
@@ -33,12 +33,12 @@ _FLAT_KEY = {
 _LOOKS_LIKE_KEYS = re.compile(r"^[\w-]+[ \t]*(?::\s|=)", re.M)
 
 
-class Problem(NamedTuple):
+class HeaderProblem(NamedTuple):
     line: int
     reason: str
 
 
-class Entry(NamedTuple):
+class HeaderEntry(NamedTuple):
     """A top-level key with all its lines, or one comment or blank line (no key)."""
 
     key: str | None
@@ -47,14 +47,14 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Header:
-    """`opening + text + closing` are the first characters of the note, exactly."""
+    """A note's frontmatter. `opening + text + closing` are exactly the note's first characters."""
 
     kind: Kind
     opening: str
     text: str = ""
     closing: str = ""
     values: dict[str, Any] = field(default_factory=dict)
-    problem: Problem | None = None
+    problem: HeaderProblem | None = None
 
     @property
     def source(self) -> str:
@@ -64,7 +64,7 @@ class Header:
     def first_line(self) -> int:
         return self.opening.count("\n") + 1
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[HeaderEntry]:
         return split_entries(self.text, self.kind)
 
     def line_of(self, key: str) -> int:
@@ -77,12 +77,13 @@ class Header:
 
 
 def split_lines(text: str) -> list[str]:
-    """Lines with their endings. Unlike `splitlines`, only a line feed ends one, as in git."""
+    """Split into lines with their endings. Only a line feed ends one, as in git."""
     *lines, last = text.split("\n")
-    return [line + "\n" for line in lines] + ([last] if last else [])
+    ended = [line + "\n" for line in lines]
+    return [*ended, last] if last else ended
 
 
-def split_entries(text: str, kind: Kind = "yaml") -> list[Entry]:
+def split_entries(text: str, kind: Kind = "yaml") -> list[HeaderEntry]:
     pattern = _FLAT_KEY.get(kind, _YAML_KEY)
     groups: list[tuple[str | None, list[str]]] = []
     loose: list[str] = []
@@ -97,11 +98,11 @@ def split_entries(text: str, kind: Kind = "yaml") -> list[Entry]:
             groups[-1][1].extend([*loose, line])
             loose = []
     groups += [(None, [each]) for each in loose]
-    return [Entry(key, "".join(lines)) for key, lines in groups]
+    return [HeaderEntry(key, "".join(lines)) for key, lines in groups]
 
 
 def read_header(text: str, limit: int = Settings.limits_frontmatter) -> Header:
-    """The frontmatter of `text`. What cannot be read is reported, and the rest is used."""
+    """Read the frontmatter of `text`. What cannot be read is reported, and the rest is used."""
     bom = BOM if text.startswith(BOM) else ""
     if properties := _PROPERTIES.match(text):
         pairs = (line.split("::", 1) for line in split_lines(properties[1]))
@@ -111,25 +112,24 @@ def read_header(text: str, limit: int = Settings.limits_frontmatter) -> Header:
     closing = opening and _CLOSING[opening[1][0]].search(text, opening.end())
     if not opening or not closing:
         return Header("none", bom)
-    kind, inside = _KINDS[opening[1][0]], text[opening.end() : closing.start()]
+    kind = _KINDS[opening[1][0]]
+    inside = text[opening.end() : closing.start()]
     values: Any
     problem = None
     first_line = opening[0].count("\n") + 1
     if len(inside.encode()) > limit:
         reason = f"it is over the limit of {limit:,} bytes (limits.frontmatter)"
         # Unread, it must still hide the note if it asks to.
-        values = (
-            {"private": True}
-            if re.search(r"(?im)^[^\w\n]{0,20}private[^\w\n]{0,20}[:=]", inside)
-            else {}
-        )
-        problem = Problem(first_line, reason)
+        is_private = re.search(r"(?im)^[^\w\n]{0,20}private[^\w\n]{0,20}[:=]", inside)
+        values = {"private": True} if is_private else {}
+        problem = HeaderProblem(first_line, reason)
     else:
         try:
             values = load_values(kind, inside)
         except (ValueError, RecursionError) as error:
-            values, problem = _salvage(kind, inside), _locate(error, first_line)
-    if problem and not (kind != "json" and _LOOKS_LIKE_KEYS.search(inside)):
+            values = _salvage(kind, inside)
+            problem = _locate(error, first_line)
+    if problem and (kind == "json" or not _LOOKS_LIKE_KEYS.search(inside)):
         values = None
     if not isinstance(values, dict):
         # Two rules around a paragraph, a list or a heading are part of the text.
@@ -155,7 +155,10 @@ def load_values(kind: Kind, text: str) -> Any:
 
 
 def _plain(value: Any, depth: int = 0) -> Any:
-    """Raises `ValueError` for what could not be stored or written back."""
+    """Return `value` with its dates as text.
+
+    Raise `ValueError` for what could not be stored or written back.
+    """
     if isinstance(value, dict | list) and depth >= MAX_DEPTH:
         raise ValueError(TOO_DEEP)
     if isinstance(value, dict):
@@ -169,22 +172,22 @@ def _plain(value: Any, depth: int = 0) -> Any:
     return value.isoformat().replace("+00:00", "Z") if hasattr(value, "isoformat") else value
 
 
-def _locate(error: Exception, first_line: int) -> Problem:
+def _locate(error: Exception, first_line: int) -> HeaderProblem:
     if isinstance(error, UnreadableYaml):
         reason = str(error).replace(
             "mapping values are not allowed in this context",
             "a value with a colon needs quotes around it",
         )
         reason = reason.replace("exceeded maximum nesting depth", TOO_DEEP)
-        return Problem(first_line + error.line, reason)
+        return HeaderProblem(first_line + error.line, reason)
     match = re.fullmatch(r"(.*) \(at line (\d+), column \d+\)", str(error))
     if match:
-        return Problem(first_line + int(match[2]) - 1, match[1])
-    return Problem(first_line, str(error))
+        return HeaderProblem(first_line + int(match[2]) - 1, match[1])
+    return HeaderProblem(first_line, str(error))
 
 
 def _salvage(kind: Kind, text: str) -> dict[str, Any]:
-    """Each key read by itself. A broken one-line value is taken as the text that was typed."""
+    """Read each key by itself. A broken one-line value is taken as the text that was typed."""
     values: dict[str, Any] = {}
     for key, source in split_entries(text, kind):
         if key is None:

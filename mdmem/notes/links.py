@@ -32,7 +32,10 @@ _NO_PATHS = ("files", "source", "hashes")
 
 
 class Link(NamedTuple):
-    """`start` and `end` enclose the target as it is written. In a header, `kind` is the key."""
+    """A link in a note. `start` and `end` enclose its target as it is written.
+
+    In a header, `kind` is the key that holds the link.
+    """
 
     kind: str
     target: str
@@ -60,10 +63,12 @@ def _wikilinks(text: str) -> Iterator[Link]:
 
 
 def links_in(prose: str) -> list[Link]:
-    """`prose` is a body with its code blanked out."""
+    """Return the links in `prose`, which is a body with its code blanked out."""
     links = list(_wikilinks(prose)) if "[[" in prose else []
     for pattern, mark in ((_INLINE, "]("), (_DEFINITION, "]:")):
-        for match in pattern.finditer(prose) if mark in prose else ():
+        if mark not in prose:
+            continue
+        for match in pattern.finditer(prose):
             group = 1 if match[1] is not None else 2
             if match[group] and not _ELSEWHERE.match(match[group]) and match[group][:2] != "[[":
                 label = prose.rfind("[", max(match.start() - 500, 0), match.start())
@@ -73,9 +78,10 @@ def links_in(prose: str) -> list[Link]:
 
 
 def _whole_values(key: str, source: str, value: object) -> Iterator[Link]:
-    """A value that is nothing but the path of a note."""
+    """Yield a link for each value that is nothing but the path of a note."""
     at = len(key)
-    for item in value if isinstance(value, list) else [value]:
+    items = value if isinstance(value, list) else [value]
+    for item in items:
         if isinstance(item, str) and (found := source.find(item, at)) >= 0:
             at = found + len(item)
             if item.endswith(".md") and not re.search(r"[\[\]:,\n]", item):

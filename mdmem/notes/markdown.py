@@ -15,6 +15,8 @@ _PLAIN_BLOCKS = ("Paragraph", "Item")
 _TAG = re.compile(
     r"#(?<!\S#)(?:\[\[([^\[\]\n]{1,300}+)\]\]|([^\s\0-,.:-@\[-^`{-~\u2010-\u205e\u3000-\u303f\uff00-\uff20]+))"
 )
+# `#facade` and `#e2e` are tags.
+_COLOUR = re.compile(r"(?=.*\d)(?:[0-9a-fA-F]{2}){3,4}|[A-F]{6}|(?i:([a-f])\1{5})")
 _PROPERTY = re.compile(r"^[ \t]*+(?:- )?(tags|alias)::[ \t]+(.*)", re.M | re.I)
 _DEFINED = re.compile(
     r"^[ \t]*+(?:(?:export|default|public|private|static|abstract|async|pub(?:\(\w+\))?) +)*"
@@ -39,7 +41,7 @@ class Span(NamedTuple):
 
 @dataclass
 class Structure:
-    """Offsets count characters from the start of the text that was parsed."""
+    """The parts found in a body. Offsets count characters from the start of the parsed text."""
 
     headings: list[Heading] = field(default_factory=list)
     code: list[Span] = field(default_factory=list)
@@ -63,7 +65,8 @@ def parse_structure(text: str) -> Structure:
         if isinstance(event, str) or ("Text" in event and not heading):
             continue
         if "Start" in event:
-            if (tag := event["Start"]) in _PLAIN_BLOCKS:
+            tag = event["Start"]
+            if tag in _PLAIN_BLOCKS:
                 continue
             span = Span(where["start"], where["end"])
             if tag == "HtmlBlock" and re.match(
@@ -99,7 +102,7 @@ def parse_structure(text: str) -> Structure:
             heading = None
     prose = _blank(text, literal)
     tags = (match[1] or match[2].strip("/-") for match in _TAG.finditer(prose))
-    found.tags = [tag for tag in tags if tag and not tag.isdecimal()]
+    found.tags = [tag for tag in tags if tag and not tag.isdecimal() and not _COLOUR.fullmatch(tag)]
     if "::" in prose:
         found.properties = [(key.lower(), value) for key, value in _PROPERTY.findall(prose)]
     found.links = links_in(prose)
@@ -110,8 +113,9 @@ def parse_structure(text: str) -> Structure:
 
 
 def _blank(text: str, spans: list[Span]) -> str:
-    """`text` with each span overwritten by NULs, so that offsets stay as they are."""
-    parts, done = [], 0
+    """Overwrite each span of `text` with NULs, so that offsets stay as they are."""
+    parts = []
+    done = 0
     for start, end in spans:
         parts += [
             text[done:start],

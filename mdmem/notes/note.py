@@ -1,38 +1,19 @@
 """A note as callers get it."""
 
 import re
-from dataclasses import dataclass
-from typing import Any
 
-from mdmem.base.errors import MdmemError, invalid
-from mdmem.base.patterns import fold
+from mdmem.errors import MdmemError, invalid
+from mdmem.files.patterns import fold
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document
 from mdmem.notes.header import BOM, split_lines
+from mdmem.results.note import Note
 
 BYTES_PER_TOKEN = 4
 
 
-@dataclass(frozen=True)
-class Note:
-    """A note's text and fields. `body` starts at `line` of the file and has `\\n` line endings."""
-
-    path: str
-    id: str | None
-    title: str
-    type: str
-    tags: tuple[str, ...]
-    aliases: tuple[str, ...]
-    created: str | None
-    updated: str | None
-    meta: dict[str, Any]
-    body: str
-    line: int
-    hash: str
-
-
 def tokens_in(data: bytes) -> int:
-    """An estimate of what text costs a language model to read."""
+    """Estimate how many tokens it costs a language model to read `data`."""
     return -(-len(data) // BYTES_PER_TOKEN)
 
 
@@ -44,7 +25,10 @@ def to_note(
     section: str | None = None,
     lines: str | None = None,
 ) -> Note:
-    """`created` and `updated` stand in for dates that the note itself does not give."""
+    """Build the note that callers get: whole, or cut to a section or a range of lines.
+
+    `created` and `updated` stand in for dates that the note itself does not give.
+    """
     if section is not None and lines is not None:
         raise invalid("a section and a line range cannot be combined", "give one of them")
     if section is not None:
@@ -72,11 +56,13 @@ def to_note(
 
 
 def _number(document: Document, key: str) -> str | None:
+    """Return the value of `key` as text if it was read as a number."""
     value = document.header.values.get(key)
     return str(value) if type(value) in (int, float) else None
 
 
 def _section(document: Document, name: str) -> tuple[int, str]:
+    """Return the first line number and the text of the section called `name`."""
     headings = document.structure.headings
     wanted = fold(name.lstrip("#").strip().replace("`", ""))
     matches = [h for h in headings if fold(h.text) == wanted]
@@ -91,6 +77,7 @@ def _section(document: Document, name: str) -> tuple[int, str]:
 
 
 def _lines(document: Document, wanted: str) -> tuple[int, str]:
+    """Return the first line number and the text of a range such as `10:20`."""
     every = split_lines(document.text.removeprefix(BOM))
     match = re.fullmatch(r"(\d{0,9})(?:([:-])(\d{0,9}))?", wanted.strip())
     if match:

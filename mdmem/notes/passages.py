@@ -31,12 +31,13 @@ class Passage(NamedTuple):
 
 
 def split_passages(note: Document) -> list[Passage]:
-    """At least one, so that a note with only a title is found too."""
+    """Split a note into at least one passage, so that a note with only a title is found too."""
     passages = list(_of_header(note))
     body = note.body
     upcoming = note.structure.headings[::-1]
     trail: list[Heading] = []
-    line, counted = note.body_line, 0
+    line = note.body_line
+    counted = 0
     for start, text in _chunks(body):
         while upcoming and upcoming[-1].start <= start:
             heading = upcoming.pop()
@@ -48,16 +49,19 @@ def split_passages(note: Document) -> list[Passage]:
 
 
 def _of_header(note: Document) -> Iterator[Passage]:
-    header, skipped = note.header, _NOT_PROSE_FROM_AGENTS if note.key("agent") else _NOT_PROSE
+    header = note.header
+    skipped = _NOT_PROSE_FROM_AGENTS if note.key("agent") else _NOT_PROSE
     text = "".join(
         source.replace("\r\n", "\n")
         if key and key.lower() not in skipped and _has_words(header.values.get(key, source))
         else "\n" * source.count("\n")
         for key, source in header.entries()
     )
-    line, counted = header.first_line, 0
+    line = header.first_line
+    counted = 0
     for start, chunk in _chunks(text):
-        line, counted = line + text.count("\n", counted, start), start
+        line += text.count("\n", counted, start)
+        counted = start
         yield Passage(line, None, chunk)
 
 

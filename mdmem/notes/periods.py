@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 
-from mdmem.base.errors import invalid
+from mdmem.errors import invalid
 from mdmem.notes.dates import read_date, timestamp
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -20,7 +20,7 @@ _UNIT = "(?P<unit>day|week|month|year)s?"
 
 
 class Period(NamedTuple):
-    """Calendar days, both included."""
+    """A span of calendar days, with both ends included."""
 
     first: date
     last: date
@@ -33,8 +33,9 @@ def _month(year: int, month: int) -> Period:
 
 
 def _calendar(parts: dict[str, str], today: date) -> Period:
-    """With no year, the latest such date that has begun."""
-    year, name = int(parts.get("year") or today.year), parts.get("month")
+    """Return the year, month or day named. With no year, take the latest that has begun."""
+    year = int(parts.get("year") or today.year)
+    name = parts.get("month")
     if not name:
         return Period(date(year, 1, 1), date(year, 12, 31))
     month = int(name) if name.isdecimal() else [m[:3] for m in _MONTHS.split()].index(name[:3]) + 1
@@ -45,18 +46,26 @@ def _calendar(parts: dict[str, str], today: date) -> Period:
 
 
 def _count(parts: dict[str, str]) -> int:
-    word = parts.get("count") or {"this": "0"}.get(parts.get("which", ""), "1")
-    return int(word) if word.isdecimal() else _NUMBERS.index(word) + 1 if word in _NUMBERS else 1
+    word = parts.get("count")
+    if not word:
+        return 0 if parts.get("which") == "this" else 1
+    if word.isdecimal():
+        return int(word)
+    return _NUMBERS.index(word) + 1 if word in _NUMBERS else 1
 
 
 def _units_ago(parts: dict[str, str], today: date) -> Period:
-    count, unit = _count(parts), parts["unit"]
+    count = _count(parts)
+    unit = parts["unit"]
     if unit == "year":
         return _calendar({"year": str(today.year - count)}, today)
     if unit == "month":
         return _month(today.year, today.month - count)
-    first = today - timedelta(count if unit == "day" else today.weekday() + 7 * count)
-    return Period(first, first + timedelta(0 if unit == "day" else 6))
+    if unit == "day":
+        day = today - timedelta(count)
+        return Period(day, day)
+    monday = today - timedelta(today.weekday() + 7 * count)
+    return Period(monday, monday + timedelta(6))
 
 
 def _recent(parts: dict[str, str], today: date) -> Period:
@@ -65,8 +74,11 @@ def _recent(parts: dict[str, str], today: date) -> Period:
 
 def _named_day(parts: dict[str, str], today: date) -> Period:
     name = parts["name"]
-    back = (today.weekday() - _WEEKDAYS.index(name) - 1) % 7 + 1 if name in _WEEKDAYS else 0
-    day = today - timedelta(back + (name == "yesterday"))
+    if name in _WEEKDAYS:
+        back = (today.weekday() - _WEEKDAYS.index(name) - 1) % 7 + 1
+    else:
+        back = 1 if name == "yesterday" else 0
+    day = today - timedelta(back)
     return Period(day, day)
 
 
@@ -92,8 +104,9 @@ _FORMS: list[tuple[str, Callable[[dict[str, str], date], Period]]] = [
 
 
 def find_period(text: str, today: date | None = None) -> tuple[Period, str] | None:
-    """The period that `text` names, and the rest of the text."""
-    lowered, today = " ".join(text.lower().split()), today or date.today()
+    """Return the period that `text` names and the rest of the text, or None."""
+    lowered = " ".join(text.lower().split())
+    today = today or date.today()
     for pattern, read in _FORMS:
         for match in re.finditer(rf"(?<![0-9a-z_/]){pattern}", lowered):
             try:
@@ -107,31 +120,31 @@ def find_period(text: str, today: date | None = None) -> tuple[Period, str] | No
 
 
 def read_bounds(text: str, today: date | None = None) -> tuple[str, str]:
-    """The first and last second of what someone typed, as timestamps. Days are local."""
+    """Return the first and last second of a typed period, as timestamps. Days are local."""
     period = read_period(text, today)
     if isinstance(period, datetime):
         return timestamp(period), timestamp(period)
-    first, last = (
-        datetime.combine(*pair) for pair in zip(period, (time.min, time.max), strict=True)
-    )
+    first = datetime.combine(period.first, time.min)
+    last = datetime.combine(period.last, time.max)
     return timestamp(first), timestamp(last)
 
 
 def read_duration(text: str) -> timedelta | None:
-    """`12h`, `90d`, `2w`, `6m` or `1y`."""
+    """Read a duration such as `12h`, `90d`, `2w`, `6m` or `1y`."""
     if not (span := re.fullmatch(r"(\d{1,4}) ?([hdwmy])", text.strip().lower())):
         return None
     return int(span[1]) * (timedelta(hours=1) if span[2] == "h" else timedelta(_DAYS_IN[span[2]]))
 
 
 def read_period(text: str, today: date | None = None) -> Period | datetime:
-    """`7d`, `yesterday`, `last week`, a year, a month or a day; or an instant."""
+    """Read `7d`, `yesterday`, `last week`, a year, a month, a day or an instant."""
     typed = text.strip().lower()
     if (span := read_duration(typed)) is not None:
         if typed.endswith("h"):
             return datetime.now(UTC) - span
         days = min(span.days, 18_000)
-        return Period(day := (today or date.today()) - timedelta(days), day)
+        day = (today or date.today()) - timedelta(days)
+        return Period(day, day)
     found = find_period(typed, today) or find_period(f"in {typed}", today)
     if found and not found[1]:
         return found[0]

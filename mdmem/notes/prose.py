@@ -10,12 +10,18 @@ _CODE_OR_TAG = re.compile(r"(`+)[^`]*+\1|(?<!\S)#(?=[^\W\d])")
 
 
 def contained(text: str, below: int = 2) -> str:
-    """Its headings rank under level `below`, `#words` are no tags, and its fences are closed."""
-    lines, fence = [], ""
+    """Make `text` safe to embed in a note.
+
+    Its headings are ranked under level `below`, `#words` are escaped so as not to be tags, and an
+    open fence is closed.
+    """
+    lines = []
+    fence = ""
     for line in text.strip("\r\n").replace("\r\n", "\n").split("\n"):
         mark = _FENCE.match(line) if "```" in line or "~~~" in line else None
         if fence:
-            fence = "" if mark and mark[1].startswith(fence) and not mark[2].strip() else fence
+            if mark and mark[1].startswith(fence) and not mark[2].strip():
+                fence = ""
         elif mark and "`" not in mark[2]:
             fence = mark[1]
         elif "#" in line:
@@ -31,7 +37,7 @@ def blockquote(text: str) -> str:
 
 
 def code(text: str) -> str:
-    """An inline code span, on one line."""
+    """Format `text` as an inline code span, on one line."""
     text = " ".join(text.split())
     ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
@@ -48,7 +54,7 @@ def bullets(items: Iterable[str]) -> str:
 
 
 def headline(text: str, width: int = 70) -> str:
-    """The start of its first line that has a word."""
+    """Return the start of the first line of `text` that has a word."""
     first = next((line for line in text[:2000].splitlines() if re.search(r"\w", line)), "")
     first = " ".join(first.lstrip("#>*- ").split())
     cut = shorten(first, width, placeholder="…")

@@ -5,22 +5,22 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from mdmem.base.errors import MdmemError, invalid
+from mdmem.errors import MdmemError, invalid
 from mdmem.notes.dates import read_date, timestamp
 from mdmem.notes.document import TAG_KEYS, UPDATED_KEYS, Document, read_tags
-from mdmem.notes.header import Entry, Header, read_header, split_lines
+from mdmem.notes.header import Header, HeaderEntry, read_header, split_lines
 from mdmem.notes.yaml_values import UnreadableYaml, as_text, dump_inline, load_yaml, plain_value
 
 _ITEM = re.compile(r"([ \t]*- +)\S.*\n")
 
 
 def same(a: object, b: object) -> bool:
-    """Equality that tells `true` from `1`."""
+    """Compare two values as JSON, which tells `true` from `1`."""
     return json.dumps(a, sort_keys=True) == json.dumps(b, sort_keys=True)
 
 
 def typed_value(key: str, text: str) -> Any:
-    """What `KEY=text` on a command line means: a list in brackets, a number, a flag, or text."""
+    """Read `KEY=text` from a command line as a list in brackets, a number, a flag, or text."""
     if text.startswith("[") and not text.startswith("[[") and key.lower() != "title":
         with suppress(UnreadableYaml):
             return load_yaml(text)
@@ -72,19 +72,21 @@ def _unsafe(note: Document, reason: str) -> MdmemError:
 
 
 def with_key(header: Header, key: str, value: Any, newline: str) -> str:
-    """The text between the header's fences, with `key` changed."""
+    """Return the text between the header's fences, with `key` changed."""
     if header.kind == "toml":
         return _with_toml_key(header.text, key, value, newline)
     entries = header.entries()
     if all(entry.key != key for entry in entries):
         if entries and not header.text.endswith("\n"):
-            entries[-1] = Entry(entries[-1].key, entries[-1].text + newline)
-        entries.append(Entry(key, ""))
+            entries[-1] = HeaderEntry(entries[-1].key, entries[-1].text + newline)
+        entries.append(HeaderEntry(key, ""))
 
     def changed(source: str) -> str:
         if value is None:
             return ""
-        ending = newline if not source else "\r\n" if source.endswith("\r\n") else "\n"
+        ending = newline
+        if source:
+            ending = "\r\n" if source.endswith("\r\n") else "\n"
         if header.kind == "logseq":
             return f"{key}:: {property_text(value)}{ending}"
         entry = with_value(source.replace("\r\n", "\n"), value) if source else new_entry(key, value)
@@ -115,7 +117,7 @@ def new_entry(key: str, value: Any) -> str:
 
 
 def _value_of(entry: str) -> Any:
-    """The value in one key's lines, in a list so that failure differs from null."""
+    """Return the value in one key's lines, in a list so that failure differs from null."""
     try:
         loaded = load_yaml(entry)
     except UnreadableYaml:
@@ -123,19 +125,32 @@ def _value_of(entry: str) -> Any:
     return list(loaded.values()) if isinstance(loaded, dict) else []
 
 
+def comment_of(entry: str) -> str:
+    """Return the comment on the first of a key's YAML lines, with the space before it."""
+    first, *rest = split_lines(entry) or [""]
+    for hashmark in re.finditer(r"[ \t]+#", first):
+        value = _value_of(entry)
+        if value and same(_value_of(first[: hashmark.start()] + "\n" + "".join(rest)), value):
+            return first[hashmark.start() : -1]
+    return ""
+
+
+def with_comment(entry: str, comment: str) -> str:
+    """Give one key's YAML lines a new comment on their first line, or none."""
+    first, _, rest = entry.partition("\n")
+    return f"{first.removesuffix(comment_of(entry))}{comment}\n{rest}"
+
+
 def with_value(entry: str, value: Any) -> str:
-    """One key's YAML lines with a new value, keeping its spelling, comment and style of list."""
+    """Give one key's YAML lines a new value, keeping its spelling, comment and style of list."""
     first, *rest = split_lines(entry)
     match = re.match(r"""(?:"[^"]*"|'[^']*'|.*?)[ \t]*:(?=\s)""", first)
     assert match, "an entry starts with its key"
-    label, old = match[0], _value_of(entry)
+    label = match[0]
+    old = _value_of(entry)
     if isinstance(value, list) and value and (block := _with_items(rest, old, value)):
         return first + block
-    comment = ""
-    for hashmark in re.finditer(r"[ \t]+#", first):
-        if old and same(_value_of(first[: hashmark.start()] + "\n" + "".join(rest)), old):
-            comment = first[hashmark.start() : -1]
-            break
+    comment = comment_of(entry)
     typed = first[len(label) : len(first) - len(comment) - 1].rstrip()
     before = old[0] if old and isinstance(old[0], list) else []
     grows = isinstance(value, list) and before and same(value[: len(before)], before)
@@ -148,7 +163,10 @@ def with_value(entry: str, value: Any) -> str:
 
 
 def _with_items(lines: list[str], old: list[Any], wanted: list[Any]) -> str | None:
-    """A list of one item a line, keeping the lines that stay. None if it is no such list."""
+    """Rewrite a list of one item a line, keeping the lines that stay.
+
+    Return None if it is no such list.
+    """
     items = [line for line in lines if _ITEM.fullmatch(line)]
     others = [line for line in lines if line.strip() and not line.lstrip().startswith("#")]
     if not items or items != others or not old or not isinstance(old[0], list):
@@ -200,11 +218,12 @@ def touch(note: Document) -> str:
 
 
 def _native(note: Document, text: str) -> str:
+    """Give `text` the note's line endings."""
     return text.replace("\r\n", "\n").replace("\n", note.newline)
 
 
 def _ended(note: Document, text: str) -> str:
-    """`text` ending as the note does: with a newline or without."""
+    """End `text` as the note ends: with a newline or without."""
     bare = note.body and not note.text.endswith("\n")
     return _native(note, text.rstrip("\r\n") + ("" if bare else "\n"))
 

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from mdmem.base.errors import invalid
-from mdmem.base.home import templates_folder
+from mdmem.config.dirs import templates_folder
+from mdmem.errors import invalid
 from mdmem.notes.document import parse_note, read_tags
 from mdmem.notes.splice import new_entry
 
@@ -25,15 +25,16 @@ def _template(root: Path, note_type: str) -> Path:
 
 
 def render_note(root: Path, fields: dict[str, Any], text: str) -> str:
-    """A note with `fields` in its header. Values are substituted once and never evaluated."""
+    """Render a note with `fields` in its header. Values are substituted once, never evaluated."""
     file = _template(root, fields["type"])
     marked = _PLACEHOLDER.sub("\ue000\\1\ue001", file.read_text("utf-8-sig", errors="replace"))
     template = parse_note(file.name, marked.encode())
     if template.header.problem:
         raise invalid(f"the template {file} is unreadable ({template.problem})", "correct it")
+    created = str(fields["created"])
     values = {key: fields[key] for key in ("title", "id", "type")}
-    values |= {"text": text.strip("\n"), "date": fields["created"][:10], "outline": ""}
-    values["time"] = fields["created"][11:16]
+    values |= {"text": text.strip("\n"), "date": created[:10], "outline": ""}
+    values["time"] = created[11:16]
 
     def filled(value: Any) -> Any:
         if isinstance(value, list):

@@ -1,12 +1,12 @@
 """The one way that mdmem changes a file in a vault.
 
 An editor can save at any moment, and takes no lock. So a file is never overwritten: the new
-version is staged on a shelf and exchanged with it. What lands on the shelf is compared with what
-was expected, then and for some minutes after, since an editor may still have it open. Anything
-else there is a *stray*: a save that raced the write, which the caller merges back in.
+version is written to a staging area and exchanged with it. What lands in the staging area is
+compared with what was expected, then and for some minutes after, since an editor may still have it
+open. Anything else there is a *concurrent edit*: a save that raced the write, which the caller
+merges back in.
 """
 
-import hashlib
 import os
 import shutil
 import stat
@@ -17,40 +17,34 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mdmem.base.errors import MdmemError
-from mdmem.base.home import private_folder, read_json, write_json
-from mdmem.notes.exchange import exchange, place
+from mdmem.errors import MdmemError
+from mdmem.files.state import private_folder, read_if_there, read_json, write_json
+from mdmem.git.objects import blob_id
+from mdmem.notes.exchange import exchange, rename_without_replacing
 from mdmem.notes.names import through_link
 
 KEEP_SECONDS = 600
 FLUSH_SINGLY_UP_TO = 64
 
 
-def blob_id(data: bytes) -> str:
-    """The id that git gives these bytes, so that a file can be checked against a commit."""
-    return hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
-
-
-def read_if_there(file: Path) -> bytes | None:
-    try:
-        return file.read_bytes()
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
-        return None
-
-
 class Swap(NamedTuple):
-    """Put `data` at `path`, or remove it for None. `expected` is the blob id it has now."""
+    """An order to put `data` at `path`, or with None to remove the file.
+
+    `expected` is the blob id that the file has now.
+    """
 
     path: str
     data: bytes | None
     expected: str | None
     base: str | None = None
-    """The commit that holds the expected version, which a stray is merged against."""
+    """The commit that holds the expected version, to merge a concurrent edit against."""
     executable: bool | None = None
     moved_from: str | None = None
 
 
-class Stray(NamedTuple):
+class ConcurrentEdit(NamedTuple):
+    """A save by another program that raced a write, and ended up in the staging area."""
+
     path: str
     data: bytes
     base: str | None
@@ -62,7 +56,9 @@ class Batch:
     """Swaps that are staged and recorded before any is made, so a crash can be finished."""
 
     def __init__(self, root: Path, folder: Path, plan: dict[str, Any]) -> None:
-        self.root, self.folder, self.plan = root, folder, plan
+        self.root = root
+        self.folder = folder
+        self.plan = plan
 
     @property
     def purpose(self) -> dict[str, Any]:
@@ -73,7 +69,7 @@ class Batch:
         return (self.folder / "finished").exists()
 
     def run(self, *, only_begun: bool = False) -> dict[str, OSError]:
-        """Make the swaps not yet made. Returns those that the system refused, by path."""
+        """Make the swaps not yet made. Return the errors of those that were refused, by path."""
         refused = {}
         steps = list(enumerate(self.plan["swaps"]))
         # Removals go first: they may free a name for a folder, or for another case.
@@ -118,39 +114,50 @@ class Batch:
                         return
                     earlier = len(list(self.folder.glob(f"{slot}.old*")))
                     os.rename(target, self.folder / f"{slot}.old{earlier}")
-                place(staged, target)
+                rename_without_replacing(staged, target)
                 return
-            staged.lstat()  # The name changed hands meanwhile. Try again, if the shelf is there.
+            # The name changed hands meanwhile. Try again, unless the staged file is gone.
+            staged.lstat()
 
     def finish(self) -> None:
         (self.folder / "finished").touch()
 
-    def strays(self) -> Iterator[Stray]:
+    def concurrent_edits(self) -> Iterator[ConcurrentEdit]:
         for entry in sorted(os.scandir(self.folder), key=lambda entry: entry.name):
             number = entry.name.partition(".")[0]
             if not number.isdecimal() or not entry.is_file(follow_symlinks=False):
                 continue
-            swap, data = self.plan["swaps"][int(number)], Path(entry).read_bytes()
+            swap = self.plan["swaps"][int(number)]
+            data = Path(entry).read_bytes()
             # An empty file is an editor halfway through its save; its text arrives later.
             if data and blob_id(data) not in (swap["new"], *swap["known"]):
-                yield Stray(swap["path"], data, swap["base"], entry.stat().st_mtime, int(number))
+                yield ConcurrentEdit(
+                    swap["path"], data, swap["base"], entry.stat().st_mtime, int(number)
+                )
 
-    def settle(self, stray: Stray) -> None:
-        """Record that a stray is safe elsewhere."""
-        self.plan["swaps"][stray.slot]["known"].append(blob_id(stray.data))
+    def settle(self, edit: ConcurrentEdit) -> None:
+        """Record that a concurrent edit is safe elsewhere."""
+        self.plan["swaps"][edit.slot]["known"].append(blob_id(edit.data))
         write_json(self.folder / "plan.json", self.plan)
 
     def discard_if_old(self) -> None:
         if abs(time.time() - (self.folder / "finished").stat().st_mtime) > KEEP_SECONDS:
-            (self.folder / "plan.json").unlink()
-            shutil.rmtree(self.folder, ignore_errors=True)
+            self.discard()
+
+    def discard(self) -> None:
+        (self.folder / "plan.json").unlink()
+        shutil.rmtree(self.folder, ignore_errors=True)
 
 
-class Shelf:
-    """A folder on the vault's file system. Its user holds the vault's write lock."""
+class StagingArea:
+    """A folder on the vault's file system, where new versions wait and replaced ones land.
+
+    Its user holds the vault's write lock.
+    """
 
     def __init__(self, root: Path, folder: Path) -> None:
-        self.root, self.folder = root, folder
+        self.root = root
+        self.folder = folder
 
     def stage(self, swaps: Iterable[Swap], purpose: dict[str, Any]) -> Batch:
         """Write the new versions and the plan to disk. Nothing in the vault changes yet."""
@@ -162,7 +169,8 @@ class Shelf:
                 new = None if data is None else blob_id(data)
                 plan["swaps"].append({"path": path, "new": new, "known": [expected], "base": base})
                 if data is not None:
-                    staged.add(file := folder / f"{slot}.new")
+                    file = folder / f"{slot}.new"
+                    staged.add(file)
                     file.write_bytes(data)
                     _copy_mode(self.root / (source or path), file, executable)
             _flush(staged)
@@ -174,14 +182,18 @@ class Shelf:
         return Batch(self.root, folder, plan)
 
     def write(self, swaps: list[Swap], purpose: dict[str, Any]) -> Batch:
-        """The guarded write: refused if a file is not as expected, else made atomically."""
+        """Make the swaps atomically, or refuse them all if a file is not as expected."""
         for swap in swaps:
             current = read_if_there(self.root / swap.path)
-            if current is not None and swap.moved_from:
-                # Where case is ignored, a new spelling of a name is the same file.
-                same = os.path.samefile(self.root / swap.path, self.root / swap.moved_from)
-                current = None if same else current
-            if (None if current is None else blob_id(current)) != swap.expected:
+            # Where case is ignored, a new spelling of a name is the same file.
+            if (
+                current is not None
+                and swap.moved_from
+                and os.path.samefile(self.root / swap.path, self.root / swap.moved_from)
+            ):
+                current = None
+            current_id = None if current is None else blob_id(current)
+            if current_id != swap.expected:
                 hint = "read it again, then repeat the edit"
                 raise MdmemError("changed", f"{swap.path} changed since it was read", hint)
             if swap.data is not None:
@@ -192,20 +204,24 @@ class Shelf:
         if refused:
             self._put_back(batch)
         batch.finish()
-        for error in refused.values():
-            raise error
+        if refused:
+            raise next(iter(refused.values()))
         return batch
 
     def _put_back(self, batch: Batch) -> None:
         for slot, swap in enumerate(batch.plan["swaps"]):
             with suppress(OSError):
-                aside, target = batch.folder / f"{slot}.old0", self.root / swap["path"]
+                aside = batch.folder / f"{slot}.old0"
+                target = self.root / swap["path"]
                 if aside.exists():
                     target.parent.mkdir(parents=True, exist_ok=True)
-                    place(aside, target)
+                    rename_without_replacing(aside, target)
 
     def batches(self) -> list[Batch]:
-        """Oldest first. A folder with no plan was cut short while staging, and is removed."""
+        """Return the batches, oldest first.
+
+        A folder with no plan was cut short while staging, and is removed.
+        """
         found = []
         for folder in sorted(self.folder.glob("[0-9]*")):
             if plan := read_json(folder / "plan.json"):
@@ -217,8 +233,10 @@ class Shelf:
 
 def _copy_mode(original: Path, staged: Path, executable: bool | None) -> None:
     mode = (original if os.path.isfile(original) else staged).stat().st_mode & 0o777
-    if executable is not None:
-        mode = mode | (mode & 0o444) >> 2 if executable else mode & ~0o111
+    if executable:
+        mode |= (mode & 0o444) >> 2  # Whoever may read it may run it.
+    elif executable is not None:
+        mode &= ~0o111
     staged.chmod(mode)
 
 

@@ -24,7 +24,7 @@ class UnreadableYaml(ValueError):
 
 
 def plain_value(text: str, *, nested: bool = False) -> Any:
-    """What unquoted `text` means. It is a number only if it would be written back the same."""
+    """Interpret unquoted `text`. It is a number only if it would be written back the same."""
     words = _NESTED_WORDS if nested else _WORDS
     if text.lower() in words:
         return words[text.lower()]
@@ -36,7 +36,7 @@ def plain_value(text: str, *, nested: bool = False) -> Any:
 
 
 class _Loader(yaml.CBaseLoader):
-    """Builds values from events, so that nesting and aliases are bounded as they are read."""
+    """A loader that builds values from events, to bound nesting and aliases as they are read."""
 
     def get_single_data(self) -> Any:
         self.anchors: dict[str, tuple[Any, int]] = {}
@@ -54,7 +54,8 @@ class _Loader(yaml.CBaseLoader):
         return self.get_event()  # type: ignore[no-untyped-call,unused-ignore]
 
     def value(self, event: Any, depth: int, mappings: int) -> Any:
-        line, before = event.start_mark.line, self.count
+        line = event.start_mark.line
+        before = self.count
         value: Any
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
@@ -103,7 +104,7 @@ class _Loader(yaml.CBaseLoader):
 
 
 def load_yaml(text: str) -> Any:
-    """The value of `text`. An error's line counts from 0."""
+    """Return the value of `text`. An error's line counts from 0."""
     try:
         return YAMLHandler().load(text, Loader=_Loader)
     except yaml.MarkedYAMLError as error:
@@ -115,7 +116,7 @@ def load_yaml(text: str) -> Any:
 
 
 def as_text(value: object) -> str:
-    """A scalar as a person would type it."""
+    """Format a scalar as a person would type it."""
     if isinstance(value, bool):
         return "true" if value else "false"
     return "" if value is None else str(value)
@@ -140,7 +141,7 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 
 def dump_inline(value: object, *, in_list: bool = False) -> str:
-    """`value` on one line, in a form that any YAML reader takes back unchanged."""
+    """Write `value` on one line, in a form that any YAML reader takes back unchanged."""
     flow = in_list or isinstance(value, list | dict)
     options = {"Dumper": _Dumper, "width": 2**31, "sort_keys": False}
     text = YAMLHandler().export(

@@ -48,8 +48,10 @@ def gather(
     mode: str,
     depth: int,
 ) -> Evidence:
+    """Collect the scores of the keyword, vector and time signals for a query."""
     evidence = Evidence()
-    selection, dated = keywords.selection, find_period(query)
+    selection = keywords.selection
+    dated = find_period(query)
     if dated:
         near = timing.closeness(store, dated[0]).items()
         evidence.closeness = {note: value for note, value in near if selection.admits(note)}
@@ -77,10 +79,8 @@ def gather(
             evidence.cosines += similar.of([passage for _, _, passage in evidence.passages])
             evidence.cosines += similar.best_in(evidence.notes)
     if evidence.only_time:
-        evidence.keyword_trust, evidence.trust = (
-            TRUST_BESIDE_TIME,
-            evidence.trust * TRUST_BESIDE_TIME,
-        )
+        evidence.keyword_trust = TRUST_BESIDE_TIME
+        evidence.trust *= TRUST_BESIDE_TIME
     elif evidence.cosines and evidence.passages:
         lacking = max(1 - keywords.share_in(*max(evidence.passages)[1:]) / ENOUGH_WORDS, 0)
         evidence.keyword_trust = 1 - lacking * evidence.trust**2

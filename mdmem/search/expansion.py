@@ -5,11 +5,12 @@ from dataclasses import replace
 from mdmem.notes.document import Document
 from mdmem.notes.header import BOM, split_lines
 from mdmem.notes.note import tokens_in
-from mdmem.search.hits import Hit
+from mdmem.results.search import Hit
 
 
 def expanded(hit: Hit, note: Document, to: str) -> Hit:
-    structure, lines = note.structure, split_lines(note.text.removeprefix(BOM))
+    structure = note.structure
+    lines = split_lines(note.text.removeprefix(BOM))
     first, last = hit.lines
 
     def line_at(offset: int) -> int:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, TypedDict
 
-from mdmem.base.errors import invalid
-from mdmem.base.patterns import fold
+from mdmem.errors import invalid
+from mdmem.files.patterns import fold
 from mdmem.index.store import Store
 from mdmem.notes.dates import timestamp
 from mdmem.notes.periods import Period, read_period
@@ -46,16 +46,16 @@ def select(store: Store, filters: Filters, without: frozenset[int]) -> Selection
     return Selection(frozenset(set.intersection(*matches)) if matches else None, without)
 
 
-def as_list(value: str | Sequence[str] | None) -> list[str]:
+def split_commas(value: str | Sequence[str] | None) -> list[str]:
     items = [value] if isinstance(value, str) else value or []
     return [piece.strip() for item in items for piece in item.split(",") if piece.strip()]
 
 
 def _matches(store: Store, filters: Filters, without: frozenset[int]) -> Iterator[set[int]]:
     catalog = store.catalog
-    if types := as_list(filters.get("type")):
+    if types := split_commas(filters.get("type")):
         yield {note for name in types for note in catalog.having("type", name)}
-    for tag in as_list(filters.get("tags")):
+    for tag in split_commas(filters.get("tags")):
         yield catalog.having("tag", tag.lstrip("#").rstrip("/"))
     if under := filters.get("under"):
         yield _under(store, under, without)

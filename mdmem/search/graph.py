@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from mdmem.base.patterns import fold
+from mdmem.files.patterns import fold
 from mdmem.index.store import Store
 from mdmem.notes.names import without_suffix
 
@@ -17,7 +17,7 @@ class Target(NamedTuple):
 
 
 class Edge(NamedTuple):
-    """`target` is None for a link that leads to no note."""
+    """A link from one note. `target` is None for a link that leads to no note."""
 
     source: int
     target: int | None
@@ -35,19 +35,24 @@ _EDGES = (
 
 
 def beside(source: str, target: str) -> str:
-    """The vault path that `target` means when it is read as a path in the note `source`."""
+    """Return the vault path that `target` means when it is read as a path in the note `source`."""
     start = "" if target.startswith("/") else posixpath.dirname(source)
     return posixpath.normpath(posixpath.join(start, target.lstrip("/")))
 
 
 class Graph:
-    """Links are resolved when asked for, so adding or moving a note changes no other's rows."""
+    """The links between notes.
+
+    They are resolved when asked for, so adding or moving a note changes no other's rows.
+    """
 
     def __init__(
         self, store: Store, hidden: frozenset[int], moved: tuple[int, str] | None = None
     ) -> None:
         """With `moved`, links resolve as they would once that note had that path."""
-        self.catalog, self.hidden, self.moved = store.catalog, hidden, moved
+        self.catalog = store.catalog
+        self.hidden = hidden
+        self.moved = moved
         self._named: dict[tuple[str, str], list[tuple[int, str]]] = {}
 
     def _having(self, kind: str, value: str) -> list[tuple[int, str]]:
@@ -55,32 +60,40 @@ class Graph:
             sql = "SELECT id, path FROM facets JOIN notes ON id = note WHERE kind = ? AND value = ?"
             found = self.catalog.rows(sql, kind, fold(value))
             if self.moved and kind in ("path", "name"):
-                stem = without_suffix(self.moved[1])
-                now = fold(value) == fold(stem if kind == "path" else posixpath.basename(stem))
-                found = [row for row in found if row[0] != self.moved[0]] + [self.moved] * now
+                moved_note, new_path = self.moved
+                stem = without_suffix(new_path)
+                found = [row for row in found if row[0] != moved_note]
+                if fold(value) == fold(stem if kind == "path" else posixpath.basename(stem)):
+                    found.append(self.moved)
             self._named[kind, value] = found
         return self._named[kind, value]
 
     def resolve(
         self, source: str, target: str, after_bar: str | None, is_path: bool
     ) -> Target | None:
-        """As Obsidian does: by path, then by file name, nearest first; then by title or alias."""
-        if after_bar and (other := self.resolve(source, after_bar, None, False)) and other.by_file:
-            return other._replace(after_bar=True)
+        """Find the note that a link points to, as Obsidian does.
+
+        That is by path, then by file name, nearest first; then by title or alias.
+        """
+        if after_bar:
+            other = self.resolve(source, after_bar, None, False)
+            if other and other.by_file:
+                return other._replace(after_bar=True)
         stem = without_suffix(target)
         paths = [without_suffix(beside(source, target)), stem.lstrip("/")]
+        if not is_path and not stem.startswith("."):
+            paths.reverse()
         ending = "/" + fold(stem)
 
         def tiers() -> Iterator[tuple[list[tuple[int, str]], bool]]:
-            for path in paths if is_path or stem.startswith(".") else paths[::-1]:
+            for path in paths:
                 yield self._having("path", path), True
             named = self._having("name", stem.rpartition("/")[2])
             yield [(n, p) for n, p in named if fold(without_suffix(p)).endswith(ending)], True
             if not is_path:
                 yield self._having("name", stem.replace("/", NAMESPACE)), True
-                yield from (
-                    (self._having(kind, target), False) for kind in ("title", "alias", "id")
-                )
+                for kind in ("title", "alias", "id"):
+                    yield self._having(kind, target), False
 
         def distance(found: tuple[int, str]) -> tuple[bool, int, int, str]:
             path = found[1]
@@ -98,6 +111,16 @@ class Graph:
                 return None if note in self.hidden else Target(note, by_file)
         return None
 
+    def candidates(self, target: str) -> set[int]:
+        """Return every note that a wikilink could lead to, were the nearer ones gone."""
+        stem = without_suffix(target).lstrip("./")
+        ending = "/" + fold(stem)
+        named = self._having("name", stem.rpartition("/")[2])
+        found = [(n, p) for n, p in named if f"/{fold(without_suffix(p))}".endswith(ending)]
+        for kind in ("title", "alias", "id"):
+            found += self._having(kind, target)
+        return {note for note, _ in found}
+
     def _edges(
         self,
         clauses: str,
@@ -109,14 +132,15 @@ class Graph:
             if note not in self.hidden and (wanted(target) or wanted(after_bar)):
                 found = self.resolve(path, target, after_bar, is_path)
                 written = after_bar if found and found.after_bar else target
-                written += f"|{after_bar}" if after_bar and not found else ""
-                yield Edge(note, found and found.note, kind, written, line, bool(is_path))
+                if after_bar and not found:
+                    written += f"|{after_bar}"
+                yield Edge(note, found.note if found else None, kind, written, line, bool(is_path))
 
     def every_edge(self) -> Iterator[Edge]:
         return self._edges("ORDER BY path, line")
 
     def links(self, note: int, *, nearest_to: int = 0, limit: int = -1) -> list[Edge]:
-        """In the order of their lines, or of their distance from a line."""
+        """Return a note's links in the order of their lines, or of their distance from a line."""
         return list(
             self._edges("WHERE note = ? ORDER BY abs(line - ?) LIMIT ?", note, nearest_to, limit)
         )

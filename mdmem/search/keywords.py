@@ -57,7 +57,7 @@ def _in_note(wording: Wording) -> Query:
 
 
 def _in_passage(wording: Wording) -> Query:
-    """Words that stand together in the query count for more where they do in a passage."""
+    """Build the query for passages, where words that stand together as typed count for more."""
     pairs = list(dict.fromkeys(pairwise(word[0] for word in wording.words)))[:MOST_PAIRS]
     near = [Query.phrase_query(SCHEMA, "text", list(pair), PAIR_SLOP) for pair in pairs]
     return _any([*_in_text(wording), Query.boost_query(_any(near), PAIR_BOOST)])
@@ -72,7 +72,7 @@ def _of_notes(notes: Collection[int]) -> Query:
 
 
 def _languages(store: Store) -> list[str]:
-    """The most used first."""
+    """Return the languages of the notes, the most used first."""
     counts = Counter(store.column("language").values())
     return [language for language, _ in counts.most_common()] or [ENGLISH]
 
@@ -86,8 +86,8 @@ class KeywordSearch:
         self.warnings: list[str] = []
         self.text = text.strip().strip('"')
         near = correct_typos(text, self._frequency).items()
-        self.corrections = corrections = {typo: word for typo, word in near if self._is_seen(word)}
-        self.wordings = [word_query(text, language, corrections) for language in self.languages]
+        self.corrections = {typo: word for typo, word in near if self._is_seen(word)}
+        self.wordings = [word_query(text, each, self.corrections) for each in self.languages]
         self._require_phrases()
 
     def _frequency(self, word: str) -> int:
@@ -95,7 +95,10 @@ class KeywordSearch:
         return sum(map(self.store.text.notes.frequency, terms))
 
     def _is_seen(self, word: str) -> bool:
-        """A correction must not give away a word of a note that is left out."""
+        """Tell whether a selected note has `word`.
+
+        A correction must not give away a word of a note that is left out.
+        """
         terms = {plain_term(word, language) for language in self.languages}
         query = _any([Query.term_query(SCHEMA, f, t) for t in terms for f in ("text", "name")])
         return bool(self.store.text.notes.best(self._narrowed(query, None), 1))
@@ -147,7 +150,10 @@ class KeywordSearch:
             self._score_symbols(evidence, depth)
         elif among is None and self.wordings[0].literals:
             evidence.literals = self._literals(depth)
-        for notes in (among, *([evidence.literals] if evidence.literals and among is None else [])):
+        groups = [among]
+        if evidence.literals and among is None:
+            groups.append(evidence.literals)
+        for notes in groups:
             found = text.notes.best(self._build(_in_note, notes), depth)
             evidence.notes |= {note: score for score, note, _ in found}
         evidence.passages += text.passages.best(
@@ -155,7 +161,7 @@ class KeywordSearch:
         )
 
     def _score_symbols(self, evidence: Evidence, depth: int) -> None:
-        """An operator such as `@>`, or an emoji, has no terms, so the text itself is searched."""
+        """Search the text itself for a query with no terms, such as `@>` or an emoji."""
         if len(self.text) > 1 or not self.text.isascii():
             sql = "SELECT note, max(id) FROM passages WHERE instr(text, ?) GROUP BY note"
             rows = [
@@ -168,12 +174,16 @@ class KeywordSearch:
 
     @property
     def asks_for_a_number(self) -> bool:
-        """Mostly a version, a ticket or a hash, for which a near miss is another thing."""
+        """Tell whether the query is mostly a version, a ticket or a hash.
+
+        For those, a near miss is another thing.
+        """
         wording = self.wordings[0]
         numbered = (terms for text, terms in wording.literals.items() if re.search(r"\d", text))
         return 2 * sum(map(len, numbered)) > len(wording.words)
 
     def says_something(self, text: str) -> bool:
+        """Tell whether `text` has a word that is not a stop word."""
         return bool(telling_words(text, self.languages[0]))
 
     def wording_for(self, note: int) -> Wording:
@@ -181,13 +191,16 @@ class KeywordSearch:
         return next((w for w in self.wordings if w.language == language), self.wordings[0])
 
     def share_in(self, note: int, passage: int | None) -> float:
-        """How much of the query a passage has. A rare word counts for more, as in BM25."""
-        wording, table = self.wording_for(note), self.store.text.passages
+        """Return the share of the query that a passage has. Rare words weigh more, as in BM25."""
+        wording = self.wording_for(note)
+        table = self.store.text.passages
         stored = self.store.catalog.passage(note, passage)
         sql = "SELECT value FROM facets WHERE note = ? AND kind IN ('name', 'alias', 'tag')"
         text = " ".join(self.store.catalog.column(sql, note))
-        text += f" {stored.context} {stored.text}" if stored else ""
-        present, total = wording.terms_in(text), table.searcher.num_docs
+        if stored:
+            text += f" {stored.context} {stored.text}"
+        present = wording.terms_in(text)
+        total = table.searcher.num_docs
         rarity = {
             word: math.log(1 + (total + 1) / (max(map(table.frequency, word)) + 1))
             for word in wording.words
@@ -200,7 +213,10 @@ class KeywordSearch:
         return matched / (sum(rarity.values()) or 1)
 
     def _literals(self, depth: int) -> dict[int, float]:
-        """Terms drop punctuation, so the passages that have a literal's terms are read."""
+        """Return, for each note, the share of the query made of literals that the note has.
+
+        Terms drop punctuation, so the passages that have a literal's terms are read.
+        """
         literals = self.wordings[0].literals
         words = len(self.wordings[0].words) or 1
         shares: dict[int, float] = {}

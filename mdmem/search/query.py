@@ -28,11 +28,11 @@ class Wording:
     language: str
     terms: dict[str, float]
     phrases: list[list[str]]
-    """Quoted: a note must have each."""
+    """The quoted phrases. A note must have each."""
     literals: dict[str, list[str]]
     """A note that has one comes before those that only have its parts."""
     words: list[tuple[str, ...]]
-    """The telling terms in order, each with what would do in its place."""
+    """The significant terms in order, each with what would do in its place."""
 
     def terms_in(self, text: str) -> set[str]:
         return self.terms.keys() & analyse(text, self.language).both.split()
@@ -42,7 +42,7 @@ class Wording:
 
 
 def telling_words(text: str, language: str) -> list[str]:
-    """Stop words are left out, unless written as an acronym such as IT."""
+    """Return the words that are not stop words. One written as an acronym, such as IT, stays."""
     return [
         word
         for word in WORD.findall(text)
@@ -52,6 +52,7 @@ def telling_words(text: str, language: str) -> list[str]:
 
 
 def word_query(text: str, language: str, corrections: dict[str, str]) -> Wording:
+    """Turn a query into weighted terms, phrases and literals for one language."""
     text = composed(text)
     words = WORD.findall(text)
     terms: dict[str, float] = {}
@@ -86,7 +87,7 @@ def word_query(text: str, language: str, corrections: dict[str, str]) -> Wording
 
 
 def correct_typos(text: str, frequency: Callable[[str], int]) -> dict[str, str]:
-    """For each word that no note has, the commonest word one slip away that some note has."""
+    """Map each word that no note has to the commonest word one typo away that some note has."""
     corrections = {}
     unknown = [
         word
@@ -110,7 +111,8 @@ def _one_slip_from(word: str) -> set[str]:
     letters = set(word) | set(ascii_lowercase if word.isascii() else "")
     near = set()
     for at in range(len(word) + 1):
-        before, after = word[:at], word[at:]
+        before = word[:at]
+        after = word[at:]
         near |= {before + after[1:], before + after[1:2] + after[:1] + after[2:]}
         near |= {before + letter + rest for letter in letters for rest in (after, after[1:])}
     return near - {word}

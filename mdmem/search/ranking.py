@@ -27,7 +27,7 @@ Scored = tuple[float, int, int]
 
 @dataclass
 class Evidence:
-    """What each signal says, in its own units."""
+    """The scores that each signal gives, in its own units."""
 
     notes: dict[int, float] = field(default_factory=dict)
     passages: list[Scored] = field(default_factory=list)
@@ -39,9 +39,9 @@ class Evidence:
     trust: float = 1.0
     """How far the vectors can be relied on, from 0 to 1."""
     keyword_trust: float = 1.0
-    """The same for the keywords."""
+    """How far the keywords can be relied on, from 0 to 1."""
     closeness: dict[int, float] = field(default_factory=dict)
-    """To the time that the query names."""
+    """How close each note is to the time that the query names."""
     only_time: bool = False
     """The query names a time and nothing else."""
 
@@ -54,7 +54,7 @@ class Evidence:
 
 @dataclass(slots=True)
 class Ranked:
-    """A passage, or with None a note that matched only as a whole."""
+    """A candidate passage and its scores. `passage` is None if the note matched only as a whole."""
 
     note: int
     passage: int | None
@@ -72,7 +72,7 @@ def _in_order(candidates: Iterable[Ranked]) -> list[Ranked]:
 
 
 def _shares(evidence: Evidence) -> list[Ranked]:
-    """Each signal scaled so that its best candidate gets the signal's weight."""
+    """Scale each signal so that its best candidate gets the signal's weight."""
     of_passage: dict[tuple[int, int | None], dict[str, float]] = defaultdict(dict)
     top = max((score for score, _, _ in evidence.passages), default=0) or 1
     for score, note, passage in evidence.passages:
@@ -98,7 +98,7 @@ def _shares(evidence: Evidence) -> list[Ranked]:
 
 
 def fuse(evidence: Evidence, method: str) -> list[Ranked]:
-    """Every candidate passage, best first."""
+    """Return every candidate passage, best first."""
     candidates = _in_order(_shares(evidence))
     if method != "rrf":
         return candidates
@@ -125,7 +125,7 @@ def rerank(candidates: list[Ranked], judge: Callable[[list[Ranked]], list[float]
 
 
 def demote_records(candidates: list[Ranked], records: Set[int]) -> list[Ranked]:
-    """Their order among themselves stays."""
+    """Lower the scores of records, such as sessions, keeping their order among themselves."""
     weights: dict[int, float] = {}
     for each in (each for each in candidates if each.note in records):
         weight = weights.setdefault(
@@ -136,7 +136,7 @@ def demote_records(candidates: list[Ranked], records: Set[int]) -> list[Ranked]:
 
 
 def by_note(candidates: list[Ranked]) -> list[Ranked]:
-    """Each note's best passage."""
+    """Keep only each note's best passage."""
     first: dict[int, Ranked] = {}
     for each in candidates:
         first.setdefault(each.note, each)

@@ -23,15 +23,21 @@ TEXT_WEIGHT = 2.0
 def related_notes(
     store: Store, note: int, model: str, without: Collection[int], limit: int
 ) -> list[tuple[int, list[str]]]:
-    """Best first, each with what the two have in common. Rarer things count for more."""
+    """Return related notes, best first, each with what it has in common with `note`.
+
+    Rarer things count for more.
+    """
     catalog = store.catalog
     scores: dict[int, float] = defaultdict(float)
     reasons: dict[int, list[str]] = defaultdict(list)
     for kind, value in catalog.rows("SELECT kind, value FROM facets WHERE note = ?", note):
         label, kinds = _SHARED.get(kind, ("", ()))
         sharers = {other for each in kinds for other in catalog.having(each, value)} - {note}
-        for other in sharers if len(sharers) < MOST_SHARERS else ():
-            if (reason := f"{label} {value}") not in reasons[other]:
+        if len(sharers) >= MOST_SHARERS:
+            continue
+        reason = f"{label} {value}"
+        for other in sharers:
+            if reason not in reasons[other]:
                 scores[other] += 1 / math.log2(len(sharers) + 1)
                 reasons[other].append(reason)
     if catalog.rows("SELECT 1 FROM vectors WHERE model = ? LIMIT 1", model):

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from mdmem.base.errors import MdmemError
+from mdmem.errors import MdmemError
 from mdmem.index.models import Model
 
 RETRY_SECONDS = 600
@@ -30,17 +30,23 @@ class Reranker(Model):
         self._kind().add_custom_model(name, ModelSource(hf=name), model_file)
 
     def ready(self) -> None:
-        """Asking for reranking fetches the model, but searches do not keep waiting for a hub."""
+        """Load the model, fetching it if need be.
+
+        After a failed download there is none for a while, so that searches do not keep waiting for
+        a hub.
+        """
         download = time.monotonic() >= self._next_download
         try:
             self.load(download=download)
         except MdmemError as error:
             if download:
-                self._next_download, self._fault = time.monotonic() + RETRY_SECONDS, error
+                self._next_download = time.monotonic() + RETRY_SECONDS
+                self._fault = error
             hint = f"try again when online, or set {self.setting} to a local folder"
             raise MdmemError("no_model", self._fault.message, hint) from error
 
     def reads(self, query: str) -> bool:
+        """Tell whether the model has words for enough of the query."""
         return self.readable_share(query) >= LEAST_READABLE
 
     def scores(self, query: str, passages: Sequence[str]) -> list[float]:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from mdmem.base.errors import MdmemError, invalid, over_limit, require_positive
-from mdmem.base.settings import SEARCH_MODES, Settings
+from mdmem.config.settings import SEARCH_MODES, Settings
+from mdmem.errors import MdmemError, invalid, over_limit, require_positive
 from mdmem.index.analysis import WORD
 from mdmem.index.embedder import embedder_for
 from mdmem.index.embedding import SPARING_CORES, STEP, embed_step
@@ -15,11 +15,11 @@ from mdmem.index.models import NO_MODEL
 from mdmem.index.record import embedded_text
 from mdmem.index.scan import stamp_of
 from mdmem.index.store import Store
+from mdmem.results.search import Hits
 from mdmem.search import ranking
-from mdmem.search.describing import describe, linked_from
 from mdmem.search.evidence import Meaning, gather, meaning_of
 from mdmem.search.filters import Selection
-from mdmem.search.hits import Hits
+from mdmem.search.hit_details import describe, linked_from
 from mdmem.search.keywords import KeywordSearch
 from mdmem.search.ranking import Ranked
 from mdmem.search.reranker import Reranker, reranker_for
@@ -32,7 +32,7 @@ EMBED_WHILE_SEARCHING = 2 * STEP
 
 @dataclass(frozen=True)
 class Request:
-    """What is None comes from the settings."""
+    """The options of one search. One that is None comes from the settings."""
 
     query: str
     mode: str | None = None
@@ -40,19 +40,22 @@ class Request:
     rerank: bool | None = None
     explain: bool = False
     only_strong: bool = False
-    """Leave out each hit that is not good enough to be brought up unasked."""
+    """Leave out each hit that is not good enough to be injected into a session."""
 
 
 def search(
     index: Index, settings: Settings, request: Request, select: Callable[[Store], Selection]
 ) -> Hits:
+    """Search an index that the caller has caught up."""
     run = _Search(index, settings, request, select)
-    index.read(lambda store: None)
     run.prepare()
+
     # The watcher may not yet have heard that a note was moved, changed or removed.
-    hits, stale = index.use(
-        lambda store: (found := run.hits(store), _stale_paths(index, found, store))
-    )
+    def hits_and_stale_paths(store: Store) -> tuple[Hits, list[str]]:
+        found = run.hits(store)
+        return found, _stale_paths(index, found, store)
+
+    hits, stale = index.use(hits_and_stale_paths)
     if stale:
         index.catch_up([os.path.dirname(path) for path in stale])
         hits = index.use(run.hits)
@@ -60,7 +63,7 @@ def search(
 
 
 def _records(store: Store, selection: Selection) -> frozenset[int]:
-    """The notes that were recorded or copied in, unless the search is among those alone."""
+    """Return the notes that were recorded or copied in, unless the search is among those alone."""
 
     def find() -> frozenset[int]:
         return frozenset().union(*(store.catalog.having("type", t) for t in ranking.RECORD_TYPES))
@@ -76,7 +79,7 @@ def _stale_paths(index: Index, hits: Hits, store: Store) -> list[str]:
 
     def is_current(path: str) -> bool:
         try:
-            return known[path].stamp == stamp_of(os.lstat(os.path.join(index.place.root, path)))
+            return known[path].stamp == stamp_of(os.lstat(os.path.join(index.location.root, path)))
         except (KeyError, OSError):
             return False
 
@@ -91,7 +94,10 @@ class _Search:
         request: Request,
         select: Callable[[Store], Selection],
     ) -> None:
-        self.index, self.settings, self.request, self.select = index, settings, request, select
+        self.index = index
+        self.settings = settings
+        self.request = request
+        self.select = select
         self.mode = request.mode or settings.search_mode
         self.limit = settings.search_limit if request.limit is None else request.limit
         if self.mode not in SEARCH_MODES:
@@ -109,7 +115,8 @@ class _Search:
 
     def prepare(self) -> None:
         """Load the models. One that cannot be had costs its signal, and a warning."""
-        settings, cache = self.settings, self.index.place.home.model_cache
+        settings = self.settings
+        cache = self.index.location.dirs.model_cache
         if self.mode == "hybrid" and settings.search_model == NO_MODEL:
             self.mode = "keyword"
         if self.mode != "keyword":
@@ -118,19 +125,22 @@ class _Search:
             except MdmemError as error:
                 self.mode = "keyword"
                 self.warnings.append(f"searched by keyword only: {error}")
-        if settings.search_rerank if self.request.rerank is None else self.request.rerank:
+        rerank = settings.search_rerank if self.request.rerank is None else self.request.rerank
+        if rerank:
             try:
-                (reranker := reranker_for(settings.search_reranker, cache)).ready()
+                reranker = reranker_for(settings.search_reranker, cache)
+                reranker.ready()
                 self.reranker = reranker
             except MdmemError as error:
                 self.warnings.append(f"not reranked: {error}")
 
     def _embed(self) -> None:
         index = self.index
-        embedder = embedder_for(self.settings.search_model, index.place.home.model_cache)
+        embedder = embedder_for(self.settings.search_model, index.location.dirs.model_cache)
         embedder.load(download=False)
         matrix = index.use(lambda store: store.matrix(embedder.name))
-        if (pending := matrix.pending) <= EMBED_WHILE_SEARCHING:
+        pending = matrix.pending
+        if pending <= EMBED_WHILE_SEARCHING:
             for _ in range(0, pending, STEP):
                 embed_step(index, embedder, SPARING_CORES)
         elif not matrix.coverage:

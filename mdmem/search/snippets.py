@@ -9,7 +9,10 @@ LEAD_IN = 60
 
 
 def snippet_of(passage: StoredPassage, wording: Wording, symbols: str) -> tuple[int, str]:
-    """The snippet's line in the file, and its text on one line. `symbols` is a wordless query."""
+    """Return the best snippet's line in the file, and its text on one line.
+
+    `symbols` is the text to look for when the query has no words.
+    """
 
     def matched(text: str) -> float:
         return wording.weight_in(text) if wording.terms else symbols in text
@@ -20,7 +23,8 @@ def snippet_of(passage: StoredPassage, wording: Wording, symbols: str) -> tuple[
         return matched(lines[at]), bool(WORD.search(lines[at])) and not lines[at].startswith("#")
 
     # No line can do better than one that has all that the passage has, so the rest go unread.
-    perfect, merits = (matched(passage.text), True), []
+    perfect = (matched(passage.text), True)
+    merits = []
     for at in range(len(lines)):
         merits.append(merit(at) if lines[at] else (0, False))
         if merits[-1] >= perfect:

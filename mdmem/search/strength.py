@@ -10,7 +10,7 @@ JUDGED_PASSAGES = 3
 LEAST_WORDS, ALL_WORDS = 0.35, 0.9
 # Words weigh little beside the cosine, so that a pure paraphrase can still be strong.
 WORDS_WEIGHT, LEAST_BOTH = 0.2, 0.45
-# What is brought up unasked must do better than what merely is not weak.
+# A note that is injected into a prompt must do better than what merely is not weak.
 STRONG_WORDS, STRONG_BOTH = 0.5, 0.55
 MOSTLY_READABLE = 0.5
 
@@ -57,6 +57,7 @@ def strength_of(
 def measure(
     keywords: KeywordSearch, evidence: Evidence, best: list[Ranked], meaning: Meaning | None
 ) -> Strength:
+    """Measure how well the `best` passages match the query's words and meaning."""
     words = max(keywords.share_in(each.note, each.passage) for each in best)
     passages = {each.passage for each in best}
     cosines = [cosine for cosine, _, passage in evidence.cosines if passage in passages]

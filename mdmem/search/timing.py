@@ -16,7 +16,7 @@ LOCAL_DAY = (
 
 
 def closeness(store: Store, period: Period) -> dict[int, float]:
-    """1 for each note created in the period, falling to 0 on either side of it."""
+    """Score each note created in the period 1, falling to 0 on either side of the period."""
     # The margin only narrows the scan: a local day can differ from the stored one.
     first, last = period.first - timedelta(DAYS_BEFORE + 1), period.last + timedelta(DAYS_AFTER + 2)
     sql = f"SELECT id, {LOCAL_DAY} FROM dated WHERE created BETWEEN ? AND ?"

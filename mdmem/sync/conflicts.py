@@ -1,54 +1,34 @@
 """What merges kept twice. Commit trailers carry the list, so every machine shows the same one."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from datetime import datetime
 
-from mdmem.base.errors import MdmemError, invalid
-from mdmem.base.patterns import fold
-from mdmem.notes.write import read_if_there
+from mdmem.errors import MdmemError, invalid
+from mdmem.files.patterns import fold
+from mdmem.files.state import read_if_there
+from mdmem.merge.files import merge_file
+from mdmem.merge.kinds import DELETE_EDIT, OVERWRITTEN, SAME_KEY, SAME_LINE, TWO_FILES, TWO_PLACES
+from mdmem.notes.names import is_safe
+from mdmem.results.history import Conflict, Side
 from mdmem.sync import messages
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.content import read_blob
-from mdmem.sync.file_merge import merge_file
 from mdmem.sync.history import log
-from mdmem.sync.messages import DELETE_EDIT, OVERWRITTEN, SAME_KEY, SAME_LINE, TWO_FILES, Mark
-from mdmem.sync.operation import Write
-from mdmem.sync.policy import is_safe
+from mdmem.sync.messages import Mark
 from mdmem.sync.repo import Blob, Repo
-from mdmem.sync.tree_merge import Clash, Version, common_base, merge_trees
+from mdmem.sync.resolutions import merge_commits, merged_sides
+from mdmem.sync.tree_merge import Clash, Version, common_base
+from mdmem.sync.writer import Write
 
 # An editor that overwrote something goes on saving, and that must not hide what it did.
 AUTOSAVE_SECONDS = 3600
 
 
-@dataclass(frozen=True)
-class Conflict:
-    path: str
-    kind: str
-    rev: str
-    time: str
-    copy: str | None = None
-    """For `two-files`, where the other version is."""
-
-
-@dataclass(frozen=True)
-class Side:
-    """Who saved a version, and the `text` that taking it gives: None if removed or binary."""
-
-    path: str
-    deleted: bool
-    device: str | None
-    this_device: bool
-    author: str
-    time: str
-    text: str | None
-
-
 def open_conflicts(checkout: Checkout) -> list[Conflict]:
-    """Newest first. Only the commits made since the last call are read."""
+    """Return the conflicts, newest first. Only the commits since the last call are read."""
     repo = checkout.repo
     head = repo.head() if checkout.keeps_history else None
-    known = checkout.recall("conflicts")
+    known = checkout.load_state("conflicts")
     if head is None:
         return []
     conflicts = [Conflict(**entry) for entry in known.get("open", [])]
@@ -69,14 +49,14 @@ def open_conflicts(checkout: Checkout) -> list[Conflict]:
     conflicts = [c for c in fresh + conflicts if (c.rev, c.path) not in resolved]
     edited = _edited_since(repo, head, conflicts)
     conflicts = [conflict for conflict in conflicts if conflict not in edited]
-    checkout.remember(
+    checkout.save_state(
         "conflicts", {"head": head, "open": [asdict(c) for c in conflicts]}, durable=False
     )
     return conflicts
 
 
 def _edited_since(repo: Repo, head: str, conflicts: list[Conflict]) -> set[Conflict]:
-    """Only an edit made after seeing the conflict counts, not one that merely arrived later."""
+    """Return the conflicts whose files were edited by someone who already had the conflict."""
     edited = set()
     for rev in {conflict.rev for conflict in conflicts}:
         changed = {change.path: change for change in repo.diff(rev, head)}
@@ -99,7 +79,7 @@ def _seconds(first: str, second: str) -> float:
 
 
 def _replay(repo: Repo, conflict: Conflict) -> tuple[Clash, tuple[str, str]]:
-    """The clash as its merge met it, and the commit that each side comes from."""
+    """Return the clash as its merge met it, and the commit that each side comes from."""
     (commit,) = log(repo, "-1", conflict.rev, diffs=False)
     first, path = next(iter(commit.parents), commit.id), conflict.path
     if undone := repo.resolve(commit.trailer(messages.UNDOES) or ""):
@@ -116,9 +96,11 @@ def _replay(repo: Repo, conflict: Conflict) -> tuple[Clash, tuple[str, str]]:
             return Clash(Mark(OVERWRITTEN, path), base, sides), (first, commit.id)
     else:
         second = f"{undone}^" if undone else commit.parents[-1]
-        for clash in merge_trees(
-            repo, undone or common_base(repo, first, second), first, second
-        ).clashes:
+        ancestor = undone or common_base(repo, first, second)
+        # The settings may have changed since, so the place that won is taken for the hidden one.
+        won = {path} if conflict.kind == TWO_PLACES else set()
+        merge = merge_commits(repo, ancestor, first, second, won.__contains__)
+        for clash in merge.clashes:
             if clash.mark[:2] == (conflict.kind, path):
                 return clash, (first, second)
     hint = "see `mdmem history`, then edit the note or dismiss the entry"
@@ -129,14 +111,6 @@ def _bytes(repo: Repo, version: Version) -> bytes:
     return read_blob(repo, version.path, version.blob.oid)
 
 
-def _merged(repo: Repo, clash: Clash, prefer: int | None) -> bytes | None:
-    one, other = (_bytes(repo, version) for version in clash.sides if version)
-    merged = merge_file(
-        clash.mark.path, clash.base and _bytes(repo, clash.base), one, other, prefer
-    )
-    return merged and merged.data
-
-
 def sides_of(repo: Repo, conflict: Conflict) -> list[Side]:
     clash, commits = _replay(repo, conflict)
     sides = []
@@ -145,7 +119,7 @@ def sides_of(repo: Repo, conflict: Conflict) -> list[Side]:
         saves = log(repo, "-1", "--no-merges", rev, paths=(path,), diffs=False)
         last = (saves or log(repo, "-1", rev, diffs=False))[0]
         data = _bytes(repo, version) if version else b"\0"
-        if conflict.kind in (SAME_LINE, SAME_KEY) and (taken := _merged(repo, clash, number)):
+        if conflict.kind in (SAME_LINE, SAME_KEY) and (taken := merged_sides(repo, clash, number)):
             data = taken
         device = last.trailer(messages.DEVICE)
         text = None if b"\0" in data else data.decode(errors="replace")
@@ -156,7 +130,7 @@ def sides_of(repo: Repo, conflict: Conflict) -> list[Side]:
 
 
 def resolution(checkout: Checkout, conflict: Conflict, side: int | None) -> list[Write]:
-    """The writes that settle a conflict for side 0 or 1. None merges overwritten text back."""
+    """Return the writes that settle a conflict for side 0 or 1. None merges lost text back."""
     repo, path = checkout.repo, conflict.path
     if side is None and conflict.kind != OVERWRITTEN:
         hint = "take a side, edit the note, or dismiss the entry"
@@ -166,6 +140,9 @@ def resolution(checkout: Checkout, conflict: Conflict, side: int | None) -> list
     chosen = clash.sides[side or 0]
     if chosen is None or conflict.kind == DELETE_EDIT or current is None:
         return [] if chosen else [Write(path, current, None)]
+    if conflict.kind == TWO_PLACES:
+        moves = [Write(path, current, None), Write(chosen.path, None, current, path)]
+        return [] if chosen.path == path else moves
     if conflict.copy:
         copy = read_if_there(checkout.root / conflict.copy)
         if chosen.blob != repo.blobs(conflict.rev, [conflict.copy]).get(conflict.copy):
@@ -178,8 +155,8 @@ def resolution(checkout: Checkout, conflict: Conflict, side: int | None) -> list
         merged = merge_file(path, base and _bytes(repo, base), _bytes(repo, chosen), current)
     else:
         # Edits that arrived since the merge are carried over to the chosen version.
-        alone = _merged(repo, clash, side) or b""
-        merged = merge_file(path, _merged(repo, clash, None), alone, current, prefer=0)
+        alone = merged_sides(repo, clash, side) or b""
+        merged = merge_file(path, merged_sides(repo, clash, None), alone, current, prefer=0)
     if not merged:
         raise MdmemError(
             "unsafe_edit", f"{path} cannot be merged", "edit it, using `conflicts show`"

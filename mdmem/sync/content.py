@@ -1,8 +1,8 @@
-"""Between a file's bytes and git's blob, by way of line-ending rules and filters like git-crypt."""
+"""Converting between a file's bytes and git's blob, by line-ending rules and filters."""
 
 from collections.abc import Collection, Iterator, Sequence
 
-from mdmem.base.git import GitError, join_z, split_z
+from mdmem.git.runner import GitError, join_z, split_z
 from mdmem.sync.repo import Blob, Repo
 
 _CONVERTING = ("filter", "text", "eol", "crlf", "ident", "working-tree-encoding")
@@ -10,7 +10,7 @@ READ_AT_ONCE = 200
 
 
 def attributes(repo: Repo, paths: Collection[str]) -> dict[str, dict[str, str]]:
-    """The attributes that convert each path's bytes. Paths with none are left out."""
+    """Return the attributes that convert each path's bytes. Paths with none are left out."""
     found: dict[str, dict[str, str]] = {}
     if paths:
         output = repo.git.run(
@@ -39,7 +39,7 @@ def read_raw_blobs(repo: Repo, oids: Sequence[str]) -> Iterator[bytes]:
 
 
 def read_blobs(repo: Repo, wanted: Sequence[tuple[str, str]]) -> Iterator[bytes]:
-    """The bytes that each (path, blob id) has as a file."""
+    """Yield the bytes that each (path, blob id) has as a file."""
     paths = {path for path, _ in wanted}
     converted = paths if repo.is_on("core.autocrlf") else attributes(repo, paths).keys()
     plain = read_raw_blobs(repo, [oid for path, oid in wanted if path not in converted])

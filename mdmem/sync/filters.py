@@ -1,6 +1,6 @@
 """Git's filters, such as git-crypt and LFS, and whether this machine has them."""
 
-from mdmem.base.errors import MdmemError
+from mdmem.errors import MdmemError
 from mdmem.sync.content import attributes
 from mdmem.sync.repo import Repo
 

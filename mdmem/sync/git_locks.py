@@ -4,8 +4,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from mdmem.base.errors import MdmemError
-from mdmem.base.git import Git
+from mdmem.errors import MdmemError
+from mdmem.git.runner import Git
 
 WAIT_SECONDS = 1.0
 # Tools built on a git library run no git process, but hold a lock for only a moment.
@@ -13,7 +13,7 @@ LEAST_AGE_SECONDS = 10.0
 
 
 def blocking_lock(git: Git) -> MdmemError | None:
-    """The lock that stops git from committing, after clearing those that nobody holds."""
+    """Return the lock that stops git from committing, after clearing those that nobody holds."""
     folder = git.git_dir
     deadline = time.monotonic() + WAIT_SECONDS
     for lock in (*folder.glob("*.lock"), *folder.glob("refs/**/*.lock")):
@@ -36,7 +36,7 @@ def _held(lock: Path) -> MdmemError:
 
 
 def _may_be_held(git: Git, lock: Path) -> bool:
-    """Whether a git is at work in this repository, or any process has the lock open."""
+    """Say whether a git is at work in this repository, or any process has the lock open."""
     import psutil
 
     for process in psutil.process_iter(["name", "status", "cwd", "cmdline", "open_files"]):

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
-from mdmem.base.git import Git, split_z
+from mdmem.git.runner import Git, split_z
 from mdmem.notes.dates import timestamp
 from mdmem.notes.names import is_note
 from mdmem.sync import messages
-from mdmem.sync.repo import Blob, Change, Repo, read_changes
+from mdmem.sync.repo import Blob, BlobChange, Repo, read_changes
 
 MOST_NAMES = 40
 
@@ -18,12 +18,35 @@ MOST_NAMES = 40
 class Commit:
     id: str
     parents: list[str]
-    time: str
+    seconds: int
     author: str
-    subject: str
-    trailers: list[tuple[str, str]]
-    changes: list[Change]
+    message: str
+    changes: list[BlobChange]
     """For a merge, only the files that differ from both parents."""
+    was_remade: bool
+    """It was committed later than it was written, as by an amend or a rebase."""
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether another tool made it, or has made one of mdmem's again."""
+        return not self.op or self.was_remade
+
+    @property
+    def time(self) -> str:
+        return timestamp(self.seconds)
+
+    @property
+    def subject(self) -> str:
+        return messages.one_line(self.message.partition("\n")[0])
+
+    @cached_property
+    def trailers(self) -> list[tuple[str, str]]:
+        return messages.read_trailers(self.message)
+
+    @property
+    def op(self) -> str | None:
+        """The operation that made the commit. It is None for another tool's."""
+        return self.trailer(messages.OP)
 
     def trailer(self, key: str) -> str | None:
         return next((value for name, value in self.trailers if name == key), None)
@@ -34,8 +57,8 @@ class Commit:
 
 
 def log(repo: Repo, *args: str, paths: tuple[str, ...] = (), diffs: bool = True) -> list[Commit]:
-    """Newest first, and never a parent before its child."""
-    options = ["-z", "--date-order", "--ignore-missing", "--format=%H %P%x00%at%x00%an%x00%B"]
+    """Return commits newest first, and never a parent before its child."""
+    options = ["-z", "--date-order", "--ignore-missing", "--format=%H %P%x00%at %ct%x00%an%x00%B"]
     options += ["--raw", "--no-abbrev", "-M", "-c", "--no-ext-diff"] if diffs else []
     options += ["--full-history", "--full-diff"] if paths else []
     return list(_commits(split_z(repo.git.run("log", *options, *args, "--", *paths))))
@@ -44,9 +67,9 @@ def log(repo: Repo, *args: str, paths: tuple[str, ...] = (), diffs: bool = True)
 def _commits(fields: list[str]) -> Iterator[Commit]:
     at = 0
     while at < len(fields):
-        ids, seconds, author, body = fields[at : at + 4]
+        ids, times, author, body = fields[at : at + 4]
         at += 4
-        changes: list[Change] = []
+        changes: list[BlobChange] = []
         while at < len(fields) and fields[at].lstrip("\n")[:1] in (":", ""):
             words = fields[at].lstrip("\n:").split()
             size = 1 if not words else 3 if len(words) == 5 and words[4][0] == "R" else 2
@@ -57,19 +80,20 @@ def _commits(fields: list[str]) -> Iterator[Commit]:
                 changes += read_changes([" ".join(words), *fields[at + 1 : at + size]])
             at += size
         commit, *parents = ids.split()
-        title = messages.one_line(body.partition("\n")[0])
-        trailers = messages.read_trailers(body)
-        when = timestamp(int(seconds or 0))
-        yield Commit(commit, parents, when, messages.one_line(author), title, trailers, changes)
+        written, _, committed = times.partition(" ")
+        name = messages.one_line(author)
+        yield Commit(commit, parents, int(written or 0), name, body, changes, written != committed)
 
 
-def follow(repo: Repo, path: str) -> list[tuple[Commit, Change]]:
-    """Each change to the note at `path`, under every name that it has had, newest first."""
+def follow(repo: Repo, path: str) -> list[tuple[Commit, BlobChange]]:
+    """Return each change to the note at `path`, under every name that it had, newest first."""
     return list(_follow(repo.git.work_tree, repo.git.git_dir, repo.head(), path))
 
 
 @lru_cache(maxsize=4)  # A list of versions is often followed by a look at some of them.
-def _follow(root: Path, git_dir: Path, head: str | None, path: str) -> list[tuple[Commit, Change]]:
+def _follow(
+    root: Path, git_dir: Path, head: str | None, path: str
+) -> list[tuple[Commit, BlobChange]]:
     repo = Repo(Git(root, git_dir), "")
     # Each earlier name, with the commits in which that name belonged to some later note.
     names: dict[str, set[str]] = {path: set()}
@@ -94,7 +118,7 @@ def _follow(root: Path, git_dir: Path, head: str | None, path: str) -> list[tupl
 
 
 def deletions(repo: Repo) -> list[tuple[Commit, str, Blob]]:
-    """The last version of each note that was removed and has not come back, newest first."""
+    """Return the last version of each note that was removed and is still gone, newest first."""
     seen = set(repo.blobs(repo.head()))
     found = []
     for commit in log(repo, "--no-merges", "--diff-filter=DR", "HEAD"):

@@ -4,54 +4,78 @@ import posixpath
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from mdmem.base.errors import MdmemError
-from mdmem.base.settings import VAULT_CONFIG, shared_layer
-from mdmem.notes.names import copy_name
-from mdmem.notes.write import Stray, Swap, blob_id, read_if_there
-from mdmem.sync import messages, policy
-from mdmem.sync.apply import check_out
+from mdmem.config.settings import VAULT_CONFIG, shared_layer
+from mdmem.errors import MdmemError
+from mdmem.files.state import read_if_there
+from mdmem.git.objects import blob_id
+from mdmem.merge.files import merge_file
+from mdmem.notes.copies import copy_name, covering
+from mdmem.notes.write import ConcurrentEdit, Swap
+from mdmem.sync import messages
+from mdmem.sync.apply import check_out, unwritable
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.content import read_blob, store_blob
-from mdmem.sync.file_merge import merge_file
+from mdmem.sync.disk_changes import disk_changes
+from mdmem.sync.gate.excludes import ignore_rules, write_excludes
+from mdmem.sync.gate.gate import Gate
+from mdmem.sync.gate.holds import Holds
 from mdmem.sync.local_changes import commit_local_changes
-from mdmem.sync.repo import FILE, Change
+from mdmem.sync.repo import FILE, BlobChange, Outrun
+from mdmem.sync.resolutions import merge_commits
 from mdmem.sync.tree_merge import common_base, merge_trees
 
 MOST_RESCUE_ROUNDS = 5
 
 
-def integrate(checkout: Checkout, theirs: str) -> tuple[list[Change], list[messages.Mark]]:
-    """Under the write lock. Returns what changed on disk, and the conflicts to list."""
+def merged_commit(checkout: Checkout, theirs: str) -> tuple[str, list[messages.Mark]]:
+    """Return a commit that holds both HEAD and `theirs`, and its conflicts. It needs no lock."""
     repo = checkout.repo
     ours = repo.head()
-    bases = [] if ours is None else [ours] if ours == theirs else repo.merge_bases(ours, theirs)
+    if ours is None or ours == theirs:
+        return theirs, []
+    bases = repo.merge_bases(ours, theirs)
+    if ours in bases:
+        return theirs, []
     if theirs in bases:
-        return [], []
-    if ours is None or ours in bases:
-        return check_out(checkout, ours, theirs), []
+        return ours, []
     # Theirs is the first parent, so the remote's history stays the main line of the log.
-    merge = merge_trees(repo, common_base(repo, theirs, ours, bases), theirs, ours)
+    base = common_base(repo, theirs, ours, bases)
+    merge = merge_commits(repo, base, theirs, ours, covering(checkout.settings.agents_hide))
     marks = [clash.mark for clash in merge.clashes]
     title = messages.subject("Merge", merge.merged) if merge.merged else "Merge separate changes"
     message = checkout.message("merge", title, *((messages.CONFLICT, mark) for mark in marks))
-    return check_out(checkout, ours, repo.commit([theirs, ours], merge.edits, message)), marks
+    return repo.commit([theirs, ours], merge.edits, message), marks
+
+
+def integrate(checkout: Checkout, theirs: str) -> tuple[list[BlobChange], list[messages.Mark]]:
+    """Under the write lock, merge `theirs`. Return what changed on disk, and the conflicts."""
+    ours = checkout.repo.head()
+    commit, marks = merged_commit(checkout, theirs)
+    if checkout.repo.head() != ours:
+        raise Outrun("another tool committed at the same moment")
+    return ([] if commit == ours else check_out(checkout, ours, commit)), marks
 
 
 def adopt_rules(checkout: Checkout, theirs: str) -> None:
-    """Before committing, take the arriving rules on what stays out of git or must be encrypted."""
+    """Before committing, take the arriving rules on what is hidden, local or encrypted."""
     repo = checkout.repo
     ours = repo.head()
     base = next(iter(repo.merge_bases(ours, theirs)), None) if ours and ours != theirs else ours
+    changes = repo.diff(base, theirs) if base != theirs else []
+    if any(change.old and posixpath.basename(change.path) == ".gitignore" for change in changes):
+        _remember_ignored(checkout)
     swaps = []
-    for _, path, old, new in repo.diff(base, theirs) if base != theirs else []:
-        if not new or policy.unwritable(path, new):
+    for _, path, old, new in changes:
+        if not new or unwritable(path, new):
             continue
         if path == VAULT_CONFIG:
             with suppress(MdmemError):
-                local = shared_layer(read_blob(repo, path, new.oid))[0].get("sync.local", ())
-                settings = checkout.settings
-                checkout.settings = settings.but(sync_local=local + settings.sync_local)
-                policy.write_excludes(repo, checkout.settings)
+                shared, own = shared_layer(read_blob(repo, path, new.oid))[0], checkout.settings
+                checkout.settings = own.but(
+                    sync_local=shared.get("sync.local", ()) + own.sync_local,
+                    agents_hide=shared.get("agents.hide", ()) + own.agents_hide,
+                )
+                write_excludes(repo, checkout.settings)
         elif PurePosixPath(path).name in (".gitattributes", ".gitignore"):
             held, arriving = read_if_there(checkout.root / path), read_blob(repo, path, new.oid)
             if held is None:
@@ -63,51 +87,70 @@ def adopt_rules(checkout: Checkout, theirs: str) -> None:
     if swaps:
         checkout.touched |= {posixpath.dirname(swap.path) for swap in swaps}
         with suppress(OSError):  # The pull meets the same obstacle, and reports it.
-            checkout.shelf.write(swaps, {})
+            checkout.staging.write(swaps, {})
 
 
-def rescue_strays(checkout: Checkout) -> list[messages.Mark]:
-    """Under the write lock, merge in each save that raced a write, and clear the shelf."""
+def _remember_ignored(checkout: Checkout) -> None:
+    """Another machine cannot know what a rule that it removes was keeping on this one."""
+    holds = Holds(checkout)
+    ignored = disk_changes(checkout, refresh=False, ignored=True).ignored
+    rules = ignore_rules(checkout.repo, ignored).items()
+    holds.ignored |= {path for path, (file, _) in rules if posixpath.basename(file) == ".gitignore"}
+    holds.save()
+
+
+def merge_concurrent_edits(checkout: Checkout) -> list[messages.Mark]:
+    """Under the write lock, merge in each save that raced a write, and clear old batches."""
     marks: list[messages.Mark] = []
     for _ in range(MOST_RESCUE_ROUNDS):
         found = False
-        for batch in checkout.shelf.batches():
-            strays = list(batch.strays())
-            for stray in strays:
-                marks += _rescue(checkout, stray)
-                batch.settle(stray)
+        for batch in checkout.staging.batches():
+            concurrent_edits = list(batch.concurrent_edits())
+            for edit in concurrent_edits:
+                marks += _rescue(checkout, edit)
+                batch.settle(edit)
                 found = True
-            if batch.finished and not strays:
+            if batch.finished and not concurrent_edits:
                 batch.discard_if_old()
         if not found:
             break
     return marks
 
 
-def _rescue(checkout: Checkout, stray: Stray) -> list[messages.Mark]:
+def _rescue(checkout: Checkout, edit: ConcurrentEdit) -> list[messages.Mark]:
     """Commit the save on the version it was made from, and merge that like any other branch."""
-    path, repo = stray.path, checkout.repo
-    if not checkout.keeps_history or path in kept_out(checkout, [path], stray.base):
-        copy = copy_name(path, blob_id(stray.data))
-        try:
-            checkout.shelf.write([Swap(copy, stray.data, None)], {})
-        except MdmemError:
-            return []  # The name holds these bytes' hash, so they were put there before a crash.
-        checkout.touched.add(copy)
-        return []
-    old = repo.blobs(stray.base, [path]).get(path)
-    saved = store_blob(repo, path, stray.data, old.mode if old and old.is_file else FILE)
+    path, repo = edit.path, checkout.repo
+    if not checkout.keeps_history:
+        return _keep_as_copy(checkout, edit)
+    base = edit.base and repo.resolve(edit.base)
+    committed = repo.blobs(base, [path])
+    old = committed.get(path)
+    gate = Gate(checkout)
+    if gate.judge_targets([path], committed) or gate.judge_contents([(path, edit.data)]):
+        is_unchanged = old and old.is_file and read_blob(repo, path, old.oid) == edit.data
+        return [] if is_unchanged else _keep_as_copy(checkout, edit)
+    saved = store_blob(repo, path, edit.data, old.mode if old and old.is_file else FILE)
     if saved == old:
         return []  # It differed only by a conversion, such as of line endings.
-    message = checkout.message("save", messages.subject("Edit" if old else "Add", [path]))
-    branch = repo.commit([stray.base], {path: saved}, message, when=stray.saved_at)
+    title = messages.subject("Edit" if old else "Add", [path])
+    branch = repo.commit([base], {path: saved}, checkout.message("save", title), edit.saved_at)
     commit_local_changes(checkout)
-    return integrate(checkout, branch)[1]
+    head = repo.head()
+    if not base or not head or repo.is_ancestor(base, head):
+        return integrate(checkout, branch)[1]
+    # History was rewritten meanwhile, and a merge would bring the dropped commits back.
+    merge = merge_trees(repo, base, head, branch)
+    marks = [clash.mark for clash in merge.clashes]
+    message = checkout.message("save", title, *((messages.CONFLICT, mark) for mark in marks))
+    check_out(checkout, head, repo.commit([head], merge.edits, message))
+    return marks
 
 
-def kept_out(checkout: Checkout, paths: list[str], commit: str | None) -> dict[str, str]:
-    """Why git does not hold each of these files, for those that it does not."""
-    repo = checkout.repo
-    ignored = policy.ignored(repo, paths)
-    reasons = dict.fromkeys(ignored - repo.blobs(commit, ignored).keys(), "git ignores it")
-    return reasons | policy.uncommittable(repo, checkout.settings, paths)
+def _keep_as_copy(checkout: Checkout, edit: ConcurrentEdit) -> list[messages.Mark]:
+    """Put a save that may not be committed beside its file. There is no conflict to list."""
+    copy = copy_name(edit.path, blob_id(edit.data))
+    # The name holds these bytes' hash, so if it is taken they were put there before a crash.
+    with suppress(MdmemError):
+        checkout.staging.write([Swap(copy, edit.data, None)], {})
+        checkout.touched.add(copy)
+    return []

@@ -6,12 +6,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from mdmem.notes.names import displayable, is_note
+from mdmem.sync.repo import BlobChange
 
 OP, DEVICE, AGENT = "Mdmem-Op", "Mdmem-Device", "Mdmem-Agent"
 CONFLICT, RESOLVED, UNDOES = "Mdmem-Conflict", "Mdmem-Resolved", "Mdmem-Undoes"
-
-SAME_LINE, SAME_KEY, DELETE_EDIT = "same-line", "same-key", "delete-edit"
-TWO_FILES, OVERWRITTEN = "two-files", "overwritten"
+PURGED = "Mdmem-Purged"
 
 SUBJECT_WIDTH = 72
 _QUOTED = r'("(?:[^"\\]|\\.)*")'
@@ -47,7 +46,7 @@ def one_line(text: str) -> str:
 
 
 def subject(verb: str, paths: Sequence[str]) -> str:
-    """The verb and as many of the paths as fit, notes first."""
+    """Return the verb and as many of the paths as fit, notes first."""
     names = sorted(paths, key=lambda path: (not is_note(path), path))
     shown = names[:1]
     for name in names[1:]:
@@ -56,6 +55,22 @@ def subject(verb: str, paths: Sequence[str]) -> str:
         shown.append(name)
     more = f" and {len(names) - len(shown)} more" if len(names) > len(shown) else ""
     return f"{verb} {', '.join(shown)}{more}"
+
+
+def describe(changes: Sequence[BlobChange]) -> str:
+    """Return a subject that says what a commit does to its files."""
+
+    def verb(change: BlobChange) -> str:
+        if change.source != change.path:
+            return "Move"
+        if not change.old:
+            return "Add"
+        return "Edit" if change.new else "Remove"
+
+    verbs = set(map(verb, changes))
+    if verbs == {"Move"} and len(changes) == 1:
+        return f"Move {changes[0].source} to {changes[0].path}"
+    return subject(verbs.pop() if len(verbs) == 1 else "Update", [c.path for c in changes])
 
 
 def message(title: str, trailers: Iterable[tuple[str, object]]) -> str:

@@ -4,17 +4,23 @@ import os
 import re
 import shlex
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
-from mdmem.base.errors import MdmemError
-from mdmem.base.git import Git, GitError, without_credentials
-from mdmem.base.place import Place
-from mdmem.sync.checkout import Checkout
+from mdmem.config.location import VaultLocation
+from mdmem.errors import MdmemError
+from mdmem.git.runner import Git, GitError, split_z, without_credentials
+from mdmem.sync.checkout import REMOTE, Checkout
 from mdmem.sync.repo import Outrun
 
-NAME = "origin"
+UPLOADS = "mdmem-upload/"
+"""The start of the names of branches that exist only while a push is sent in parts."""
+_PUSH_OPTIONS = (
+    *("--porcelain", "--progress", "--no-verify", "--no-signed"),
+    *("--no-follow-tags", "--recurse-submodules=no"),
+)
 _CAUSES = (
     (
         "host_key",
@@ -56,19 +62,41 @@ _CAUSES = (
     ),
 )
 _RACED = re.compile(r"\[rejected\]|cannot lock ref|failed to update ref|incorrect old value")
+_TOO_LARGE = re.compile(
+    r"pack exceeds|HTTP 413|error: 413|too (large|big)|exceed.{0,40}(size|limit)|size limit", re.I
+)
+_PROGRESS = re.compile(r"(Resolving|Counting|Compressing|Enumerating|Finding) \w+:|Total \d")
+MOST_REASON = 1500
 
 
-def _explained(error: GitError, url: str, timeout: float) -> MdmemError:
+class Refused(MdmemError):
+    """The host would not take a push. `reason` is in its own words."""
+
+    def __init__(self, reason: str, hint: str = "check its rules") -> None:
+        shown = reason if len(reason) <= MOST_REASON else f"{reason[:MOST_REASON]}…"
+        super().__init__("rejected", f"the remote refused the push ({shown})", hint)
+        self.reason = reason
+        self.too_large = bool(_TOO_LARGE.search(reason))
+
+
+def _hosts_words(stderr: str) -> str:
+    """Return what the host said. It may be indented, or follow progress on the same line."""
+    pattern = r"(?:^|(?<=\r)|(?<=done\.))remote: ?([^\r\n]*)|rejected\] \((.*)\)|(HTTP 413)"
+    lines = ("".join(groups).strip() for groups in re.findall(pattern, stderr, re.M))
+    said = (line for line in lines if re.search(r"\w", line) and not _PROGRESS.match(line))
+    return "; ".join(" ".join(line.strip("—─-= ").split()) for line in dict.fromkeys(said))
+
+
+def _explained(error: GitError, url: str, timeout: float, *, pushing: bool) -> MdmemError:
     where = without_credentials(url)
     if error.timed_out:
         hint = "check the network, or raise sync.timeout; mdmem keeps trying"
         return MdmemError("offline", f"the remote was silent for {timeout:g} s ({where})", hint)
-    said = re.findall(r"^remote: (?!Resolving)(\S.*?)\s*$|rejected\] \((.*)\)", error.stderr, re.M)
-    reason = "; ".join(dict.fromkeys(a or b for a, b in said))[:300]
+    reason = _hosts_words(error.stderr)
     if _RACED.search(error.stderr) and "hook declined" not in error.stderr:
         return Outrun("other machines kept pushing first", reason or error.message)
-    if "[remote rejected]" in error.stderr:
-        return MdmemError("rejected", f"the remote refused the push ({reason})", "check its rules")
+    if "[remote rejected]" in error.stderr or (pushing and _TOO_LARGE.search(reason)):
+        return Refused(reason)
     for code, pattern, message, hint in _CAUSES:
         if re.search(pattern, error.stderr):
             return MdmemError(code, f"{message} ({where})", hint)
@@ -85,7 +113,7 @@ def run_remote(
     try:
         return git.run(*args, env=env, timeout=timeout)
     except GitError as error:
-        raise _explained(error, url, timeout) from error
+        raise _explained(error, url, timeout, pushing=args[0] == "push") from error
 
 
 @contextmanager
@@ -95,24 +123,46 @@ def _no_repository(ssh: str) -> Iterator[tuple[Git, str]]:
         yield git, ssh or git.text("config", "--get", "core.sshCommand", ok=(0, 1))
 
 
-def existing_branch(url: str, timeout: float, env: Mapping[str, str], ssh: str) -> str | None:
-    """The branch to sync with at `url`. None if the repository is empty."""
-    with _no_repository(ssh) as (git, ssh):
-        args = ("ls-remote", "--symref", "--", url, "HEAD", "refs/heads/*")
-        listing = os.fsdecode(run_remote(git, url, args, timeout, env, ssh))
-    named = re.findall(r"^ref: refs/heads/(\S+)\tHEAD$", listing, re.M)
-    branches = re.findall(r"^\w+\trefs/heads/(\S+)$", listing, re.M)
-    return next((name for name in (*named, "main", "master", *branches) if name in branches), None)
+class Listing(NamedTuple):
+    """The branches of a remote, and the one that a new clone would take."""
+
+    branches: dict[str, str]
+    default: str | None
+
+    @classmethod
+    def parse(cls, output: bytes) -> "Listing":
+        text = os.fsdecode(output)
+        pairs = re.findall(r"^(\w+)\trefs/heads/(\S+)$", text, re.M)
+        branches = {name: commit for commit, name in pairs if not name.startswith(UPLOADS)}
+        named = re.findall(r"^ref: refs/heads/(\S+)\tHEAD$", text, re.M)
+        candidates = (*named, "main", "master", *branches)
+        return cls(branches, next((name for name in candidates if name in branches), None))
 
 
-def default_branch(url: str, timeout: float, ssh: str) -> str:
-    if branch := existing_branch(url, timeout, {}, ssh):
-        return branch
-    # Only a clone learns the name that an empty repository expects for its first branch.
+def _listing_command(where: str) -> tuple[str, ...]:
+    return ("ls-remote", "--symref", "--", where, "HEAD", "refs/heads/*")
+
+
+def default_branch(url: str, timeout: float, ssh: str) -> tuple[str, bool]:
+    """Return the branch to sync with at `url`, and whether it exists yet."""
     with _no_repository(ssh) as (git, ssh):
+        listing = Listing.parse(run_remote(git, url, _listing_command(url), timeout, {}, ssh))
+        if listing.default:
+            return listing.default, True
+        # Only a clone learns the name that an empty repository expects for its first branch.
         clone = ("-c", "init.defaultBranch=main", "clone", "--bare", "--", url, "empty")
         run_remote(git, url, clone, timeout, {}, ssh)
-        return Git(git.work_tree, git.work_tree / "empty").text("symbolic-ref", "--short", "HEAD")
+        empty = Git(git.work_tree, git.work_tree / "empty")
+        return empty.text("symbolic-ref", "--short", "HEAD"), False
+
+
+def files_at(url: str, branch: str, timeout: float, ssh: str) -> list[str]:
+    """Return the paths on a branch of a remote, fetching as little as its host allows."""
+    with _no_repository(ssh) as (git, ssh):
+        options = ("--bare", "--progress", "--depth=1", "--filter=blob:none", f"--branch={branch}")
+        run_remote(git, url, ("clone", *options, "--", url, "tip"), timeout, {}, ssh)
+        tip = Git(git.work_tree, git.work_tree / "tip")
+        return split_z(tip.run("ls-tree", "-r", "-z", "--name-only", "HEAD"))
 
 
 class Remote:
@@ -120,12 +170,13 @@ class Remote:
 
     def __init__(self, checkout: Checkout, url: str, branch: str, env: Mapping[str, str]) -> None:
         self.checkout, self.url, self.branch, self.env = checkout, url, branch, env
-        self.tracking = f"refs/remotes/{NAME}/{branch}"
+        self.tracking = f"refs/remotes/{REMOTE}/{branch}"
 
-    def _run(self, *args: str) -> None:
+    def _run(self, *args: str) -> bytes:
         checkout = self.checkout
         ssh = checkout.repo.config.get("core.sshcommand", "")
-        run_remote(checkout.git, self.url, args, checkout.settings.sync_timeout, self.env, ssh)
+        timeout = checkout.settings.sync_timeout
+        return run_remote(checkout.git, self.url, args, timeout, self.env, ssh)
 
     @property
     def _uses_lfs(self) -> bool:
@@ -133,57 +184,69 @@ class Remote:
         return "filter.lfs.clean" in config and (git_dir / "lfs").is_dir()
 
     def fetch(self) -> str | None:
-        """The remote's head, or None while it has no such branch."""
-        # As a pattern, a branch that does not exist yet is no error.
-        refspec = f"+refs/heads/{self.branch}*:{self.tracking}*"
-        quiet = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
-        self._run("fetch", "--progress", "--prune", *quiet, NAME, refspec)
-        theirs = self.checkout.repo.resolve(self.tracking)
-        if theirs is None:
-            self._refuse_if_renamed()
-        if theirs and self._uses_lfs and theirs != self.checkout.repo.head():
-            self._run("lfs", "fetch", NAME, theirs)  # Now, while the write lock is free.
+        """Return the remote's head, or None while it has no such branch."""
+        repo = self.checkout.repo
+        listing = Listing.parse(self._run(*_listing_command(REMOTE)))
+        self._check_default(listing)
+        theirs = repo.ref(self.tracking)
+        if theirs != listing.branches.get(self.branch):
+            # As a pattern, a branch that does not exist is no error.
+            refspec = f"+refs/heads/{self.branch}*:{self.tracking}*"
+            quiet = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc")
+            options = ("--progress", "--prune", "--no-recurse-submodules", *quiet)
+            self._run("fetch", *options, REMOTE, refspec)
+            theirs = repo.ref(self.tracking)
+        if theirs and self._uses_lfs and theirs != repo.head():
+            self._run("lfs", "fetch", REMOTE, theirs)  # Now, while the write lock is free.
         return theirs
 
-    def _refuse_if_renamed(self) -> None:
-        """Pushing would bring the old name back, where machines that join would not look."""
-        ssh = self.checkout.repo.config.get("core.sshcommand", "")
-        branch = existing_branch(self.url, self.checkout.settings.sync_timeout, self.env, ssh)
-        if branch not in (None, self.branch):
-            message = f"the remote has no branch {self.branch}, but has {branch}"
-            raise MdmemError("no_branch", message, f"run `mdmem init` to follow {branch}")
+    def _check_default(self, listing: Listing) -> None:
+        """Machines that join take the default branch, and would never meet one on another."""
+        default = listing.default
+        accepted = (None, self.branch, self.checkout.remote_state().get("accepted_default"))
+        self.checkout.update_remote_state(new_default=None if default in accepted else default)
+        if default and self.branch not in listing.branches:
+            message = f"the remote has no branch {self.branch}, but has {default}"
+            raise MdmemError("no_branch", message, f"run `mdmem init` to follow {default}")
 
-    def push(self, commit: str) -> None:
+    def push(self, commit: str, *, branch: str | None = None, replacing: str | None = None) -> None:
+        """Push to the followed branch, or another. Only a purge gives a head to replace."""
         if self._uses_lfs:
-            self._run(
-                "lfs", "push", NAME, commit
-            )  # LFS would do this in a hook, and hooks are off.
-        plain = ("--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no")
-        self._run(
-            "push", "--porcelain", "--progress", *plain, NAME, f"{commit}:refs/heads/{self.branch}"
-        )
+            self._run("lfs", "push", REMOTE, commit)  # LFS's own hook is off, as all hooks are.
+        target = f"refs/heads/{branch or self.branch}"
+        lease = [f"--force-with-lease={target}:{replacing}"] if replacing else []
+        self._run("push", *_PUSH_OPTIONS, *lease, REMOTE, f"{commit}:{target}")
+
+    def delete(self, branches: Collection[str]) -> None:
+        self._run("push", *_PUSH_OPTIONS, REMOTE, *(f":refs/heads/{name}" for name in branches))
+
+    def other_refs(self) -> list[str]:
+        """Return the remote's other branches, and its tags."""
+        lines = os.fsdecode(self._run("ls-remote", "--heads", "--tags", "--refs", REMOTE))
+        names = [line.partition("\t")[2] for line in lines.splitlines()]
+        return [name for name in names if name != f"refs/heads/{self.branch}"]
 
     def unpushed(self) -> int:
         return self.checkout.repo.count("HEAD", f"^{self.tracking}")
 
 
-def how_to_confirm(place: Place) -> str:
-    return f"run `mdmem init --yes {shlex.quote(str(place.root))}` to sync with it"
+def how_to_confirm(location: VaultLocation) -> str:
+    return f"run `mdmem init --yes {shlex.quote(str(location.root))}` to sync with it"
 
 
 def remote_of(checkout: Checkout, env: Mapping[str, str] | None = None) -> Remote | None:
-    """None for a vault with no remote. One that is there but may not be used is an error."""
+    """Return None for a vault with no remote. One that may not be used is an error."""
     if checkout.settings.sync_mode != "git" or not checkout.has_git:
         return None
     config, branch = checkout.repo.config, checkout.repo.branch
-    url = config.get(f"remote.{NAME}.url")
+    url = config.get(f"remote.{REMOTE}.url")
     if url is None:
         return None
-    if url != checkout.place.enrolment.get("remote"):
+    if url != checkout.location.init_record.get("remote"):
         message = f"the remote {without_credentials(url)} is not confirmed, so nothing is pushed"
-        raise MdmemError("unconfirmed", message, how_to_confirm(checkout.place))
-    upstream = config.get(f"branch.{branch}.merge")
-    if not upstream or config.get(f"branch.{branch}.remote") != NAME:
-        message = f"the branch {branch} follows no branch of {NAME}, so it is not pushed"
-        raise MdmemError("no_upstream", message, "switch back, or push it with `git push -u`")
-    return Remote(checkout, url, upstream.removeprefix("refs/heads/"), env or {})
+        raise MdmemError("unconfirmed", message, how_to_confirm(checkout.location))
+    if not checkout.upstream:
+        message = f"the branch {branch} follows no branch of {REMOTE}, so it is not pushed"
+        hint = f"switch back and run `git merge {branch}`, or push it with `git push -u`"
+        raise MdmemError("no_upstream", message, hint)
+    return Remote(checkout, url, checkout.upstream, env or {})

@@ -2,16 +2,18 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from mdmem.base.patterns import fold
+from mdmem.files.patterns import fold
+from mdmem.merge.files import Merged, merge_file
+from mdmem.merge.kinds import DELETE_EDIT, TWO_FILES, TWO_PLACES
+from mdmem.notes.copies import copy_name
 from mdmem.notes.document import parse_note
-from mdmem.notes.names import copy_name, is_note
+from mdmem.notes.names import is_note, is_safe
 from mdmem.sync.content import read_blobs, store_blob
-from mdmem.sync.file_merge import merge_file
-from mdmem.sync.messages import DELETE_EDIT, TWO_FILES, Mark
-from mdmem.sync.policy import is_safe
+from mdmem.sync.messages import Mark
 from mdmem.sync.repo import Blob, Repo
 
 
@@ -21,7 +23,7 @@ class Version(NamedTuple):
 
 
 class Clash(NamedTuple):
-    """Something kept twice. A side is None where it deleted the file."""
+    """A clash is something that a merge kept twice. A side is None where it deleted the file."""
 
     mark: Mark
     base: Version | None
@@ -37,8 +39,19 @@ class TreeMerge:
     """The paths that both sides changed."""
 
 
+class Settled(NamedTuple):
+    """What a merge needs to know of the conflicts that its sides have settled."""
+
+    paths: tuple[set[str], set[str]] = (set(), set())
+    """The files that each side settled by a command, which may have left them unchanged."""
+    disputed: Container[str] = ()
+    """Those that both settled, differently."""
+    reopened_base: Callable[[str, bytes, bytes, bytes], bytes | None] = lambda *versions: None
+    """Given a path, its base and its sides, the base as it was before its conflicts."""
+
+
 def common_base(repo: Repo, a: str, b: str, bases: list[str] | None = None) -> str | None:
-    """Several merge bases are merged into one: picking any one would undo deletions."""
+    """Return one base for two commits. Several are merged, as picking one undoes deletions."""
     bases = repo.merge_bases(a, b) if bases is None else bases
     base = next(iter(bases), None)
     for other in bases[1:]:
@@ -51,7 +64,7 @@ def common_base(repo: Repo, a: str, b: str, bases: list[str] | None = None) -> s
 class _Side:
     """What one side did: the fate of each file of the base that it changed, and its new files."""
 
-    def __init__(self, repo: Repo, base: str | None, commit: str | None) -> None:
+    def __init__(self, repo: Repo, base: str | None, commit: str | None, settled: set[str]) -> None:
         self.before: dict[str, Version] = {}
         self.fate: dict[str, Version | None] = {}
         self.added: dict[str, Version] = {}
@@ -61,14 +74,27 @@ class _Side:
                 self.fate[source] = new and Version(path, new)
             elif new:
                 self.added[path] = Version(path, new)
+        # Choosing to keep a file counts as a change to it.
+        for path, blob in repo.blobs(base, settled - self.before.keys()).items():
+            self.before[path] = self.fate[path] = Version(path, blob)
 
     @property
     def versions(self) -> dict[str, Blob]:
         return dict([*filter(None, self.fate.values()), *self.added.values()])
 
 
-def merge_trees(repo: Repo, base: str | None, a: str, b: str | None) -> TreeMerge:
-    return _Merger(repo, _Side(repo, base, a), _Side(repo, base, b)).run()
+def merge_trees(
+    repo: Repo,
+    base: str | None,
+    a: str,
+    b: str | None,
+    is_hidden: Callable[[str], bool] = lambda path: False,
+    settled: Settled | None = None,
+) -> TreeMerge:
+    """Merge `b` into `a`. Of two places that a note was moved to, one that `is_hidden` wins."""
+    settled = settled or Settled()
+    sides = (_Side(repo, base, a, settled.paths[0]), _Side(repo, base, b, settled.paths[1]))
+    return _Merger(repo, sides, is_hidden, settled).run()
 
 
 class _Claim(NamedTuple):
@@ -77,8 +103,17 @@ class _Claim(NamedTuple):
 
 
 class _Merger:
-    def __init__(self, repo: Repo, a: _Side, b: _Side) -> None:
-        self.repo, self.sides = repo, (a, b)
+    def __init__(
+        self,
+        repo: Repo,
+        sides: tuple[_Side, _Side],
+        is_hidden: Callable[[str], bool],
+        settled: Settled,
+    ) -> None:
+        self.repo = repo
+        self.sides = sides
+        self.is_hidden = is_hidden
+        self.settled = settled
         self.result = TreeMerge()
         self.claims: dict[str, list[_Claim]] = defaultdict(list)
         self.tree: dict[str, Blob] = {}
@@ -134,7 +169,13 @@ class _Merger:
 
     def _changed_by_both(self, base: Version, a: Version | None, b: Version | None) -> None:
         if a and b:
-            path = min({a.path, b.path} - {base.path}, default=base.path)
+            moved_to = {a.path, b.path}
+            if base.path not in self.settled.disputed:
+                moved_to -= {base.path}
+            hidden = set(filter(self.is_hidden, moved_to))
+            path = min(hidden or moved_to, default=base.path)
+            if hidden and hidden != moved_to:
+                self.result.clashes.append(Clash(Mark(TWO_PLACES, path), base, (a, b)))
             merged = Version(path, self._merge(path, base, (a, b)))
             self.claims[path].append(_Claim(merged, 0))
         elif survivor := a or b:
@@ -147,12 +188,12 @@ class _Merger:
         if a == b:
             return a
         self.result.merged.append(path)
-        if base and base.blob in (a, b):
+        if base and base.blob in (a, b) and base.path not in self.settled.disputed:
             return b if base.blob == a else a
         if a.is_file and b.is_file and is_safe(path):
             old = base if base and base.blob.is_file else None
-            one, other, *before = self._read(*sides, *filter(None, [old]))
-            if merged := merge_file(path, next(iter(before), None), one, other):
+            old, merged = self._merge_contents(path, old, sides)
+            if merged:
                 if merged.clash:
                     self.result.clashes.append(Clash(Mark(merged.clash, path), old, sides))
                 mode = b.mode if old and a.mode == old.blob.mode else a.mode
@@ -162,6 +203,24 @@ class _Merger:
         keeps, copied = sorted((a, b))
         self._copy(path, path, copied, base, sides)
         return keeps
+
+    def _merge_contents(
+        self, path: str, base: Version | None, sides: tuple[Version, Version]
+    ) -> tuple[Version | None, Merged | None]:
+        """Return the base that the two files were merged against, and the result."""
+        one, other, *old = self._read(*sides, *filter(None, [base]))
+        if base is None:
+            return None, merge_file(path, None, one, other)
+        disputed = base.path in self.settled.disputed
+        reopened = self.settled.reopened_base(base.path, old[0], one, other)
+        if reopened is not None:
+            merged = merge_file(path, reopened, one, other)
+            if disputed or (merged and merged.clash):
+                blob = store_blob(self.repo, base.path, reopened, base.blob.mode)
+                return Version(base.path, blob), merged
+        if disputed:
+            return None, merge_file(path, None, one, other)
+        return base, merge_file(path, old[0], one, other)
 
     def _copy(
         self,

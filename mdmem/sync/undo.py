@@ -2,24 +2,30 @@
 
 from collections.abc import Iterator
 
-from mdmem.base.errors import MdmemError, invalid
+from mdmem.errors import MdmemError, invalid
 from mdmem.sync import messages
 from mdmem.sync.apply import check_out
 from mdmem.sync.checkout import Checkout
+from mdmem.sync.devices import earlier_names
 from mdmem.sync.history import Commit, log
-from mdmem.sync.integrate import rescue_strays
+from mdmem.sync.integrate import merge_concurrent_edits
 from mdmem.sync.local_changes import commit_local_changes
-from mdmem.sync.repo import Change, Repo
+from mdmem.sync.repo import BlobChange, Repo
 from mdmem.sync.tree_merge import merge_trees
 
-_PASSED_OVER = ("merge", "capture", "summarise", "usage", "undo", "config", "dismiss", "found")
+# Nobody asked for these, or they are no change to a note.
+_PASSED_OVER = (
+    *("merge", "capture", "summarise", "usage", "found", "hold"),
+    *("undo", "config", "dismiss"),
+)
 LOOK_BACK = 2000
 
 
 def latest_operation(checkout: Checkout) -> Commit:
-    """This device's newest operation that has not been undone."""
-    own = f"--grep=^{messages.DEVICE}: {checkout.repo.device}$"
-    undone, outside = set(), checkout.recall("outside-git")
+    """Return this machine's newest operation that has not been undone."""
+    earlier = earlier_names(checkout)
+    own = f"--grep=^{messages.DEVICE}: ({'|'.join([checkout.repo.device, *earlier])})$"
+    undone, outside = set(), checkout.load_state("outside-git")
     recent = log(
         checkout.repo,
         "-E",
@@ -30,26 +36,37 @@ def latest_operation(checkout: Checkout) -> Commit:
         diffs=False,
     )
     for commit in recent:
-        op = commit.trailer(messages.OP)
+        op = commit.op
         if commit.id in undone:
             continue
         undone.add(commit.trailer(messages.UNDOES))
-        if commit.trailer(messages.DEVICE) != checkout.repo.device or op in _PASSED_OVER:
+        if op in _PASSED_OVER or not _was_made_here(checkout.repo, commit, earlier):
             continue
         if outside and commit.id in checkout.repo.merge_bases(
             outside["after"] or commit.id, commit.id
         ):
             message = f"the latest change ({outside['title']}) is not in git to be undone"
             raise MdmemError("not_found", message, "see `mdmem trash`, or name a commit to undo")
-        if op == "init":
+        if op in ("init", "purge"):
             break
         return commit
     hint = "name a commit from `mdmem history` to undo one made elsewhere"
     raise MdmemError("not_found", "this machine has made no change that can be undone", hint)
 
 
+def settings_changed_since(checkout: Checkout, target: Commit) -> bool:
+    later = log(checkout.repo, f"--grep=^{messages.OP}: config$", f"{target.id}..HEAD", diffs=False)
+    return any(commit.trailer(messages.DEVICE) == checkout.repo.device for commit in later)
+
+
+def _was_made_here(repo: Repo, commit: Commit, earlier_names: dict[str, str]) -> bool:
+    device = commit.trailer(messages.DEVICE)
+    until = repo.resolve(earlier_names[device]) if device in earlier_names else None
+    return device == repo.device or bool(until and repo.is_ancestor(commit.id, until))
+
+
 def _reopened(repo: Repo, target: Commit) -> Iterator[messages.Mark]:
-    """The conflicts that `target` settled, as they were first listed."""
+    """Yield the conflicts that `target` settled, as they were first listed."""
     for settled in target.marks(messages.RESOLVED):
         if rev := repo.resolve(settled.word):
             (listing,) = log(repo, "-1", rev, diffs=False)
@@ -58,8 +75,8 @@ def _reopened(repo: Repo, target: Commit) -> Iterator[messages.Mark]:
             )
 
 
-def undo(checkout: Checkout, target: Commit) -> tuple[list[Change], list[messages.Mark]]:
-    """Under the write lock. Returns what changed, and what had to be kept twice."""
+def undo(checkout: Checkout, target: Commit) -> tuple[list[BlobChange], list[messages.Mark]]:
+    """Under the write lock, reverse `target`. Return what changed, and what was kept twice."""
     repo = checkout.repo
     if len(target.parents) != 1 or target.trailer(messages.OP) == "init":
         what = "a merge" if len(target.parents) > 1 else "where the vault began"
@@ -80,4 +97,4 @@ def undo(checkout: Checkout, target: Commit) -> tuple[list[Change], list[message
         [head], merge.edits, checkout.message("undo", f"Undo: {target.subject}", *trailers)
     )
     changes = check_out(checkout, head, commit)
-    return changes, marks + rescue_strays(checkout)
+    return changes, marks + merge_concurrent_edits(checkout)

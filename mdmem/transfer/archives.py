@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from mdmem.base.errors import MdmemError, invalid, over_limit
-from mdmem.base.settings import MB
+from mdmem.config.settings import MB
+from mdmem.errors import MdmemError, invalid, over_limit
 
 MAGIC = b"PK"
 MOST_ENTRIES = 1_000_000
@@ -18,6 +18,7 @@ MOST_RATIO, ANY_RATIO_UP_TO = 250, 64 * MB
 
 @contextmanager
 def damage() -> Iterator[None]:
+    """Turn the errors of a damaged ZIP into an `MdmemError`."""
     try:
         yield
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
@@ -28,7 +29,8 @@ def open_zip(file: Path | IO[bytes], setting: str, most: int) -> zipfile.ZipFile
     with damage():
         archive = zipfile.ZipFile(file)
     members = archive.infolist()
-    size, packed = (sum(getattr(m, key) for m in members) for key in ("file_size", "compress_size"))
+    size = sum(member.file_size for member in members)
+    packed = sum(member.compress_size for member in members)
     fault = None
     if any(member.flag_bits & 1 for member in members):
         fault = invalid("it is encrypted", "unpack it with its password first")

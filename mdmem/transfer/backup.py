@@ -8,30 +8,21 @@ import time
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
-from mdmem.base.errors import MdmemError, invalid
-from mdmem.base.place import Place
-from mdmem.base.settings import FORMAT, load_settings
-from mdmem.memory.context import Context
-from mdmem.notes.names import displayable, is_note
-from mdmem.sync.checkout import Checkout
-from mdmem.sync.enrol import InitReport
-from mdmem.sync.local_changes import commit_local_changes
-from mdmem.sync.policy import is_safe
+from mdmem.access.owner import bundled_history
+from mdmem.access.view import VaultView
+from mdmem.config.location import VaultLocation
+from mdmem.config.settings import FORMAT, load_settings
+from mdmem.errors import MdmemError, invalid
+from mdmem.notes.names import displayable, is_note, is_safe
+from mdmem.results.sync import InitReport
+from mdmem.results.transfer import Backup
 from mdmem.transfer import archives
 
-MANIFEST, BUNDLE, FILES = "mdmem-backup.json", "history.bundle", "vault/"
-
-
-@dataclass(frozen=True)
-class Backup:
-    file: str
-    notes: int
-    files: int
-    history: bool
-    warnings: tuple[str, ...]
+MANIFEST = "mdmem-backup.json"
+BUNDLE = "history.bundle"
+FILES = "vault/"
 
 
 def _files(root: Path) -> Iterator[tuple[Path, str]]:
@@ -44,31 +35,32 @@ def _files(root: Path) -> Iterator[tuple[Path, str]]:
             n for n in folders if is_safe(Path(folder, n).relative_to(root).as_posix())
         )
         for file in (Path(folder, name) for name in sorted(names + links)):
-            if is_safe(name := file.relative_to(root).as_posix()):
+            name = file.relative_to(root).as_posix()
+            if is_safe(name):
                 yield file, name
 
 
-def backup(context: Context, name: str | None) -> Backup:
-    """It replaces no file but an earlier backup, and is never left half written."""
-    root, default = context.place.root, f"mdmem-backup-{time.strftime('%Y-%m-%d-%H%M%S')}.zip"
-    target = Path(context.caller.cwd or ".", os.path.expanduser(name or "")).resolve()
-    target = target / default if target.is_dir() else target
+def backup(view: VaultView, name: str | None) -> Backup:
+    """Write a backup. It replaces no file but an earlier one, and is never half written."""
+    root = view.location.root
+    default = f"mdmem-backup-{time.strftime('%Y-%m-%d-%H%M%S')}.zip"
+    target = Path(view.caller.cwd or ".", os.path.expanduser(name or "")).resolve()
+    if target.is_dir():
+        target /= default
     if not root.is_dir():
         raise MdmemError("no_vault", f"there is no vault at {root}", "name one with --vault")
     if target.is_relative_to(root):
         raise invalid(f"{target} is inside the vault", "name a file elsewhere")
     if target.exists() and not _is_backup(target):
         raise invalid(f"{target} is there already, and is no backup", "name another file")
-    checkout, warnings, kept = Checkout(context.place, context.settings), [], []
+    warnings = []
+    kept = []
     with (
         tempfile.TemporaryDirectory(dir=target.parent, prefix=".mdmem-") as scratch,
-        checkout.write_lock(),
+        bundled_history(view, Path(scratch, BUNDLE)) as history,
     ):
-        bundle, partial = Path(scratch, BUNDLE), Path(scratch, "backup")
-        if not checkout.pause():
-            commit_local_changes(checkout)
-        if history := bool(checkout.has_git and checkout.repo.head()):
-            checkout.git.run("bundle", "create", "--quiet", str(bundle), "HEAD", timeout=3600)
+        bundle = Path(scratch, BUNDLE)
+        partial = Path(scratch, "backup")
         with zipfile.ZipFile(
             partial, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False
         ) as archive:
@@ -97,9 +89,12 @@ def _is_backup(file: Path) -> bool:
     return False
 
 
-def restore(place: Place, file: Path, init: Callable[[Path | None], InitReport]) -> InitReport:
-    """`init` is given the history. A backup that is damaged or leads outside leaves nothing."""
-    root, limit = place.root, load_settings(place.home).limits_archive
+def restore(
+    location: VaultLocation, file: Path, init: Callable[[Path | None], InitReport]
+) -> InitReport:
+    """Unpack a backup, and give `init` its history. One that is damaged leaves nothing."""
+    root = location.root
+    limit = load_settings(location.dirs).limits_archive
     if root.is_dir() and any(root.iterdir()):
         raise invalid(f"{root} is not empty", "restore into a new folder")
     root.parent.mkdir(parents=True, exist_ok=True)
@@ -112,7 +107,8 @@ def restore(place: Place, file: Path, init: Callable[[Path | None], InitReport])
         root.mkdir(exist_ok=True)
         for entry in Path(scratch, FILES).glob("*"):
             shutil.move(entry, root)
-        return init(bundle if (bundle := Path(scratch, BUNDLE)).exists() else None)
+        bundle = Path(scratch, BUNDLE)
+        return init(bundle if bundle.exists() else None)
 
 
 def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from mdmem.base.home import short_hash
 from mdmem.capture.events import ANSWER, PROMPT, Event
 from mdmem.capture.transcripts import Json, Transcript, as_object, as_objects
+from mdmem.files.state import short_hash
 from mdmem.notes.dates import read_date
 from mdmem.notes.prose import fenced
 from mdmem.transfer.incoming import Incoming
@@ -23,7 +23,10 @@ def _conversation(talk: Transcript, key: object, title: object, created: object)
 
 
 def _branch(nodes: dict[Any, Json], leaf: object, parent_key: str) -> list[Json]:
-    """From the root to `leaf`: what the user last saw, without the answers that were redone."""
+    """Return the messages from the root to `leaf`.
+
+    They are what the user last saw, without the answers that were redone.
+    """
     path: dict[object, Json] = {}
     while leaf in nodes and leaf not in path:
         path[leaf] = nodes[leaf]
@@ -43,14 +46,13 @@ def chatgpt(chat: Json) -> Incoming:
     talk = Transcript("chatgpt")
     for node in _branch(nodes, leaf, "parent"):
         message = as_object(node.get("message"))
-        content, role = (
-            as_object(message.get("content")),
-            as_object(message.get("author")).get("role"),
-        )
+        content = as_object(message.get("content"))
+        role = as_object(message.get("author")).get("role")
         hidden = as_object(message.get("metadata")).get("is_visually_hidden_from_conversation")
         if hidden or role not in ("user", "assistant"):
             continue
-        recipient, text = message.get("recipient") or "all", ""
+        recipient = message.get("recipient") or "all"
+        text = ""
         if content.get("content_type") == "code" and recipient in ("all", "python"):
             text = fenced(str(content.get("text") or ""), "python" if recipient == "python" else "")
         elif recipient == "all":
@@ -80,7 +82,8 @@ def _claude_text(message: Json) -> str:
 
 
 def claude(chat: Json) -> Incoming:
-    messages, talk = as_objects(chat["chat_messages"]), Transcript("claude")
+    messages = as_objects(chat["chat_messages"])
+    talk = Transcript("claude")
     if messages and all(each.get("parent_message_uuid") for each in messages[1:]):
         nodes = {each.get("uuid"): each for each in messages}
         leaf = chat.get("current_leaf_message_uuid")
@@ -98,7 +101,7 @@ def claude(chat: Json) -> Incoming:
 
 
 def ai_studio(chat: Json, name: str, modified: float) -> Incoming:
-    """It has no id and no title but its file's name."""
+    """Read an AI Studio chat, which has no id and no title but its file's name."""
     talk = Transcript("ai-studio")
     for chunk in as_objects(as_object(chat["chunkedPrompt"]).get("chunks")):
         if isinstance(text := chunk.get("text"), str) and not chunk.get("isThought"):
@@ -114,7 +117,10 @@ def is_activity(entry: Json) -> bool:
 
 
 def takeout(entries: Iterable[Json]) -> Iterator[Incoming]:
-    """An entry is one exchange. Those with no id are one conversation until a long pause."""
+    """Group the entries of a Google Takeout, each of them one exchange, into conversations.
+
+    Those with no id are one conversation until a long pause.
+    """
     from markdownify import markdownify
 
     chats = [each for each in entries if re.search("Gemini|Bard", str(each.get("header")))]
@@ -123,14 +129,19 @@ def takeout(entries: Iterable[Json]) -> Iterator[Incoming]:
     prefix = re.compile(r"\S+(?: \S+){0,2}?: |\S+\s")
     prefixes = {"Prompted ", *(found[0] for title in answered if (found := prefix.match(title)))}
     talks: dict[str, Transcript] = {}
-    loose, last = "", 0.0
+    loose = ""
+    last = 0.0
     dated = ((when.timestamp(), each) for each in chats if (when := read_date(each.get("time"))))
     for time, entry in sorted(dated, key=lambda pair: pair[0]):
         title = str(entry["title"])
-        if not (lead := min(filter(title.startswith, prefixes), key=len, default="")):
+        lead = min(filter(title.startswith, prefixes), key=len, default="")
+        if not lead:
             continue
-        if not (key := "".join(re.findall(r"/app/(?:c/)?(\w+)$", str(entry.get("titleUrl"))))):
-            loose = key = loose if time - last < TAKEOUT_GAP_SECONDS else str(int(time))
+        key = "".join(re.findall(r"/app/(?:c/)?(\w+)$", str(entry.get("titleUrl"))))
+        if not key:
+            if time - last >= TAKEOUT_GAP_SECONDS:
+                loose = str(int(time))
+            key = loose
             last = time
         talk = talks.setdefault(key, Transcript("gemini-app"))
         html = "".join(

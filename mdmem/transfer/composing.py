@@ -2,45 +2,50 @@
 
 from typing import Any
 
-from mdmem.base.home import short_hash
+from mdmem.access.view import VaultView
 from mdmem.capture import digest
 from mdmem.capture.session_notes import MOST_FILES, dated_name
-from mdmem.memory.agent_rules import as_proposal, is_directive
-from mdmem.memory.context import Context
+from mdmem.files.state import short_hash
 from mdmem.notes import splice
 from mdmem.notes.dates import read_date, timestamp
 from mdmem.notes.document import LONGEST_TITLE, Document, encoded, read_tags, scalars
 from mdmem.notes.names import slug, without_suffix
 from mdmem.notes.prose import headline
 from mdmem.notes.templates import render_note
+from mdmem.privacy.redaction import Redactor
 from mdmem.transfer.incoming import Incoming, id_of
 
-HASH_KEY, TEXT_KEY, LAST_KEY = "source_hash", "text_hash", "last_message"
+HASH_KEY = "source_hash"
+TEXT_KEY = "text_hash"
+LAST_KEY = "last_message"
 _DATED_FOLDERS = ("session", "conversation")
 
 
 def _stamp(value: object) -> str | None:
-    return timestamp(moment) if (moment := read_date(value)) else None
+    moment = read_date(value)
+    return timestamp(moment) if moment else None
 
 
 def text_hash(text: str) -> str:
-    """Tells whether a note's text is still as it came."""
+    """Return a hash that tells whether a note's text is still as it was imported."""
     return "t" + short_hash(" ".join(text.split()).encode(), 8)
 
 
-def composed(context: Context, new: Incoming, source_hash: str) -> tuple[dict[str, Any], str]:
-    """Its header and its text."""
-    redact, given = context.redact, dict(new.keys)
-    title, created, updated = redact(new.title), _stamp(new.created), _stamp(new.updated)
+def composed(
+    view: VaultView, new: Incoming, source_hash: str, redact: Redactor
+) -> tuple[dict[str, Any], str]:
+    """Return the header and the text of the note that `new` becomes."""
+    given = dict(new.keys)
+    title = redact(new.title)
+    created = _stamp(new.created)
+    updated = _stamp(new.updated)
     if new.talk:
-        turns = digest.turns_of(new.talk.cleaned(context.settings))
+        turns = digest.turns_of(new.talk.cleaned(view.settings, redact.removed))
         text = "\n\n".join(digest.rendered(turn, whole=True) for turn in turns)
         if turns:
             title = title.strip() or digest.title_of(turns)
-            created, updated = (
-                created or _stamp(turns[0].time or None),
-                _stamp(new.talk.events[-1].time or None),
-            )
+            created = created or _stamp(turns[0].time or None)
+            updated = _stamp(new.talk.events[-1].time or None)
             given["files"] = digest.edited_in(turns)[:MOST_FILES]
     else:
         text = redact(new.text).replace("\r\n", "\n")
@@ -51,7 +56,7 @@ def composed(context: Context, new: Incoming, source_hash: str) -> tuple[dict[st
         "tags": list(read_tags(redact.within(list(new.tags)))),
         "created": created or timestamp(),
         "updated": updated,
-        "source": redact(new.source),
+        "source": view.redact(new.source),
         HASH_KEY: source_hash,
         TEXT_KEY: text_hash(text),
         LAST_KEY: updated if new.talk else None,
@@ -65,34 +70,36 @@ def composed(context: Context, new: Incoming, source_hash: str) -> tuple[dict[st
     return header | more, text
 
 
-def name_for(context: Context, new: Incoming, header: dict[str, Any]) -> str:
-    """Below the scope's folder."""
+def name_for(view: VaultView, new: Incoming, header: dict[str, Any]) -> str:
+    """Return the note's path below the scope's folder."""
     if new.name:
-        return "/".join(map(slug, without_suffix(context.redact(new.name)).split("/"))) + ".md"
+        return "/".join(map(slug, without_suffix(view.redact(new.name)).split("/"))) + ".md"
     if header["type"] in _DATED_FOLDERS:
         return dated_name(header["type"], header["created"], header["title"], header["id"][1:])
     folder = {"source": "sources", "handoff": "handoffs"}.get(header["type"], "imported")
     return f"{folder}/{slug(header['title'])}.md"
 
 
-def unapproved(context: Context, note: Document) -> Document:
-    """An imported directive waits for approval, even where agents' own are trusted."""
-    return as_proposal(context, note) if is_directive(note) else note
+def unapproved(view: VaultView, note: Document) -> Document:
+    """Mark an imported directive as proposed, even where agents' own are trusted."""
+    if not note.has_type("directive"):
+        return note
+    return view.parse(note.path, encoded(splice.set_key(note, "proposed", True)))
 
 
-def created_note(context: Context, path: str, header: dict[str, Any], text: str) -> Document:
+def created_note(view: VaultView, path: str, header: dict[str, Any], text: str) -> Document:
     return unapproved(
-        context, context.parse(path, encoded(render_note(context.place.root, header, text)))
+        view, view.parse(path, encoded(render_note(view.location.root, header, text)))
     )
 
 
-def updated_note(context: Context, note: Document, header: dict[str, Any], text: str) -> Document:
-    """The text is replaced. In the header, what its owner may have set stays."""
+def updated_note(view: VaultView, note: Document, header: dict[str, Any], text: str) -> Document:
+    """Return the note with its text replaced. What its owner set in the header stays."""
     values = {HASH_KEY: header[HASH_KEY], "updated": header["updated"] or timestamp()}
     carried = (TEXT_KEY, LAST_KEY, "supersedes", "files", "accepted", "private", "pinned")
     values |= {key: header[key] for key in carried if header.get(key)}
     if note.types == ("conversation",) and header["type"] == "session":  # Small talk became work.
         values |= {key: header[key] for key in ("type", "title")}
     for key, value in values.items():
-        note = context.parse(note.path, encoded(splice.set_key(note, key, value)))
-    return unapproved(context, context.parse(note.path, encoded(splice.set_body(note, text))))
+        note = view.parse(note.path, encoded(splice.set_key(note, key, value)))
+    return unapproved(view, view.parse(note.path, encoded(splice.set_body(note, text))))

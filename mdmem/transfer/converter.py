@@ -44,7 +44,8 @@ def convert(path: str, kind: str) -> dict[str, Any]:
 def main() -> None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     warnings.simplefilter("ignore")
-    answers, sys.stdout = sys.stdout, sys.stderr
+    answers = sys.stdout
+    sys.stdout = sys.stderr  # What a library prints must not be taken for an answer.
     for line in sys.stdin:
         try:
             answer = convert(*json.loads(line))

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from mdmem.base.errors import invalid
 from mdmem.capture.events import PROMPT, Event
 from mdmem.capture.transcripts import Json, Transcript, opencode
+from mdmem.errors import invalid
 from mdmem.transfer import memories
 from mdmem.transfer.incoming import Incoming, Origin
 from mdmem.transfer.items import Item, Unknown
@@ -19,7 +19,7 @@ MAGIC = b"SQLite format 3\0"
 
 
 def read_database(item: Item, scratch: Path) -> Iterator[Incoming | Transcript]:
-    """From a copy: SQLite writes beside a file that it only reads."""
+    """Read a copy of the database, since SQLite writes beside a file even when only reading it."""
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         for suffix in ("", "-wal"):
             with (

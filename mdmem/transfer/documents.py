@@ -8,11 +8,12 @@ import sys
 import tempfile
 import threading
 from importlib.util import find_spec
+from math import inf
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, Self
 
-from mdmem.base.errors import MdmemError, invalid, missing_extra
-from mdmem.base.settings import Settings
+from mdmem.config.settings import Settings
+from mdmem.errors import MdmemError, invalid, missing_extra
 from mdmem.notes.document import parse_note
 from mdmem.notes.prose import contained, fenced
 from mdmem.transfer import archives
@@ -25,19 +26,21 @@ _SYNONYMS = {"htm": "html", "xhtml": "html", "tsv": "csv", "xlsm": "xlsx", "mark
 _PROSE = ("", "txt", "text", "md", "mdx", "rst", "org", "adoc")
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 # Naming the likely ones keeps a short file from being read as some rare one.
-_ENCODINGS = "utf_16 cp1252 cp932 gb18030 cp1251 cp949".split()
+_ENCODINGS = "utf_8 utf_16 cp1252 cp932 gb18030 cp1251 cp949".split()
+# charset_normalizer's own limit for how garbled a reading may be and still count as text.
+_BINARY_CHAOS = 0.2
 
 
 class Converted(NamedTuple):
     text: str
     title: str | None = None
     encoding: str | None = None
-    """One that had to be guessed."""
+    """The encoding that the text was read in, if it had to be guessed."""
     private: bool = False
 
 
 def _kind(data: bytes, name: str, limit: int) -> str:
-    """What the content shows counts for more than the name."""
+    """Return a document's format. What the content shows counts for more than the name."""
     suffix = PurePosixPath(name).suffix.lower().lstrip(".")
     suffix = _SYNONYMS.get(suffix, suffix)
     if data.startswith(archives.MAGIC + b"\3"):
@@ -65,20 +68,24 @@ def _kind(data: bytes, name: str, limit: int) -> str:
 
 
 def _decoded(data: bytes) -> tuple[str, str | None]:
-    """Spreadsheets still save CSV in their country's old encoding."""
+    """Return the text of `data`, and the name of its encoding if that had to be guessed.
+
+    Spreadsheets still save CSV in their country's old encoding.
+    """
     from charset_normalizer import from_bytes
 
-    is_utf8 = data.decode(errors="replace").encode() == data
-    best = None if is_utf8 else from_bytes(data, cp_isolation=_ENCODINGS).best()
-    text = data.decode() if is_utf8 else str(best or "\0")
-    if "\0" in text:
-        raise invalid("it is binary, and of no kind that can be read", "give a document or text")
+    # With no threshold, every encoding that fits is listed, the likeliest first. UTF-8 goes before
+    # them all, since the ranking takes short or odd UTF-8 for Chinese or Russian.
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
+    best = min(readings, key=lambda each: each.encoding != "utf_8", default=None)
     guessed = best.encoding if best and not best.encoding.startswith("utf") else None
-    return text.removeprefix("\ufeff"), guessed
+    if best is None or "\0" in str(best) or (guessed and best.chaos >= _BINARY_CHAOS):
+        raise invalid("it is binary, and of no kind that can be read", "give a document or text")
+    return str(best), guessed
 
 
 class Documents:
-    """Keeps one converting process for a whole batch."""
+    """A converter of documents, which keeps one converting process for a whole batch."""
 
     def __init__(self, settings: Settings, scratch: Path) -> None:
         self.settings, self.scratch = settings, scratch
@@ -101,8 +108,9 @@ class Documents:
             text, guessed = _decoded(data)
             made = self._from_text(text, kind, name)._replace(encoding=guessed)
         if not made.text.strip():
-            scan = invalid("it has no text, as in a scan", "run it through OCR first")
-            raise scan if kind == "pdf" else invalid("it has no text")
+            if kind == "pdf":
+                raise invalid("it has no text, as in a scan", "run it through OCR first")
+            raise invalid("it has no text")
         return made
 
     def _from_text(self, text: str, kind: str, name: str) -> Converted:
@@ -122,17 +130,20 @@ class Documents:
     def _in_process_of_its_own(self, data: bytes, kind: str) -> Converted:
         if not find_spec("markitdown"):
             raise missing_extra(f"reading {kind.upper()}", "documents")
-        process = self.process = self.process or subprocess.Popen(
-            [sys.executable, "-P", "-m", "mdmem.transfer.converter"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
+        if self.process is None:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "mdmem.transfer.converter"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+            )
+        process = self.process
         assert process.stdin and process.stdout
         seconds = self.settings.limits_seconds
         timer = threading.Timer(seconds, process.kill)
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
-            (file := Path(folder, "document")).write_bytes(data)
+            file = Path(folder, "document")
+            file.write_bytes(data)
             timer.start()
             try:
                 process.stdin.write(json.dumps([str(file), kind]).encode() + b"\n")

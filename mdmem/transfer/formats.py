@@ -8,8 +8,6 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-from mdmem.base.errors import invalid, over_limit
-from mdmem.base.settings import Settings
 from mdmem.capture.digest import is_trivial, turns_of
 from mdmem.capture.transcripts import (
     Json,
@@ -19,8 +17,10 @@ from mdmem.capture.transcripts import (
     from_records,
     read_lines,
 )
-from mdmem.index.catalog import Problem
+from mdmem.config.settings import Settings
+from mdmem.errors import invalid, over_limit
 from mdmem.notes.names import is_note
+from mdmem.results.listing import Problem
 from mdmem.transfer import chats, databases, exporting, json_stream, memories, notebooks
 from mdmem.transfer.incoming import Incoming, Origin, Verbatim
 from mdmem.transfer.items import Item, Unknown
@@ -32,7 +32,10 @@ ODD_SHAPE = (TypeError, KeyError, AttributeError, ValueError, OverflowError, Rec
 
 
 def read_item(item: Item, settings: Settings, scratch: Path) -> Iterator[Read]:
-    """Raises `Unknown`, or an `MdmemError` that names what is wrong with the file."""
+    """Yield what a file holds.
+
+    Raise `Unknown`, or an `MdmemError` that names what is wrong with the file.
+    """
     try:
         for each in _read(item, settings, scratch):
             yield _session(each, item) if isinstance(each, Transcript) else each
@@ -68,13 +71,10 @@ def _json(item: Item, stream: IO[str], most: int) -> Iterator[Read | Transcript]
         raise Unknown
     elif start := exporting.START.match(head):
         yield from map(exporting.read_entry, json_stream.items(stream, head[start.end() :], most))
-    elif re.search(r"\}[ \t\r]*\n\s*\{", head.partition("\n")[0] + "\n{") or item.name.endswith(
-        ".jsonl"
-    ):
-        lines = chain(
-            (head + stream.readline(most)).split("\n"), iter(lambda: stream.readline(most), "")
-        )
-        records = read_lines(lines)
+    elif _ends_an_object(head.partition("\n")[0]) or item.name.endswith(".jsonl"):
+        first_lines = (head + stream.readline(most)).split("\n")
+        other_lines = iter(lambda: stream.readline(most), "")
+        records = read_lines(chain(first_lines, other_lines))
         yield from _object(item, next(records), records)
     elif item.size > most:
         raise over_limit("it", "limits.document", most)
@@ -88,16 +88,22 @@ def _json(item: Item, stream: IO[str], most: int) -> Iterator[Read | Transcript]
         yield from _object(item, whole, iter(()))
 
 
+def _ends_an_object(line: str) -> bool:
+    return line.rstrip(" \t\r").endswith("}")
+
+
 def _chat(entry: Json) -> Incoming | None:
-    reader = (
-        chats.chatgpt if "mapping" in entry else chats.claude if "chat_messages" in entry else None
-    )
-    return reader and reader(entry)
+    if "mapping" in entry:
+        return chats.chatgpt(entry)
+    if "chat_messages" in entry:
+        return chats.claude(entry)
+    return None
 
 
 def _entries(item: Item, entries: Iterable[Any]) -> Iterator[Read]:
     activity: list[Json] = []
-    odd, known = [], False
+    odd = []
+    known = False
     for number, entry in enumerate(map(as_object, entries), 1):
         chat = None
         with suppress(*ODD_SHAPE):
@@ -113,11 +119,13 @@ def _entries(item: Item, entries: Iterable[Any]) -> Iterator[Read]:
             odd.append(Problem(item.name, f"entry {number:,} is no conversation that can be read"))
     if odd and not (known or activity):
         raise Unknown
-    yield from chain(chats.takeout(activity) if activity else (), odd)
+    if activity:
+        yield from chats.takeout(activity)
+    yield from odd
 
 
 def _object(item: Item, first: Json, more: Iterator[Json]) -> Iterator[Read | Transcript]:
-    """A file's one object, or the first of those on its lines."""
+    """Read a file by its one object, or by the first of those on its lines."""
     if "mapping" in first or "chat_messages" in first:
         yield from _entries(item, chain([first], more))
     elif "chunkedPrompt" in first:
@@ -140,7 +148,10 @@ def _object(item: Item, first: Json, more: Iterator[Json]) -> Iterator[Read | Tr
 
 
 def _session(talk: Transcript, item: Item) -> Incoming:
-    """Small talk and subagents are kept as conversations, which no briefing lists."""
+    """Turn a transcript into a session note.
+
+    Small talk and subagents are kept as conversations, which no briefing lists.
+    """
     if not talk.cwd:
         with suppress(OSError), item.beside("../.project_root") as marker:
             talk.cwd = marker.read(4096).decode(errors="replace").strip()

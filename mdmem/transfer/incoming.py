@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from mdmem.base.home import short_hash
 from mdmem.capture.transcripts import Transcript
+from mdmem.files.state import short_hash
 
 
 class Origin(NamedTuple):
-    """What a source knows of the project that something belongs to."""
+    """The facts that a source has about the project that something belongs to."""
 
     folder: str | None = None
     remote: str | None = None
@@ -18,25 +18,27 @@ class Origin(NamedTuple):
 
 @dataclass
 class Incoming:
+    """A note that is about to be imported."""
+
     source: str
-    """The same on every run, such as `chatgpt:<id>`."""
+    """A key that is the same on every run, such as `chatgpt:<id>`."""
     title: str
     type: str
     text: str = ""
     talk: Transcript | None = None
-    """In place of `text`."""
+    """The transcript, for a note that has one in place of `text`."""
     created: object = None
     updated: object = None
     tags: Sequence[str] = ()
     keys: Mapping[str, Any] = field(default_factory=dict)
     origin: Origin | None = None
-    """None for what belongs to no project."""
+    """Its project, or None if it belongs to none."""
     supersedes: Sequence[str] = ()
-    """By their `source`."""
+    """The `source` of each note that it replaces."""
     name: str | None = None
     """Its path below the scope's folder, where links depend on that."""
     hash: str | None = None
-    """Of the document, where there is one."""
+    """The hash of the document, where there is one."""
 
 
 class Verbatim(NamedTuple):
@@ -47,5 +49,5 @@ class Verbatim(NamedTuple):
 
 
 def id_of(source: str) -> str:
-    """The same on every machine, so that two imports of one thing merge."""
+    """Derive a note's id from its source, alike on every machine, so that two imports merge."""
     return "x" + short_hash(source.encode(errors="replace"), 11)

@@ -8,23 +8,24 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from mdmem.base.errors import MdmemError, invalid, over_limit, storage_errors
-from mdmem.base.git import without_credentials
-from mdmem.base.workplace import Workplace
+from mdmem.access.view import VaultView
+from mdmem.errors import MdmemError, invalid, over_limit, storage_errors
+from mdmem.git.runner import without_credentials
 from mdmem.index.scan import is_ignored
-from mdmem.memory.context import Context
-from mdmem.memory.indexing import Progress
-from mdmem.memory.placing import placement
 from mdmem.notes.names import displayable, is_note
+from mdmem.ops.placement import placement
+from mdmem.privacy.key_files import is_key_file
+from mdmem.projects.workspace import Workspace
+from mdmem.results.index import Progress
+from mdmem.results.transfer import Transfer
 from mdmem.transfer.documents import Documents
-from mdmem.transfer.fetching import fetch, is_url
+from mdmem.transfer.download import fetch, is_url
+from mdmem.transfer.file_access import readable
 from mdmem.transfer.filing import Filing
 from mdmem.transfer.incoming import Incoming
 from mdmem.transfer.intake import Intake, intake
-from mdmem.transfer.plan import Transfer
-from mdmem.transfer.reach import is_secret_file, readable
 
-# Passed over in a folder without a word.
+# In a folder, these are skipped silently.
 _NOT_DOCUMENTS = re.compile(
     r"(?i)^[.~]|^(node_modules|__pycache__|venv)$|[.-]lock(\.\w+)?$"
     r"|\.(png|jpe?g|gif|webp|ico|svg|heic|mp[34]|mov|wav|woff2?|ttf|pyc|so|dll|exe|o|class|jar)$"
@@ -48,29 +49,27 @@ class _Document:
     load: Callable[[], tuple[bytes, str]]
 
 
-def _source_of(context: Context, file: Path) -> str:
-    """A file of a repository is the same one in every clone."""
-    work = Workplace(context.place, os.fspath(file.parent))
-    remote = work.repository.remote if work.repository else None
-    named = (
-        f"{remote}/{file.relative_to(work.root).as_posix()}" if remote and work.root else str(file)
-    )
-    return displayable(named)
+def _source_of(view: VaultView, file: Path) -> str:
+    """Return a file's source. A file of a repository has the same one in every clone."""
+    workspace = Workspace(view.location, os.fspath(file.parent))
+    remote = workspace.repository.remote if workspace.repository else None
+    if remote and workspace.root:
+        return displayable(f"{remote}/{file.relative_to(workspace.root).as_posix()}")
+    return displayable(str(file))
 
 
-def _load(context: Context, file: Path) -> tuple[bytes, str]:
-    if (
-        file := readable(context, os.fspath(file))
-    ).stat().st_size > context.settings.limits_document:
-        raise over_limit("it", "limits.document", context.settings.limits_document)
+def _load(view: VaultView, file: Path) -> tuple[bytes, str]:
+    file = readable(view, os.fspath(file))
+    if file.stat().st_size > view.settings.limits_document:
+        raise over_limit("it", "limits.document", view.settings.limits_document)
     return file.read_bytes(), displayable(file.name)
 
 
-def _in_folder(context: Context, top: Path) -> Iterator[Path]:
+def _in_folder(view: VaultView, top: Path) -> Iterator[Path]:
     def wanted(path: Path, inside: str = "") -> bool:
         name = path.relative_to(top).as_posix()
-        skipped = _NOT_DOCUMENTS.search(path.name) or path.is_symlink() or is_secret_file(name)
-        return not (skipped or path == context.place.root or is_ignored(top, name + inside))
+        skipped = _NOT_DOCUMENTS.search(path.name) or path.is_symlink() or is_key_file(name)
+        return not (skipped or path == view.location.root or is_ignored(top, name + inside))
 
     for folder, folders, names in os.walk(top):
         folders[:] = sorted(name for name in folders if wanted(Path(folder, name), "/-"))
@@ -80,38 +79,38 @@ def _in_folder(context: Context, top: Path) -> Iterator[Path]:
         )
 
 
-def _documents(context: Context, given: str | bytes, options: Options) -> Iterator[_Document]:
+def _documents(view: VaultView, given: str | bytes, options: Options) -> Iterator[_Document]:
     if isinstance(given, bytes):
-        if len(given) > context.settings.limits_document:
-            raise over_limit("the input", "limits.document", context.settings.limits_document)
+        if len(given) > view.settings.limits_document:
+            raise over_limit("the input", "limits.document", view.settings.limits_document)
         key = options.name or options.title or hashlib.sha256(given).hexdigest()[:12]
         yield _Document("the input", f"input:{key}", lambda: (given, options.name or ""))
     elif is_url(given):
         source = without_credentials(given.partition("#")[0])
         yield _Document(
-            context.redact(source),
+            view.redact(source),
             source,
-            partial(fetch, given, context.settings, public_only=bool(context.agent)),
+            partial(fetch, given, view.settings, public_only=bool(view.agent)),
         )
     else:
-        path = readable(context, given)
-        if path.is_relative_to(context.place.root) and (path.is_dir() or is_note(path.name)):
+        path = readable(view, given)
+        if path.is_relative_to(view.location.root) and (path.is_dir() or is_note(path.name)):
             raise invalid(f"{given} is in the vault already", "name a document")
-        for file in _in_folder(context, path) if path.is_dir() else [path]:
+        for file in _in_folder(view, path) if path.is_dir() else [path]:
             label = displayable(file.relative_to(path).as_posix() if path.is_dir() else given)
-            yield _Document(label, _source_of(context, file), partial(_load, context, file))
+            yield _Document(label, _source_of(view, file), partial(_load, view, file))
 
 
 def ingest(
-    context: Context, sources: Sequence[str | bytes], options: Options, progress: Progress | None
+    view: VaultView, sources: Sequence[str | bytes], options: Options, progress: Progress | None
 ) -> Transfer:
-    found = [each for given in sources for each in _documents(context, given, options)]
+    found = [each for given in sources for each in _documents(view, given, options)]
     if options.title and len(found) > 1:
         raise invalid("a title is for one document", "leave it out")
-    filing = Filing(context, placement(context, options.scope))
+    filing = Filing(view, placement(view, options.scope))
     with (
-        intake(context, filing, dry_run=options.dry_run) as taking,
-        Documents(context.settings, taking.scratch) as documents,
+        intake(view, filing, dry_run=options.dry_run) as taking,
+        Documents(view.settings, taking.scratch) as documents,
     ):
         for number, each in enumerate(found, 1):
             try:
@@ -122,18 +121,18 @@ def ingest(
             if progress:
                 progress("ingest", number, len(found))
         if taking.steps:
-            what = (
-                found[0].label.rpartition("/")[2]
-                if len(found) == 1
-                else f"{len(found):,} documents"
-            )
-            return taking.finish("ingest", context.redact(what), dry_run=options.dry_run)
+            if len(found) == 1:
+                what = found[0].label.rpartition("/")[2]
+            else:
+                what = f"{len(found):,} documents"
+            return taking.finish("ingest", view.redact(what), dry_run=options.dry_run)
     raise taking.failure("there is no document there")
 
 
 def _take(taking: Intake, documents: Documents, document: _Document, options: Options) -> None:
     data, name = document.load()
-    if taking.is_current(document.source, digest := hashlib.sha256(data).hexdigest()):
+    digest = hashlib.sha256(data).hexdigest()
+    if taking.is_current(document.source, digest):
         if options.tags or options.title:
             taking.report.warnings.append(f"{document.label} is unchanged, so its note is too")
         return

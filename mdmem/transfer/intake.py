@@ -11,68 +11,72 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from mdmem.base.errors import MdmemError, invalid
-from mdmem.base.home import private_folder
-from mdmem.base.locks import locked
-from mdmem.base.patterns import fold
-from mdmem.base.place import Place
-from mdmem.base.redaction import REDACTED
-from mdmem.index.catalog import Problem
-from mdmem.index.store import Store
-from mdmem.memory.agent_rules import vetted
-from mdmem.memory.context import Context
+from mdmem.access.change import Change
+from mdmem.access.snapshot import Snapshot
+from mdmem.access.view import VaultView
+from mdmem.config.location import VaultLocation
+from mdmem.errors import MdmemError, forbidden, invalid
+from mdmem.files.locks import locked
+from mdmem.files.patterns import fold
+from mdmem.files.state import private_folder
+from mdmem.git.objects import blob_id
+from mdmem.notes.copies import copy_name
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document, parse_note
-from mdmem.notes.names import (
-    as_on_disk,
-    copy_name,
-    inside,
-    is_note,
-    numbered,
-    through_link,
-)
-from mdmem.notes.write import blob_id, read_if_there
-from mdmem.sync.policy import is_safe
+from mdmem.notes.names import as_on_disk, inside, is_note, is_safe, numbered, through_link
+from mdmem.privacy.redaction import REDACTED
+from mdmem.results.listing import Problem
+from mdmem.results.transfer import Transfer
 from mdmem.transfer import composing
 from mdmem.transfer.filing import Filing
 from mdmem.transfer.incoming import Incoming, Verbatim, id_of
-from mdmem.transfer.plan import Step, Transfer, apply, summarise
+from mdmem.transfer.plan import Step, apply, summarise
+from mdmem.transfer.reimport import with_edits
 
 SAVED_EVERY = 200
 
 
 class Intake:
-    def __init__(self, context: Context, filing: Filing, stage: sqlite3.Connection) -> None:
-        self.context, self.filing, self.stage = context, filing, stage
+    def __init__(self, view: VaultView, filing: Filing, stage: sqlite3.Connection) -> None:
+        self.view = view
+        self.filing = filing
+        self.stage = stage
         self.steps: dict[str, Step] = {}
         self._displaced: dict[str, Step | None] = {}
         self.hashes: dict[str, str] = {}
-        self.scratch = scratch_folder(context.place)
+        self.scratch = scratch_folder(view.location)
         self.first_error: MdmemError | None = None
         self.report = Transfer()
         self.verbatim = False
         """Whether an export comes in as it is."""
-        self.sources, self.captured, self.taken = context.read(self._survey)
+        self.unwanted: set[str] = set()
+        """The ids of the notes that are not to come in again."""
+        self.left_out: set[str] = set()
+        self.sources, self.captured, self.taken = view.read(self._survey)
 
-    def _survey(self, store: Store) -> tuple[dict[str, list[str]], dict[str, str], set[str]]:
-        hidden, paths = self.context.hidden(store), store.paths()
+    def _survey(self, notes: Snapshot) -> tuple[dict[str, list[str]], dict[str, str], set[str]]:
+        """Return the paths of each source's notes, each captured session's, and all in use."""
+        paths = notes.paths()
+        sourced = {key: source for source, key in notes.facets("=source")}
         sources: dict[str, list[str]] = {}
-        sourced = dict(store.catalog.rows("SELECT note, value FROM facets WHERE kind = '=source'"))
-        for key in sourced.keys() - hidden:
-            sources.setdefault(sourced[key], []).append(paths[key])
-        live = store.catalog.having("type", "session") - sourced.keys() - hidden
-        captured = {name: paths[key] for key in live if (name := store.marks_of(key).session)}
+        for key, source in sourced.items():
+            sources.setdefault(source, []).append(paths[key])
+        live = notes.of_type("session") - sourced.keys()
+        captured = {name: paths[key] for key in live if (name := notes.metadata_of(key).session)}
         return sources, captured, set(map(fold, paths.values()))
 
     @contextmanager
     def whole(self) -> Iterator[None]:
-        """Nothing is kept of a file that turns out to be damaged."""
+        """Keep nothing of a file that turns out to be damaged."""
         self._displaced = {}
         try:
             yield
         except BaseException:
             for key, step in self._displaced.items():
-                self.steps.update({key: step}) if step else self.steps.pop(key)
+                if step:
+                    self.steps[key] = step
+                else:
+                    del self.steps[key]
             raise
 
     def _plan(self, key: str, step: Step) -> None:
@@ -89,17 +93,14 @@ class Intake:
         return row
 
     def existing(self, source: str) -> Document | None:
-        spelled = self.context.redact(source)
-        notes = map(self.context.load, sorted(self.sources.get(fold(spelled), ()), key=len))
-        return next(
-            (
-                note
-                for note in notes
-                if note.get("source") == spelled
-                and (REDACTED not in spelled or note.id == id_of(source))
-            ),
-            None,
-        )
+        spelled = self.view.redact(source)
+        for path in sorted(self.sources.get(fold(spelled), ()), key=len):
+            note = self.view.load(path)
+            if note.get("source") != spelled:
+                continue
+            if REDACTED not in spelled or note.id == id_of(source):
+                return note
+        return None
 
     def is_current(self, source: str, source_hash: str) -> bool:
         note = self.existing(source)
@@ -115,7 +116,11 @@ class Intake:
         rank = new.talk.events[-1].time if new.talk else 0.0
         content = ascii((new.title, said, *map(new.keys.get, ("accepted", "pinned", "private"))))
         source_hash = new.hash or hashlib.sha256(content.encode()).hexdigest()
-        earlier, before = self.steps.get(new.source), self.existing(new.source)
+        earlier = self.steps.get(new.source)
+        before = self.existing(new.source)
+        if not before and id_of(new.source) in self.unwanted:
+            self.left_out.add(new.source)
+            return
         if earlier and not rank and self.hashes.get(new.source) != source_hash:
             raise invalid("another entry has the same id, and was taken instead")
         self.hashes.setdefault(new.source, source_hash)
@@ -127,84 +132,99 @@ class Intake:
         elif not before and new.talk and (live := self.captured.get(new.talk.session)):
             self._plan(new.source, Step(live, rank=rank))
         else:
-            self.taken -= {fold(earlier.path)} if earlier and not before else set()
+            if earlier and not before:
+                self.taken.discard(fold(earlier.path))
             self._plan(new.source, self._prepared(new, source_hash, before, rank))
 
     def _prepared(
         self, new: Incoming, source_hash: str, before: Document | None, rank: float
     ) -> Step:
-        context, where = self.context, None if before else self.filing.of(new.origin)
-        old = blob_id(before.raw) if before else None
+        view = self.view
+        where = None if before else self.filing.of(new.origin)
+        old = before.hash if before else None
         how = (
             new.source,
             source_hash,
             old,
-            where and where.folder,
-            context.agent,
-            context.settings.privacy_patterns,
+            where.folder if where else None,
+            view.agent,
+            view.settings.privacy_patterns,
         )
         key = hashlib.sha256(ascii(how).encode()).hexdigest()
         for row, path in self.stage.execute("SELECT rowid, path FROM notes WHERE key = ?", [key]):
-            if path == before.path if before else self._is_free(path):
+            reusable = path == before.path if before else self._is_free(path)
+            if reusable:
                 return Step(path, row, old, where, rank)
-        header, text = composing.composed(context, new, source_hash)
+        redact = view.redact
+        header, text = composing.composed(view, new, source_hash, redact)
         if before:
-            if before.get(composing.TEXT_KEY) != composing.text_hash(before.body):
-                told = (
-                    f"{before.path} was edited here; `mdmem history` has the text that is replaced"
-                )
-                self.report.warnings.append(told)
-            note = vetted(context, before, composing.updated_note(context, before, header, text))[0]
+            text, warnings = with_edits(view, before, text)
+            self.report.warnings += warnings
+            note = composing.updated_note(view, before, header, text)
+            view.check(Change(before, note))
         else:
             assert where
-            path = self._free(where.folder + composing.name_for(context, new, header))
+            path = self._free(where.folder + composing.name_for(view, new, header))
             header |= {key: value for key, value in where.keys.items() if value}
-            header["agent"] = header.get("agent") or context.agent
-            # An agent's import puts out of date only what comes with it.
-            fresh = (
-                {id_of(source) for source, step in self.steps.items() if step.where}
-                if context.agent and header["supersedes"]
-                else None
-            )
-            header["supersedes"] = [
-                old for old in header["supersedes"] if fresh is None or old in fresh
-            ]
-            note = composing.created_note(context, path, header, text)
-            if not where.writes and context.hides_path(path):
-                raise MdmemError("forbidden", f"agents may not write to {path}")
+            header["agent"] = header.get("agent") or view.agent
+            if view.agent and header["supersedes"]:
+                # An agent's import puts out of date only what comes with it.
+                fresh = self._new_ids()
+                header["supersedes"] = [each for each in header["supersedes"] if each in fresh]
+            note = composing.created_note(view, path, header, text)
+            view.check(Change(None, note, arrives_with=header["supersedes"]))
+        self.report.warnings += [f"{note.path}: {each}" for each in redact.warnings]
         return Step(note.path, self._staged(key, note), old, where, rank)
 
+    def _new_ids(self) -> set[str]:
+        return {id_of(source) for source, step in self.steps.items() if step.where}
+
     def _is_free(self, path: str) -> bool:
-        return fold(path) not in self.taken and not os.path.lexists(self.context.place.root / path)
+        return fold(path) not in self.taken and not os.path.lexists(self.view.location.root / path)
 
     def _free(self, path: str) -> str:
         folder, _, name = path.rpartition("/")
-        names = numbered(f"{as_on_disk(self.context.place.root, folder)}/{name}")
+        names = numbered(f"{as_on_disk(self.view.location.root, folder)}/{name}")
         return next(filter(self._is_free, names))
 
     def add_verbatim(self, entry: Verbatim) -> None:
-        """Nothing is overwritten."""
-        context, root = self.context, self.context.place.root
-        path, raw = inside(root, entry.path), entry.raw
-        if not is_note(path) or not is_safe(path) or through_link(root, path):
+        """Plan a note of an export. Nothing is overwritten."""
+        view = self.view
+        root = self.view.location.root
+        note = parse_note(inside(root, entry.path), entry.raw)
+        if not is_note(note.path) or not is_safe(note.path) or through_link(root, note.path):
             raise invalid("that is no place for a note")
         if not self.verbatim:
-            clean = context.parse(path, context.redact(raw.decode(errors="replace")).encode())
-            raw = composing.unapproved(context, vetted(context, None, clean)[0]).raw
-        if read_if_there(root / path) not in (None, raw) or (root / path).is_dir():
-            path, original = copy_name(path, blob_id(raw)), path
-            self.report.warnings.append(f"{original} differs here, so the imported one is {path}")
-        if read_if_there(root / path) == raw:
-            self._plan(path, Step(path))
-        else:
-            self._plan(path, Step(path, self._staged(None, parse_note(path, raw))))
+            if self._is_there(note):  # It is the vault's own, whatever an import would do to it.
+                self._plan(note.path, Step(note.path))
+                return
+            redact = view.redact
+            clean = view.parse(note.path, redact(note.text).encode())
+            self.report.warnings += [f"{note.path}: {each}" for each in redact.warnings]
+            checked = view.check(Change(None, composing.unapproved(view, clean))).after
+            assert checked
+            note = checked
+        original = note.path
+        if os.path.lexists(root / original) and not self._is_there(note):
+            if view.agent and not view.load_if_there(original):
+                raise forbidden(f"write to {original}", "choose another path")
+            note = parse_note(copy_name(original, blob_id(note.raw)), note.raw)
+            self.report.warnings.append(
+                f"{original} differs here, so the imported one is {note.path}"
+            )
+        row = None if self._is_there(note) else self._staged(None, note)
+        self._plan(note.path, Step(note.path, row))
+
+    def _is_there(self, note: Document) -> bool:
+        held = self.view.load_if_there(note.path, self.view.settings.limits_document)
+        return held is not None and held.raw == note.raw
 
     def refuse(self, name: str, error: MdmemError) -> None:
         self.first_error = self.first_error or error
         self.report.problems.append(Problem(name, str(error)))
 
     def failure(self, otherwise: str) -> MdmemError:
-        """One line, for when nothing came in."""
+        """Return the error for when nothing came in."""
         first, *rest = self.report.problems or [Problem("", otherwise)]
         more = f" ({len(rest):,} more failed too)" if rest else ""
         code = self.first_error.code if self.first_error else "invalid"
@@ -217,30 +237,30 @@ class Intake:
         summarise(steps, report)
         self.stage.commit()
         if steps and not dry_run:
-            apply(self.context, self.stage, steps, report, op, what)
+            apply(self.view, self.stage, steps, self._new_ids(), report, op, what)
         return report
 
 
-def scratch_folder(place: Place) -> Path:
-    """Emptied first: a run that was killed may have left a copy there that is not redacted."""
-    shutil.rmtree(folder := place.state / "intake", ignore_errors=True)
+def scratch_folder(location: VaultLocation) -> Path:
+    """Return an empty folder: a run that was killed may have left unredacted text in it."""
+    folder = location.state / "intake"
+    shutil.rmtree(folder, ignore_errors=True)
     return private_folder(folder)
 
 
 @contextmanager
-def intake(context: Context, filing: Filing, *, dry_run: bool) -> Iterator[Intake]:
-    """One at a time."""
-    with context.checkout() as checkout:
-        if not dry_run and (refusal := checkout.read_only()):
-            raise refusal
-    file = context.place.state / "intake.sqlite"
+def intake(view: VaultView, filing: Filing, *, dry_run: bool) -> Iterator[Intake]:
+    """Yield an intake, once no other is running."""
+    if not dry_run:
+        view.require_writable()
+    file = view.location.state / "intake.sqlite"
     with locked(file.with_suffix(".lock")):
         try:
             with closing(sqlite3.connect(file)) as stage:
                 stage.execute(
                     "CREATE TABLE IF NOT EXISTS notes (key TEXT UNIQUE, path TEXT, raw BLOB)"
                 )
-                yield Intake(context, filing, stage)
+                yield Intake(view, filing, stage)
         except sqlite3.Error as error:
             file.unlink()
             raise MdmemError(

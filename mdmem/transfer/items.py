@@ -18,8 +18,10 @@ class Unknown(Exception):
 
 @dataclass(frozen=True)
 class Item:
+    """A file to import."""
+
     name: str
-    """Below the folder or the archive."""
+    """Its path below the folder or the archive."""
     size: int
     modified: float
     beside: Callable[[str], IO[bytes]]
@@ -42,7 +44,7 @@ def file_item(file: Path, name: str) -> Item:
 
 
 def in_folder(top: Path) -> Iterator[Item]:
-    """No symbolic link is followed."""
+    """Yield the files below `top`, following no symbolic link."""
     for folder, folders, names in os.walk(top):
         folders[:] = sorted(name for name in folders if name not in _SKIPPED_FOLDERS)
         for file in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any
 
-from mdmem.base.errors import invalid, over_limit
+from mdmem.errors import invalid, over_limit
 
 CHUNK = 1 << 20
 _GAP = re.compile(r"[\s,]*")
@@ -20,8 +20,13 @@ def as_text(stream: IO[bytes]) -> IO[str]:
 
 
 def items(stream: IO[str], start: str, most: int) -> Iterator[Any]:
-    """`start` is what has been read after the opening bracket, and `most` bounds an item."""
-    text, at, count = start, 0, 0
+    """Yield the items of a JSON array.
+
+    `start` is what has been read after the opening bracket, and `most` bounds an item's size.
+    """
+    text = start
+    at = 0
+    count = 0
     while True:
         at = _GAP.match(text, at).end()  # type: ignore[union-attr]
         if text[at : at + 1] == "]":
@@ -36,7 +41,8 @@ def items(stream: IO[str], start: str, most: int) -> Iterator[Any]:
             if not (more := stream.read(max(CHUNK, len(text) - at))):
                 message = f"it is cut short or damaged in entry {count + 1:,}"
                 raise invalid(message, "download or export it again") from None
-            text, at = text[at:] + more, 0
+            text = text[at:] + more
+            at = 0
         else:
             count += 1
             yield item

@@ -16,7 +16,7 @@ _SUMMARY_PARTS = "summary request investigated learned completed key_decisions n
 
 
 def _snake(row: Json) -> Json:
-    """An export spells in camel case what its database spells with underscores."""
+    """Respell an export's camel case keys with underscores, as its database has them."""
     return {
         re.sub("([A-Z])", r"_\1", key).lower(): str(value) if value and key in _TEXTS else value
         for key, value in row.items()
@@ -40,7 +40,10 @@ def _sections(row: Json, names: Iterable[str]) -> str:
 
 
 def _current(rows: Iterable[Json]) -> Iterator[tuple[Json, list[Json]]]:
-    """Each row with those that it replaced. These tools mark a replaced row as deleted too."""
+    """Pair each row that was not deleted with the rows that it replaced.
+
+    These tools mark a replaced row as deleted too.
+    """
     by_id = {row.get("id"): row for row in map(_snake, rows)}
     successor = {row["revision_of"]: key for key, row in by_id.items() if row.get("revision_of")}
     successor |= {
@@ -61,13 +64,14 @@ def _current(rows: Iterable[Json]) -> Iterator[tuple[Json, list[Json]]]:
 
 
 def _source(tool: str, row: Json) -> str:
-    """claude-mem counts from 1 on every machine."""
-    when = (
-        f"-{row.get('created_at_epoch') or row.get('created_at')}"
-        if isinstance(row["id"], int)
-        else ""
-    )
-    return f"{tool}:{row['id']}{when}"
+    """Return a row's source key.
+
+    A numeric id gets the time added, since claude-mem counts from 1 on every machine.
+    """
+    if isinstance(row["id"], int):
+        when = row.get("created_at_epoch") or row.get("created_at")
+        return f"{tool}:{row['id']}-{when}"
+    return f"{tool}:{row['id']}"
 
 
 def _origin(row: Json, folder: str | None) -> Origin | None:
@@ -119,11 +123,9 @@ def summaries(tool: str, rows: Iterable[Json], folder: str | None = None) -> Ite
 def _mem0ry_origin(row: Json) -> Origin | None:
     named = str(row.get("project_id") or "")
     folder = named.removeprefix("path:") if named.startswith("path:") else row.get("project_path")
-    return (
-        Origin(folder, named or None)
-        if row.get("scope") != "global" and (named or folder)
-        else None
-    )
+    if row.get("scope") == "global" or not (named or folder):
+        return None
+    return Origin(folder, named or None)
 
 
 def mem0ry(memories: Iterable[Json], handoffs: Iterable[Json]) -> Iterator[Incoming]:
@@ -148,7 +150,8 @@ def mem0ry(memories: Iterable[Json], handoffs: Iterable[Json]) -> Iterator[Incom
             supersedes=sorted(_source("mymem0ry", old) for old in replaced),
         )
     for row in handoffs:
-        end, closed = read_date(row.get("expires_at")), row.get("status", "open") != "open"
+        end = read_date(row.get("expires_at"))
+        closed = row.get("status", "open") != "open"
         yield Incoming(
             _source("mymem0ry:handoff", row),
             headline(row["summary"]),

@@ -8,9 +8,9 @@ from datetime import datetime, timedelta
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from mdmem.base.errors import MdmemError, invalid
-from mdmem.base.home import short_hash
 from mdmem.capture.transcripts import as_object, read_lines
+from mdmem.errors import MdmemError, invalid
+from mdmem.files.state import short_hash
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document, parse_note, read_tags
 from mdmem.notes.prose import headline
@@ -53,9 +53,14 @@ def read_markdown(item: Item, raw: bytes) -> Iterator[Incoming]:
 
 
 def _project_of(item: Item, note: Document) -> str:
-    """Older permalinks are only the path within a project, and two projects may share one."""
-    parts, depth = (item.path or Path(item.name)).parts, str(note.get("permalink")).count("/") + 2
-    has_project = str(note.get("permalink")).startswith("main/")
+    """Return the project's name as a prefix for a permalink that lacks it.
+
+    Older permalinks are only the path within a project, and two projects may share one.
+    """
+    parts = (item.path or Path(item.name)).parts
+    permalink = str(note.get("permalink"))
+    depth = permalink.count("/") + 2
+    has_project = permalink.startswith("main/")
     return f"{parts[-depth]}/" if len(parts) >= depth and not has_project else ""
 
 
@@ -76,39 +81,37 @@ def _copied(item: Item, note: Document, source: str, name: str) -> Incoming:
 
 
 def _claude_memory(item: Item, note: Document) -> Incoming:
-    """Its folder's name has lost the project's path, which the transcripts beside it still have."""
+    """Read one of Claude Code's memory files.
+
+    Its folder's name has lost the project's path, which the transcripts beside it still have.
+    """
     project = item.path.parent.parent if item.path else Path(item.name).parent.parent
     folders = []
-    for log in islice(project.glob("*.jsonl"), 20) if item.path else ():
-        with (
-            suppress(OSError, MdmemError),
-            item.beside(f"../{log.name}") as stream,
-        ):
-            folders += [
-                each["cwd"]
-                for each in read_lines(
-                    line.decode("utf-8-sig", "replace") for line in islice(stream, 30)
-                )
-                if each.get("cwd")
-            ]
+    if item.path:
+        for log in islice(project.glob("*.jsonl"), 20):
+            with suppress(OSError, MdmemError), item.beside(f"../{log.name}") as stream:
+                lines = (line.decode("utf-8-sig", "replace") for line in islice(stream, 30))
+                folders += [each["cwd"] for each in read_lines(lines) if each.get("cwd")]
     kind = str(as_object(note.get("metadata")).get("type") or note.get("type") or "")
     where = short_hash(os.fsencode(project.name), 6)
     made = _copied(
         item, note, f"claude-memory:{where}/{note.name}", f"claude-memory/{item.file_name}"
     )
-    name, made.title = (
-        str(note.get("name") or ""),
-        str(note.get("description") or note.get("name") or note.title),
-    )
-    made.type, made.tags = _CLAUDE_TYPES.get(kind, "note"), [*made.tags, *filter(None, [kind])]
+    name = str(note.get("name") or "")
+    made.title = str(note.get("description") or note.get("name") or note.title)
+    made.type = _CLAUDE_TYPES.get(kind, "note")
+    made.tags = list(made.tags)
+    if kind:
+        made.tags.append(kind)
     made.keys = {"aliases": [name] if name else None, "private": made.keys["private"]}
     if folders:
         made.origin = Origin(folder=min(folders, key=len))
     elif re.match("-|[A-Za-z]--", project.name):
         guess = project.name.replace("-", "/")
-        made.origin = (
-            Origin(guess) if os.path.isdir(guess) else Origin(name=guess.rpartition("/")[2])
-        )
+        if os.path.isdir(guess):
+            made.origin = Origin(guess)
+        else:
+            made.origin = Origin(name=guess.rpartition("/")[2])
     return made
 
 
@@ -125,7 +128,8 @@ def _facts(note: Document) -> Iterator[Incoming]:
         meta = dict(zip(pairs[::2], map(str.strip, pairs[1::2]), strict=True)) if opening else {}
         parsed.append((fact, text.strip() if meta else fact[4].strip(), meta))
     for fact, text, meta in parsed:
-        when, end = None, None
+        when = None
+        end = None
         with suppress(ValueError, OverflowError):
             when = datetime.fromisoformat(f"{fact[1]} {fact[2] or '12:00'}").astimezone()
             if ttl := re.fullmatch(r"(\d+)([hdwm]?)", meta.get("ttl", "")):

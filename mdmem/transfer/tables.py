@@ -18,7 +18,10 @@ def _rows(text: str, separator: str) -> Iterable[list[str]]:
 
 
 def csv_rows(text: str) -> Iterable[list[str]]:
-    """`csv.Sniffer` is misled by a title and by decimal commas, so each separator is tried."""
+    """Split CSV text into rows, by the separator that gives the most regular ones.
+
+    `csv.Sniffer` is misled by a title and by decimal commas, so each separator is tried.
+    """
     if stated := re.match(r'"?sep=(.)"?\r?\n', text):
         return _rows(text[stated.end() :], stated[1])
 
@@ -31,8 +34,12 @@ def csv_rows(text: str) -> Iterable[list[str]]:
 
 
 def table(rows: Iterable[Sequence[str]]) -> str:
-    """Empty rows and columns go, and lines above the header become paragraphs."""
-    filled = [cells for row in rows if any(cells := [" ".join(cell.split()) for cell in row])]
+    """Format rows as a markdown table.
+
+    Empty rows and columns go, and lines above the header become paragraphs.
+    """
+    tidied = ([" ".join(cell.split()) for cell in row] for row in rows)
+    filled = [row for row in tidied if any(row)]
     widths = [max(at for at, cell in enumerate(row) if cell) + 1 for row in filled]
     usual = max(Counter(widths).items(), key=lambda pair: pair[::-1], default=(0, 0))[0]
     start = next((at for at, width in enumerate(widths[:MOST_TITLE_LINES]) if width >= usual), 0)
@@ -43,11 +50,8 @@ def table(rows: Iterable[Sequence[str]]) -> str:
         cells = (row[at].replace("|", "\\|") if at < len(row) else "" for at in used)
         return f"| {' | '.join(cells)} |"
 
-    lines = [
-        *map(line, body[:1]),
-        *(["| --- " * len(used) + "|"] if body else ()),
-        *map(line, body[1:]),
-    ]
-    return "\n\n".join(
-        [*(", ".join(filter(None, row)) for row in filled[:start]), "\n".join(lines)]
-    )
+    lines = [line(row) for row in body]
+    if lines:
+        lines.insert(1, "| --- " * len(used) + "|")
+    titles = [", ".join(filter(None, row)) for row in filled[:start]]
+    return "\n\n".join([*titles, "\n".join(lines)])

@@ -2,7 +2,8 @@
 
 import asyncio
 import re
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import ClassVar, NamedTuple, ParamSpec, TypeVar
 
 import click
 from textual import on, work
@@ -12,15 +13,25 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widgets import Footer, Input, Markdown, OptionList, Static
 
-from mdmem.base.caller import Caller
-from mdmem.base.errors import MdmemError, storage_errors
-from mdmem.base.printing import safe
 from mdmem.daemon.client import Client
+from mdmem.errors import MdmemError, storage_errors
+from mdmem.files.state import read_if_there
 from mdmem.notes.prose import code
-from mdmem.notes.write import read_if_there
+from mdmem.projects.caller import Caller
+from mdmem.results.changes import ChangeResult, SaveResult
+from mdmem.results.listing import Entry
+from mdmem.results.search import Hit
+from mdmem.text import safe
 
-NOTES, TRASH, SETTINGS = "notes", "trash", "settings"
-LISTED, PREVIEW_CHARACTERS, TYPING_SECONDS = 60, 8000, 0.08
+P = ParamSpec("P")
+R = TypeVar("R")
+
+NOTES = "notes"
+TRASH = "trash"
+SETTINGS = "settings"
+LISTED = 60
+PREVIEW_CHARACTERS = 8000
+TYPING_SECONDS = 0.08
 _PROMPTS = {
     NOTES: "Search",
     TRASH: "Filter the trash",
@@ -36,8 +47,13 @@ class Row(NamedTuple):
 
     @property
     def ref(self) -> str:
-        """A note that has gone cannot then be mistaken for another of its name."""
+        """Return a ref by which a note that has gone cannot be taken for another of its name."""
         return f"./{self.key}"
+
+
+def _shown(value: object) -> object:
+    """Show a setting with several values as a list, which is how its file has it."""
+    return list(value) if isinstance(value, tuple) else value
 
 
 class Browser(App[None]):
@@ -64,7 +80,8 @@ class Browser(App[None]):
 
     def __init__(self, client: Client, caller: Caller) -> None:
         super().__init__()
-        self.client, self.caller, self.view = client, caller, NOTES
+        self.vault = client.vault(caller)
+        self.view = NOTES
         self.rows: list[Row] = []
 
     def compose(self) -> ComposeResult:
@@ -84,17 +101,18 @@ class Browser(App[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return _ONLY_IN.get(action, self.view) == self.view
 
-    async def ask(self, method: str, **arguments: Any) -> dict[str, Any]:
-        """Empty if it fails, which is then shown."""
+    async def ask(self, operation: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R | None:
+        """Run an operation in a thread. If it fails, show the error and return None."""
         try:
             with storage_errors():
-                result = await asyncio.to_thread(self.client.call, self.caller, method, **arguments)
+                return await asyncio.to_thread(operation, *args, **kwargs)
         except MdmemError as error:
             self.notify(safe(error), severity="error", markup=False)
-            return {}
-        for warning in result.get("warnings", ()) if method != "search" else ():
+            return None
+
+    def warn(self, warnings: Iterable[str]) -> None:
+        for warning in warnings:
             self.notify(safe(warning), severity="warning", markup=False)
-        return result
 
     @property
     def row(self) -> Row | None:
@@ -103,26 +121,26 @@ class Browser(App[None]):
 
     async def _rows(self, text: str) -> list[Row]:
         if self.view == NOTES:
-            asked = (
-                self.ask("search", query=text, limit=LISTED)
-                if text
-                else self.ask("notes", order="updated", limit=LISTED)
-            )
-            found = await asked
-            return [
-                Row(n["path"], n["title"], f"{n['type']}  {n['path']}")
-                for n in found.get("hits", found.get("notes", []))
-            ]
-        listed = (await self.ask(self.view)).get(self.view, [])
+            return await self._note_rows(text)
         if self.view == TRASH:
-            rows = [Row(each["path"], each["title"], each["path"]) for each in listed]
+            removed = await self.ask(self.vault.trash)
+            rows = [Row(each.path, each.title, each.path) for each in removed or ()]
         else:
+            settings = await self.ask(self.vault.settings)
             rows = [
-                Row(s["key"], f"{s['key']} = {s['value']}", f"{s['about']} ({s['source']})")
-                for s in listed
+                Row(each.key, f"{each.key} = {_shown(each.value)}", f"{each.about} ({each.source})")
+                for each in settings or ()
             ]
         wanted = text.partition("=")[0].strip().lower()
         return [row for row in rows if wanted in f"{row.key} {row.title}".lower()]
+
+    async def _note_rows(self, text: str) -> list[Row]:
+        notes: Sequence[Hit | Entry] | None
+        if text:
+            notes = await self.ask(self.vault.search, text, limit=LISTED)
+        else:
+            notes = await self.ask(self.vault.notes, order="updated", limit=LISTED)
+        return [Row(note.path, note.title, f"{note.type}  {note.path}") for note in notes or ()]
 
     @on(Input.Changed)
     def typed(self) -> None:
@@ -146,85 +164,119 @@ class Browser(App[None]):
 
     @work(exclusive=True, group="preview")
     async def preview(self) -> None:
-        row = self.row
-        text = f"{code(row.title)}\n\n{code(row.about)}" if row else "Nothing matches."
-        if (
-            row
-            and self.view == NOTES
-            and (note := await self.ask("read", ref=row.ref, counted=False))
-        ):
-            pinned = ", pinned" * bool(note["meta"].get("pinned"))
-            text = f"{code(note['path'])}{pinned}\n\n{note['body'][:PREVIEW_CHARACTERS]}"
+        text = await self._preview_text(self.row)
         await self.query_one(Markdown).update(safe(text))
+
+    async def _preview_text(self, row: Row | None) -> str:
+        if row is None:
+            return "Nothing matches."
+        if self.view == NOTES:
+            note = await self.ask(self.vault.read, row.ref, counted=False)
+            if note:
+                pinned = ", pinned" if note.meta.get("pinned") else ""
+                return f"{code(note.path)}{pinned}\n\n{note.body[:PREVIEW_CHARACTERS]}"
+        return f"{code(row.title)}\n\n{code(row.about)}"
 
     @work(exclusive=True, group="status")
     async def show_status(self) -> None:
-        if status := await self.ask("status"):
-            conflicts = f" Conflicts: {status['conflicts']}." * bool(status["conflicts"])
-            line = f"Notes: {status['notes']:,}. {status['sync']['summary']}{conflicts}"
-            self.query_one("#state", Static).update(safe(line))
+        status = await self.ask(self.vault.status)
+        if status is None:
+            return
+        self.warn(status.warnings)
+        line = f"Notes: {status.notes:,}. {status.sync.summary}"
+        if status.conflicts:
+            line += f" Conflicts: {status.conflicts}."
+        self.query_one("#state", Static).update(safe(line))
 
     def action_move(self, step: int) -> None:
         listing = self.query_one(OptionList)
-        listing.action_cursor_down() if step > 0 else listing.action_cursor_up()
+        if step > 0:
+            listing.action_cursor_down()
+        else:
+            listing.action_cursor_up()
 
     def action_view(self, view: str) -> None:
-        box, self.view, self.rows = self.query_one(Input), view, []
-        box.value, box.placeholder = "", _PROMPTS[view]
+        self.view = view
+        self.rows = []
+        box = self.query_one(Input)
+        box.value = ""
+        box.placeholder = _PROMPTS[view]
         box.focus()
         self.refresh_bindings()
         self.fill()
 
-    async def _change(self, said: str, method: str, **arguments: Any) -> None:
+    async def _change(
+        self, message: str, operation: Callable[P, object], *args: P.args, **kwargs: P.kwargs
+    ) -> None:
+        """Run an operation that writes, show `message` if it works, and refresh the screen."""
         keep = self.row.key if self.row else None
-        if await self.ask(method, **arguments):
-            self.notify(safe(said), markup=False)
+        result = await self.ask(operation, *args, **kwargs)
+        if isinstance(result, SaveResult | ChangeResult):
+            self.warn(result.warnings)
+        if result is not None:
+            self.notify(safe(message), markup=False)
         self.fill(keep)
         self.show_status()
 
     @on(Input.Submitted)
     @on(OptionList.OptionSelected)
     async def chosen(self) -> None:
+        if self.view == NOTES:
+            await self.action_edit()
+        elif self.view == TRASH:
+            await self.action_restore()
+        else:
+            await self._choose_setting()
+
+    async def _choose_setting(self) -> None:
+        """Apply a typed `KEY = VALUE`, or else start one for the highlighted setting."""
         box = self.query_one(Input)
-        if self.view != SETTINGS:
-            await (self.action_edit() if self.view == NOTES else self.action_restore())
-        elif typed := re.fullmatch(r"\s*([\w.]+)\s*=(.*)", box.value):
-            await self._change(
-                f"Set {typed[1]}", "retune", values={typed[1]: typed[2].strip() or None}
-            )
+        assignment = re.fullmatch(r"\s*([\w.]+)\s*=(.*)", box.value)
+        if assignment:
+            key, value = assignment.groups()
+            await self._change(f"Set {key}", self.vault.retune, {key: value.strip() or None})
         elif self.row:
             box.value = f"{self.row.key} = "
             box.focus().action_end()
 
     async def action_edit(self) -> None:
-        """An empty edit commits the note as it stands: before the editor, and after."""
-        if (row := self.row) and await self.ask("edit", ref=row.ref):
-            before = read_if_there(self.client.place.root / row.key)
-            with self.suspend():
-                try:
-                    click.edit(filename=str(self.client.place.root / row.key))
-                except click.ClickException as error:  # If it left, the screen would not come back.
-                    self.notify(f"{error.message}; check $EDITOR", severity="error", markup=False)
-            same = read_if_there(self.client.place.root / row.key) == before
-            await self._change(
-                f"{'No change to' if same else 'Saved'} {row.key}", "edit", ref=row.ref
-            )
+        """Open the note in the editor. An empty edit commits it as it stands, before and after."""
+        row = self.row
+        if row is None:
+            return
+        committed = await self.ask(self.vault.edit, row.ref)
+        if committed is None:
+            return
+        self.warn(committed.warnings)
+        file = self.vault.root / row.key
+        before = read_if_there(file)
+        with self.suspend():
+            try:
+                click.edit(filename=str(file))
+            except click.ClickException as error:  # If it left, the screen would not come back.
+                self.notify(f"{error.message}; check $EDITOR", severity="error", markup=False)
+        verb = "No change to" if read_if_there(file) == before else "Saved"
+        await self._change(f"{verb} {row.key}", self.vault.edit, row.ref)
 
     async def action_pin(self) -> None:
-        if (row := self.row) and (note := await self.ask("read", ref=row.ref, counted=False)):
-            pinned = not note["meta"].get("pinned")
-            await self._change(
-                f"{'Pinned' if pinned else 'Unpinned'} {row.key}", "pin", ref=row.ref, pinned=pinned
-            )
+        row = self.row
+        if row is None:
+            return
+        note = await self.ask(self.vault.read, row.ref, counted=False)
+        if note is None:
+            return
+        pinned = not note.meta.get("pinned")
+        verb = "Pinned" if pinned else "Unpinned"
+        await self._change(f"{verb} {row.key}", self.vault.pin, row.ref, pinned=pinned)
 
     async def action_remove(self) -> None:
         if row := self.row:
-            await self._change(f"Moved {row.key} to the trash", "remove", refs=[row.ref])
+            await self._change(f"Moved {row.key} to the trash", self.vault.remove, [row.ref])
 
     async def action_restore(self) -> None:
         if row := self.row:
-            await self._change(f"Restored {row.key}", "restore", ref=row.key)
+            await self._change(f"Restored {row.key}", self.vault.restore, row.key)
 
     @work(group="sync")
     async def action_sync(self) -> None:
-        await self._change("Synced", "sync")
+        await self._change("Synced", self.vault.sync)

@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 OPEN = "/health"
 FOR_PROGRAMS = ("/mcp", "/hook")
+COOKIE_SECONDS = 30 * 86400
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
@@ -40,12 +41,12 @@ class Keys:
 
     @property
     def cookie_name(self) -> str:
-        """Cookies know no ports, and another vault may be served on this host."""
+        """Return a name of this vault's own, since every port of a host shares its cookies."""
         return f"mdmem-{self.derived('name')[:8]}"
 
     @property
     def for_agents(self) -> str:
-        """It opens MCP and hooks, and no page."""
+        """Return the token that opens MCP and hooks, and no page."""
         return self.derived("agent")[:32]
 
     def is_bearer(self, request: Request, token: str | None = None) -> bool:
@@ -62,7 +63,9 @@ class Guard:
         origins: Iterable[str],
         most_bytes: int,
     ) -> None:
-        self.app, self.keys, self.most_bytes = app, keys, most_bytes
+        self.app = app
+        self.keys = keys
+        self.most_bytes = most_bytes
         self.hosts = {host.lower().strip("[]") for host in (*LOOPBACK, *hosts)}
         self.origins = {origin.lower().rstrip("/") for origin in origins}
 
@@ -74,7 +77,8 @@ class Guard:
         async def bounded() -> Message:
             nonlocal read
             message = await receive()
-            if (read := read + len(message.get("body", b""))) > self.most_bytes:
+            read += len(message.get("body", b""))
+            if read > self.most_bytes:
                 raise HTTPException(413, "The request is over limits.request.")
             return message
 
@@ -89,41 +93,46 @@ class Guard:
         return await (refusal or self.app)(scope, bounded, with_headers)
 
     def _refusal(self, request: Request) -> Response | None:
-        keys, host = self.keys, request.headers.get("host", "").lower()
-        try:
-            known = urlsplit(f"//{host}").hostname in self.hosts
-        except ValueError:
-            known = False
-        if not known:
+        """Return the response to send in place of the route's, if there is one."""
+        host = request.headers.get("host", "").lower()
+        if not self._is_known(host):
             return PlainTextResponse("That host name is not in the setting serve.hosts.", 403)
         origin = request.headers.get("origin", "").lower()
         if origin and origin not in (f"http://{host}", f"https://{host}", *self.origins):
             return PlainTextResponse("That origin is not in the setting serve.origins.", 403)
         for_browsers = request.scope["path"].rstrip("/") not in FOR_PROGRAMS
-        if (
-            for_browsers
-            and request.method == "GET"
-            and same(request.query_params.get("token"), keys.token)
-        ):
-            rest = urlencode(
-                [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
-            )
-            path = "/" + quote(request.scope["path"].lstrip("/"))
-            entry = RedirectResponse(f"{path}?{rest}".rstrip("?"), 303)
-            entry.set_cookie(
-                keys.cookie_name, keys.derived("cookie"), httponly=True, max_age=30 * 86400
-            )
-            return entry
-        has_cookie = same(request.cookies.get(keys.cookie_name), keys.derived("cookie"))
-        if not (
-            keys.is_bearer(request)
-            or (has_cookie if for_browsers else keys.is_bearer(request, keys.for_agents))
-        ):
+        has_token = same(request.query_params.get("token"), self.keys.token)
+        if for_browsers and request.method == "GET" and has_token:
+            return self._log_in(request)
+        if not self._is_authorised(request, for_browsers=for_browsers):
             message = "Open the link that `mdmem serve` printed, or send its token as a bearer."
             return PlainTextResponse(message, 401, {"WWW-Authenticate": "Bearer"})
         length = request.headers.get("content-length", "")
         if length.isdecimal() and int(length) > self.most_bytes:
-            return PlainTextResponse(
-                f"The request is over limits.request ({self.most_bytes:,} bytes).", 413
-            )
+            message = f"The request is over limits.request ({self.most_bytes:,} bytes)."
+            return PlainTextResponse(message, 413)
         return None
+
+    def _is_known(self, host: str) -> bool:
+        try:
+            return urlsplit(f"//{host}").hostname in self.hosts
+        except ValueError:
+            return False
+
+    def _is_authorised(self, request: Request, *, for_browsers: bool) -> bool:
+        keys = self.keys
+        if keys.is_bearer(request):
+            return True
+        if for_browsers:
+            return same(request.cookies.get(keys.cookie_name), keys.derived("cookie"))
+        return keys.is_bearer(request, keys.for_agents)
+
+    def _log_in(self, request: Request) -> Response:
+        """Set the cookie, and redirect to the same address without the token."""
+        pairs = request.query_params.multi_items()
+        query = urlencode([(key, value) for key, value in pairs if key != "token"])
+        path = "/" + quote(request.scope["path"].lstrip("/"))
+        response = RedirectResponse(f"{path}?{query}".rstrip("?"), 303)
+        cookie = self.keys.derived("cookie")
+        response.set_cookie(self.keys.cookie_name, cookie, httponly=True, max_age=COOKIE_SECONDS)
+        return response

@@ -5,14 +5,18 @@ from contextlib import suppress
 
 import anyio
 
-from mdmem.base.errors import MdmemError
+from mdmem.errors import MdmemError
 
-LOOK_SECONDS, KEEP_ALIVE_SECONDS = 0.5, 20.0
+LOOK_SECONDS = 0.5
+KEEP_ALIVE_SECONDS = 20.0
 
 
 class Live:
     def __init__(self, look: Callable[[], str]) -> None:
-        self.look, self.mark, self.listeners, self.closing = look, "", 0, False
+        self.look = look
+        self.mark = ""
+        self.listeners = 0
+        self.closing = False
         self.changed = anyio.Event()
 
     async def watch(self) -> None:
@@ -20,8 +24,9 @@ class Live:
             with suppress(MdmemError, OSError):
                 mark = await anyio.to_thread.run_sync(self.look) if self.listeners else ""
                 if mark != self.mark or self.closing:
-                    self.mark, changed, self.changed = mark, self.changed, anyio.Event()
-                    changed.set()
+                    self.mark = mark
+                    self.changed.set()
+                    self.changed = anyio.Event()
             await anyio.sleep(LOOK_SECONDS)
 
     async def events(self) -> AsyncIterator[str]:
@@ -29,9 +34,12 @@ class Live:
         try:
             sent = ""
             while not self.closing:
-                changed, news = self.changed, self.mark != sent
-                sent = self.mark
-                yield f"data: {sent}\n\n" if news else ": waiting\n\n"
+                changed = self.changed
+                if self.mark == sent:
+                    yield ": waiting\n\n"
+                else:
+                    sent = self.mark
+                    yield f"data: {sent}\n\n"
                 with anyio.move_on_after(KEEP_ALIVE_SECONDS):
                     await changed.wait()
         finally:

@@ -1,19 +1,17 @@
 """Notes as HTML. Whatever a note holds, the result runs no script and loads nothing remote."""
 
-import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from html import unescape
-from itertools import zip_longest
-from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
 import nh3
 import pyromark
 from markupsafe import Markup, escape
 
-from mdmem.base.patterns import fold
+from mdmem.files.patterns import fold
 from mdmem.notes.names import is_note, slug
+from mdmem.results.links import LinkEnd
 
 IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".svg")
 _ENABLED = "TABLES STRIKETHROUGH TASKLISTS WIKILINKS FOOTNOTES"
@@ -21,37 +19,46 @@ _OPTIONS = pyromark.Options(sum(pyromark.Options[f"ENABLE_{name}"] for name in _
 _ELSEWHERE = re.compile(r"(?i)https?://|mailto:")
 _ATTRIBUTES = {"a": {"href", "title"}, "img": {"src", "alt", "title"}, "ol": {"start"}}
 _LAYOUT_TAGS = {"nav", "header", "footer", "aside", "article", "area", "map"}
-MOST_COMPARED_LINES = 5000
 
 
 def address(page: str, path: str = "", **query: object) -> str:
+    url = f"/{page}"
+    if path:
+        url += f"/{quote(path)}"
     given = urlencode({key: value for key, value in query.items() if value})
-    return f"/{page}{'/' + quote(path) if path else ''}{'?' + given if given else ''}"
+    if given:
+        url += f"?{given}"
+    return url
 
 
-def rendered(body: str, links: list[dict[str, Any]]) -> Markup:
-    """`links` are the note's own, resolved."""
-    paths = {fold(link["target"]): link["path"] for link in links if link["path"]}
+def rendered(body: str, links: Iterable[LinkEnd]) -> Markup:
+    """Render a note's body. `links` are the note's own, resolved."""
+    paths = {fold(link.target): link.path for link in links if link.path}
 
     def destination(written: str) -> str:
-        target, _, part = written.partition("#")
-        anchor, name = f"#h-{slug(unquote(part))}" if part else "", unquote(target).strip()
-        if _ELSEWHERE.match(written) or not name:
-            return written if name else anchor
-        if path := paths.get(fold(name)) or paths.get(fold(target)):
-            return address("note", path) + anchor if is_note(path) else address("file", path)
-        return address("search", q=name)
+        target, _, heading = written.partition("#")
+        anchor = f"#h-{slug(unquote(heading))}" if heading else ""
+        name = unquote(target).strip()
+        if not name:
+            return anchor
+        if _ELSEWHERE.match(written):
+            return written
+        path = paths.get(fold(name)) or paths.get(fold(target))
+        if not path:
+            return address("search", q=name)
+        if is_note(path):
+            return address("note", path) + anchor
+        return address("file", path)
 
     def is_image(written: str) -> bool:
         where = destination(written)
         return where.startswith("/file/") and where.lower().endswith(IMAGES)
 
     def as_link(image: re.Match[str]) -> str:
-        return (
-            image[0]
-            if is_image(unescape(image[1]))
-            else f'<a href="{image[1]}">{image[2] or image[1]}</a>'
-        )
+        tag, source, alt = image.group(0, 1, 2)
+        if is_image(unescape(source)):
+            return tag
+        return f'<a href="{source}">{alt or source}</a>'
 
     def attribute(tag: str, name: str, value: str) -> str | None:
         if name == "src":
@@ -71,26 +78,20 @@ def rendered(body: str, links: list[dict[str, Any]]) -> Markup:
 
 
 def _with_anchor(heading: re.Match[str]) -> str:
-    return f"<h{heading[1]} id=h-{slug(unescape(re.sub('<[^<>]*>', '', heading[2])))}>{heading[2]}"
+    level, content = heading.groups()
+    text = unescape(re.sub("<[^<>]*>", "", content))
+    return f"<h{level} id=h-{slug(text)}>{content}"
 
 
 def marked(text: str, query: str) -> Markup:
-    """With the words that start like those of the query in `<mark>`."""
+    """Put the words that start like those of the query in `<mark>`."""
     words = re.findall(r"\w+", query)[:20]
     starts = {word[: max(len(word) - 2, 4)] for word in words if len(word) > 3 or len(words) < 3}
+    if not starts:
+        return escape(text)
     pattern = "|".join(rf"\b{start}\w*" if start.isascii() else start for start in sorted(starts))
-    parts = re.split(f"({pattern})", text, flags=re.I) if pattern else [text]
-    return Markup("").join(
-        Markup("<mark>%s</mark>") % p if at % 2 else escape(p) for at, p in enumerate(parts)
-    )
-
-
-def side_by_side(one: str, other: str) -> Iterator[tuple[bool, str | None, str | None]]:
-    """Rows of whether the lines differ, and each. Far from any difference, they are left out."""
-    left, right = (text.splitlines()[:MOST_COMPARED_LINES] for text in (one, other))
-    for number, group in enumerate(
-        difflib.SequenceMatcher(None, left, right).get_grouped_opcodes(4)
-    ):
-        yield from [(False, "⋯", "⋯")] * bool(number)
-        for kind, a, b, c, d in group:
-            yield from ((kind != "equal", *pair) for pair in zip_longest(left[a:b], right[c:d]))
+    html = Markup()
+    # The split puts the matches at the odd positions.
+    for position, part in enumerate(re.split(f"({pattern})", text, flags=re.I)):
+        html += Markup("<mark>%s</mark>") % part if position % 2 else escape(part)
+    return html

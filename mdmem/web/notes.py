@@ -1,63 +1,100 @@
 """Pages of notes: finding, reading, editing, and their past."""
 
-from collections.abc import Callable
+from __future__ import annotations
 
-from starlette.datastructures import FormData
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from starlette.datastructures import FormData, QueryParams
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 
-from mdmem.base.errors import MdmemError, invalid
+from mdmem.errors import MdmemError, invalid
 from mdmem.index.scan import is_ignored
 from mdmem.notes.names import inside, slug
-from mdmem.web.markup import IMAGES, address, rendered, side_by_side
-from mdmem.web.site import Json, Routes, Site
+from mdmem.results.history import Revision
+from mdmem.results.listing import Entry
+from mdmem.results.note import Note
+from mdmem.results.search import Hit
+from mdmem.web import batch
+from mdmem.web.diff import DiffRow, side_by_side
+from mdmem.web.markup import IMAGES, address, rendered
+from mdmem.web.routing import Routes, limit_in
+from mdmem.web.site import Site
+
+if TYPE_CHECKING:
+    from mdmem.search.filters import Filters
 
 routes = Routes()
-LISTED, VERSIONS = 30, 100
-_FILTERS = ("type", "tags", "project", "since", "under", "inactive")
+LISTED = 30
+VERSIONS = 100
 _SHOWN_APART = ("id", "title", "type", "tags", "created", "updated", "hashes", "pinned")
 
 
-def limit_in(request: Request, least: int) -> int:
-    given = request.query_params.get("limit", "")
-    return min(max(int(given), 1), 5000) if given.isdecimal() and len(given) < 9 else least
+def _filters_in(query: QueryParams) -> Filters:
+    return {
+        "type": query.get("type") or None,
+        "tags": query.get("tags") or None,
+        "project": query.get("project") or None,
+        "since": query.get("since") or None,
+        "under": query.get("under") or None,
+        "inactive": bool(query.get("inactive")),
+    }
 
 
 @routes.get("/search")
 def search(site: Site, request: Request) -> Response:
-    given, limit = request.query_params, limit_in(request, LISTED)
-    filters = {name: given[name] for name in _FILTERS if given.get(name)}
+    query = request.query_params
+    text = query.get("q", "").strip()
+    limit = limit_in(request, LISTED)
+    filters = _filters_in(query)
+    found: Sequence[Hit | Entry] = []
+    warnings = []
+    weak = False
     try:
-        if text := given.get("q", "").strip():
-            result = site.call(
-                "search", query=text, limit=limit, mode=given.get("mode") or None, **filters
-            )
+        if text:
+            hits = site.vault.search(text, limit=limit, mode=query.get("mode") or None, **filters)
+            found = hits
+            warnings = hits.warnings
+            weak = hits.weak
         else:
-            result = {"hits": site.call("notes", order="updated", limit=limit, **filters)["notes"]}
+            found = site.vault.notes(order="updated", limit=limit, **filters)
     except MdmemError as error:
-        result = {"hits": [], "warnings": [str(error)]}  # A filter may be half typed.
-    projects = site.call("projects")["projects"]
-    return site.page(request, "search", result=result, text=text, limit=limit, projects=projects)
+        warnings = [str(error)]  # A filter may be half typed.
+    return site.page(
+        request,
+        "search",
+        found=found,
+        warnings=warnings,
+        weak=weak,
+        text=text,
+        limit=limit,
+        projects=site.vault.projects(),
+    )
+
+
+def _body_without_title(note: Note) -> str:
+    first_line, _, rest = note.body.partition("\n")
+    if first_line.startswith("# ") and slug(first_line) == slug(note.title):
+        return rest
+    return note.body
 
 
 @routes.get("/note/{path:path}")
 def note(site: Site, request: Request) -> Response:
-    note = site.call("read", ref=request.path_params["path"], counted=False)
-    links = site.call("links", ref=note["path"], related=False)
-    opening, _, rest = note["body"].partition("\n")
-    body = (
-        rest if opening.startswith("# ") and slug(opening) == slug(note["title"]) else note["body"]
-    )
-    facts = {key: value for key, value in note["meta"].items() if key not in _SHOWN_APART}
-    return site.page(
-        request, "note", note=note, links=links, facts=facts, html=rendered(body, links["links"])
-    )
+    note = site.vault.read(request.path_params["path"], counted=False)
+    links = site.vault.links(note.path, related=False)
+    facts = {key: value for key, value in note.meta.items() if key not in _SHOWN_APART}
+    html = rendered(_body_without_title(note), links.links)
+    return site.page(request, "note", note=note, links=links, facts=facts, html=html)
 
 
 @routes.get("/file/{path:path}")
 def file(site: Site, request: Request) -> Response:
-    file = site.place.root / (path := inside(site.place.root, request.path_params["path"]))
-    if not file.is_file() or file.name.startswith(".") or is_ignored(site.place.root, path):
+    root = site.location.root
+    path = inside(root, request.path_params["path"])
+    file = root / path
+    if not file.is_file() or file.name.startswith(".") or is_ignored(root, path):
         raise MdmemError("not_found", "there is no such file in the vault")
     headers = {"Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'"}
     if file.suffix.lower() in IMAGES:
@@ -73,107 +110,74 @@ def new(site: Site, request: Request) -> Response:
 @routes.post("/new")
 def add(site: Site, request: Request, form: FormData) -> Response:
     try:
-        made = site.call(
-            "add", **{key: str(form.get(key, "")) for key in ("title", "text", "type", "tags")}
+        saved = site.vault.add(
+            str(form.get("title", "")),
+            str(form.get("text", "")),
+            type=str(form.get("type", "")),
+            tags=str(form.get("tags", "")),
         )
     except MdmemError as error:
         return site.page(request, "new", 400, form=form, error=error)
-    similar = (f"Similar: {each['title']}" for each in made["similar"])
-    return site.done(address("note", made["path"]), "Saved.", *similar, *made["warnings"])
+    similar = [f"Similar: {each.title}" for each in saved.similar]
+    return site.redirect(address("note", saved.path), "Saved.", *similar, *saved.warnings)
 
 
 @routes.get("/edit/{path:path}")
 def editor(site: Site, request: Request) -> Response:
-    held = site.call("text", ref=request.path_params["path"])
-    return site.page(request, "edit", base=held["text"], error=None, **held)
+    note = site.vault.text(request.path_params["path"])
+    return site.page(request, "edit", path=note.path, text=note.text, base=note.text, error=None)
 
 
 @routes.post("/edit/{path:path}")
 def save(site: Site, request: Request, form: FormData) -> Response:
     if "text" not in form or "base" not in form:
         raise invalid("the form lacks text or base")
-    path, typed = request.path_params["path"], {key: str(form[key]) for key in ("text", "base")}
+    path = request.path_params["path"]
+    text = str(form["text"])
+    base = str(form["base"])
     try:
-        made = site.call("rewrite", ref=f"./{path}", **typed)
+        saved = site.vault.rewrite(batch.exact_ref(path), text, base=base)
     except MdmemError as error:
-        return site.page(request, "edit", 409, path=path, error=error, **typed)
-    return site.done(address("note", made["path"]), "Saved.", *made["warnings"])
+        return site.page(request, "edit", 409, path=path, text=text, base=base, error=error)
+    return site.redirect(address("note", saved.path), "Saved.", *saved.warnings)
 
 
 @routes.post("/notes")
 def change(site: Site, request: Request, form: FormData) -> Response:
-    paths, action, tags = (
-        list(map(str, form.getlist("path"))),
-        form.get("action"),
-        str(form.get("tag", "")),
-    )
-    if not paths or (action == "tag" and not tags.strip()):
-        return site.done(
-            form.get("back"), "Type a tag first." if paths else "Tick some notes first."
-        )
-    # With `./`, a note that has gone cannot be mistaken for another of its name.
-    calls: dict[object, tuple[str, Callable[[str], Json]]] = {
-        "tag": ("Tagged", lambda path: site.call("edit", ref=f"./{path}", tags=tags)),
-        "pin": ("Pinned", lambda path: site.call("pin", ref=f"./{path}")),
-        "unpin": ("Unpinned", lambda path: site.call("pin", ref=f"./{path}", pinned=False)),
-        "approve": (
-            "Approved",
-            lambda path: site.call("approve", ref=f"./{path}", if_hash=str(form.get("hash"))),
-        ),
-        "restore": (
-            "Restored",
-            lambda path: site.call("restore", ref=path, at=str(form.get("at", "")) or None),
-        ),
-    }
-    done, told, back = [], [], str(form.get("back"))
-    if action == "remove":
-        result, verb = (
-            site.call("remove", refs=[f"./{path}" for path in paths]),
-            "Moved to the trash",
-        )
-        done, told, back = (
-            result["paths"],
-            result["warnings"],
-            "/trash" if back.startswith("/note/") else back,
-        )
-    elif action in calls:
-        verb, call = calls[action]
-        for path in paths:
-            try:
-                told += call(path)["warnings"]
-                done.append(path)
-            except MdmemError as error:
-                told.append(f"Not done for {path}: {error}")
-    else:
-        raise invalid("there is no such action")
-    what = done[0] if len(done) == 1 else f"{len(done):,} notes"
-    return site.done(back, f"{verb}: {what}", *dict.fromkeys(told))
+    paths = [str(path) for path in form.getlist("path")]
+    action = str(form.get("action", ""))
+    back = str(form.get("back", ""))
+    if not paths:
+        return site.redirect(back, "Tick some notes first.")
+    if action == "tag" and not str(form.get("tag", "")).strip():
+        return site.redirect(back, "Type a tag first.")
+    lines = batch.apply(site.vault, action, paths, form)
+    if action == "remove" and back.startswith("/note/"):
+        back = "/trash"
+    return site.redirect(back, *lines)
+
+
+def _text_after(site: Site, path: str, revision: Revision) -> str:
+    if revision.changes[0].change == "removed":
+        return ""
+    return site.vault.text(path, at=revision.rev).text
+
+
+def _change_in(site: Site, path: str, history: list[Revision], shown: Revision) -> list[DiffRow]:
+    older = history[history.index(shown) + 1 :]
+    before = _text_after(site, path, older[0]) if older else ""
+    return side_by_side(before, _text_after(site, path, shown))
 
 
 @routes.get("/history/{path:path}")
 def versions(site: Site, request: Request) -> Response:
     path = request.path_params["path"]
-    steps = site.kept(
-        f"history {path}", lambda: site.call("history", ref=path)["history"], site.mark()
-    )
-    at = next(
-        (n for n, step in enumerate(steps) if step["rev"] == request.query_params.get("at")), 0
-    )
-
-    def text(number: int) -> str:
-        if number >= len(steps) or steps[number]["changes"][0]["change"] == "removed":
-            return ""
-        return str(site.call("text", ref=path, at=steps[number]["rev"])["text"])
-
-    def compared() -> list[tuple[bool, str | None, str | None]]:
-        return list(side_by_side(text(at + 1), text(at)))
-
-    rows = site.kept(f"change {path}", compared, steps[at]["rev"]) if steps else []
+    history = site.cached(f"history {path}", lambda: site.vault.history(path))
+    if not history:
+        return site.page(request, "versions", path=path, shown=None)
+    wanted = request.query_params.get("at")
+    shown = next((each for each in history if each.rev == wanted), history[0])
+    rows = site.cached(f"change {path}", lambda: _change_in(site, path, history, shown), shown.rev)
     return site.page(
-        request,
-        "versions",
-        path=path,
-        steps=steps[:VERSIONS],
-        shown=steps[at] if steps else None,
-        rows=rows,
+        request, "versions", path=path, steps=history[:VERSIONS], shown=shown, rows=rows
     )

@@ -6,28 +6,29 @@ from starlette.datastructures import FormData
 from starlette.requests import Request
 from starlette.responses import Response
 
-from mdmem.base.caller import Caller
-from mdmem.base.errors import MdmemError
-from mdmem.web.markup import side_by_side
-from mdmem.web.notes import limit_in
-from mdmem.web.site import Json, Routes, Site
+from mdmem.api.vault import Vault
+from mdmem.errors import MdmemError
+from mdmem.projects.caller import Caller
+from mdmem.results.history import ConflictSides
+from mdmem.results.projects import StaleNote
+from mdmem.web.diff import DiffRow, side_by_side
+from mdmem.web.routing import Routes, limit_in
+from mdmem.web.site import Site
 
 routes = Routes()
-RECENT, LISTED, MOST_CONFLICTS = 12, 50, 20
+RECENT = 12
+LISTED = 50
+MOST_CONFLICTS = 20
 
 
-def status_of(site: Site, mark: str) -> Json:
-    return dict(site.kept("status", lambda: site.client.status(Caller()), mark))
-
-
-def _stale(site: Site) -> list[Json]:
-    """In each project's checkout on this machine."""
-    found: dict[str, Json] = {}
-    for folder in filter(None, (each["checkout"] for each in site.call("projects")["projects"])):
-        with suppress(MdmemError):
-            found |= {
-                note["path"]: note for note in site.call("stale", Caller(cwd=folder))["stale"]
-            }
+def _stale_notes(site: Site) -> list[StaleNote]:
+    """List the notes that are stale in any project's checkout on this machine."""
+    found: dict[str, StaleNote] = {}
+    for project in site.vault.projects():
+        if project.checkout:
+            with suppress(MdmemError):
+                for note in site.client.vault(Caller(cwd=project.checkout)).stale():
+                    found[note.path] = note
     return list(found.values())
 
 
@@ -36,86 +37,92 @@ def home(site: Site, request: Request) -> Response:
     return site.page(
         request,
         "home",
-        status=status_of(site, site.mark()),
-        recent=site.call("notes", order="updated", limit=RECENT)["notes"],
-        proposals=site.call("proposals")["notes"],
-        stale=_stale(site),
+        status=site.status(),
+        recent=site.vault.notes(order="updated", limit=RECENT),
+        proposals=site.vault.proposals(),
+        stale=_stale_notes(site),
     )
 
 
-def _moments(site: Site, request: Request, heading: str, **filters: object) -> Response:
-    limit, given = limit_in(request, LISTED), request.query_params
-    asked = {key: given[key] for key in ("session", "project") if given.get(key)}
-    moments = site.call("timeline", limit=limit, **asked, **filters)["timeline"]
-    return site.page(request, "timeline", heading=heading, moments=moments, limit=limit)
+def _timeline_page(site: Site, request: Request, heading: str, type: str | None = None) -> Response:
+    query = request.query_params
+    limit = limit_in(request, LISTED)
+    entries = site.vault.timeline(
+        session=query.get("session") or None,
+        limit=limit,
+        project=query.get("project") or None,
+        type=type,
+    )
+    return site.page(request, "timeline", heading=heading, entries=entries, limit=limit)
 
 
 @routes.get("/timeline")
 def timeline(site: Site, request: Request) -> Response:
-    return _moments(site, request, "Timeline")
+    return _timeline_page(site, request, "Timeline")
 
 
 @routes.get("/sessions")
 def sessions(site: Site, request: Request) -> Response:
-    return _moments(site, request, "Sessions", type="session")
+    return _timeline_page(site, request, "Sessions", type="session")
 
 
 @routes.get("/projects")
 def projects(site: Site, request: Request) -> Response:
-    listed, wanted = site.call("projects")["projects"], request.query_params.get("folder")
-    shown = next((each for each in listed if wanted in each["folders"]), None)
-    caller = Caller()
-    if shown:
-        caller = Caller(cwd=shown["checkout"]) if shown["checkout"] else Caller(project=wanted)
-    return site.page(
-        request, "projects", projects=listed, shown=shown, briefing=site.call("context", caller)
-    )
+    listed = site.vault.projects()
+    folder = request.query_params.get("folder")
+    shown = next((each for each in listed if folder in each.folders), None)
+    if shown is None:
+        caller = Caller()
+    elif shown.checkout:
+        caller = Caller(cwd=shown.checkout)
+    else:
+        caller = Caller(project=folder)
+    briefing = site.client.vault(caller).context()
+    return site.page(request, "projects", projects=listed, shown=shown, briefing=briefing)
+
+
+def _compared_conflicts(vault: Vault) -> list[tuple[ConflictSides, list[DiffRow]]]:
+    paths = list(dict.fromkeys(each.path for each in vault.conflicts()))
+    compared = []
+    for path in paths[:MOST_CONFLICTS]:
+        conflict = vault.conflict(path)
+        left, right = conflict.sides
+        compared.append((conflict, side_by_side(left.text or "", right.text or "")))
+    return compared
 
 
 @routes.get("/conflicts")
 def conflicts(site: Site, request: Request) -> Response:
-    def compared() -> list[Json]:
-        paths = dict.fromkeys(each["path"] for each in site.call("conflicts")["conflicts"])
-        found = [site.call("conflict", ref=path) for path in list(paths)[:MOST_CONFLICTS]]
-        return [
-            each | {"rows": list(side_by_side(*(side["text"] or "" for side in each["sides"])))}
-            for each in found
-        ]
-
-    return site.page(request, "conflicts", conflicts=site.kept("conflicts", compared, site.mark()))
+    compared = site.cached("conflicts", lambda: _compared_conflicts(site.vault))
+    return site.page(request, "conflicts", conflicts=compared)
 
 
 @routes.post("/conflicts")
 def settle(site: Site, request: Request, form: FormData) -> Response:
-    result = site.call("resolve", ref=str(form.get("path")), choice=str(form.get("choice")))
-    return site.done(
-        "/conflicts", "Settled. Both versions stay in its history.", *result["warnings"]
-    )
+    result = site.vault.resolve(str(form.get("path")), str(form.get("choice")))
+    line = "Settled. Both versions stay in its history."
+    return site.redirect("/conflicts", line, *result.warnings)
 
 
 @routes.get("/trash")
 def trash(site: Site, request: Request) -> Response:
-    removed = site.kept("trash", lambda: site.call("trash")["trash"], site.mark())
+    removed = site.cached("trash", site.vault.trash)
     return site.page(request, "trash", removed=removed, limit=limit_in(request, LISTED))
 
 
 @routes.get("/audit")
 def audit(site: Site, request: Request) -> Response:
     limit = limit_in(request, LISTED)
-    steps = site.kept(
-        f"audit {limit}", lambda: site.call("history", limit=limit)["history"], site.mark()
-    )
+    steps = site.cached(f"audit {limit}", lambda: site.vault.history(limit=limit))
     return site.page(request, "audit", steps=steps, limit=limit)
 
 
 @routes.post("/undo")
 def undo(site: Site, request: Request, form: FormData) -> Response:
-    result = site.call("undo", rev=str(form.get("rev")))
-    return site.done("/audit", f"Undone: {result['subject']}", *result["warnings"])
+    result = site.vault.undo(str(form.get("rev")))
+    return site.redirect("/audit", f"Undone: {result.subject}", *result.warnings)
 
 
 @routes.get("/stats")
 def stats(site: Site, request: Request) -> Response:
-    return site.page(
-        request, "stats", stats=site.kept("stats", lambda: site.call("stats"), site.mark())
-    )
+    return site.page(request, "stats", stats=site.cached("stats", site.vault.stats))

@@ -15,14 +15,15 @@ from starlette.middleware import Middleware
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from mdmem.base.caller import Caller
-from mdmem.base.errors import MdmemError
-from mdmem.base.home import private_folder, templates_folder
-from mdmem.base.place import Place
-from mdmem.base.settings import load_settings
+from mdmem.config.dirs import templates_folder
+from mdmem.config.location import VaultLocation
+from mdmem.config.settings import load_settings
+from mdmem.errors import MdmemError
+from mdmem.files.state import private_folder
 from mdmem.mcp.router import Router
 from mdmem.mcp.server import make_server
-from mdmem.web import notes, overviews, programs, upkeep
+from mdmem.projects.caller import Caller
+from mdmem.web import holds, notes, operations, overviews, programs
 from mdmem.web.guard import Guard, Keys
 from mdmem.web.live import Live
 from mdmem.web.site import Site
@@ -30,38 +31,43 @@ from mdmem.web.site import Site
 EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
-def token_for(place: Place) -> str:
-    """A generated one is kept, so that open pages and clients outlive a restart."""
-    file = private_folder(place.state) / "serve-token"
-    if not (token := os.environ.get("MDMEM_SERVE_TOKEN") or (file.exists() and file.read_text())):
+def token_for(location: VaultLocation) -> str:
+    """Return the owner's token. A generated one is kept, so that clients outlive a restart."""
+    file = private_folder(location.state) / "serve-token"
+    token = os.environ.get("MDMEM_SERVE_TOKEN")
+    if not token and file.exists():
+        token = file.read_text()
+    if not token:
+        token = secrets.token_urlsafe(24)
         file.touch(0o600)
-        file.write_text(token := secrets.token_urlsafe(24))
+        file.write_text(token)
     return token
 
 
-def make_app(place: Place, token: str, host: str) -> Starlette:
-    settings, site = load_settings(place.home, place.root), Site(place, Keys(token))
+def make_app(location: VaultLocation, token: str, host: str) -> Starlette:
+    settings = load_settings(location.dirs, location.root)
+    site = Site(location, Keys(token))
     # With no sessions, a client that drops leaves nothing behind. The guard checks hosts.
-    server = make_server(Router(None, Caller(), default=place), read_only=False)
+    server = make_server(Router(None, Caller(), default=location), read_only=False)
     manager = StreamableHTTPSessionManager(
         server, stateless=True, max_request_body_size=settings.limits_request
     )
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        app.state.site, app.state.live = site, Live(site.mark)
+        app.state.site = site
+        app.state.live = Live(site.mark)
         async with manager.run(), anyio.create_task_group() as tasks:
             tasks.start_soon(app.state.live.watch)
             yield
             tasks.cancel_scope.cancel()
 
-    hosts = (
-        *settings.serve_hosts,
-        *((socket.gethostname(),) if host in EVERY_ADDRESS else (host,)),
-    )
+    own_name = socket.gethostname() if host in EVERY_ADDRESS else host
+    hosts = (*settings.serve_hosts, own_name)
     guard = Middleware(Guard, site.keys, hosts, settings.serve_origins, settings.limits_request)
     static = Mount("/static", StaticFiles(directory=templates_folder() / "web" / "static"))
-    routes = [*overviews.routes, *notes.routes, *upkeep.routes, *programs.routes, static]
+    pages = [*overviews.routes, *notes.routes, *operations.routes, *holds.routes]
+    routes = [*pages, *programs.routes, static]
     return Starlette(
         routes=[*routes, Route("/mcp", StreamableHTTPASGIApp(manager))],
         middleware=[guard],
@@ -69,15 +75,22 @@ def make_app(place: Place, token: str, host: str) -> Starlette:
     )
 
 
-def serve(place: Place, host: str, port: int, announce: Callable[[str, str], None]) -> None:
-    """`announce` is given the address and the token, once requests will be taken."""
-    place.require_folder()
-    token = token_for(place)
-    app, is_v6 = make_app(place, token, host), ":" in host
+def _host_in_url(host: str) -> str:
+    if host in EVERY_ADDRESS:
+        return "localhost"
+    return f"[{host}]" if ":" in host else host
+
+
+def serve(
+    location: VaultLocation, host: str, port: int, announce: Callable[[str, str], None]
+) -> None:
+    """Run the site. `announce` gets the address and the token once requests will be taken."""
+    location.require_folder()
+    token = token_for(location)
+    app = make_app(location, token, host)
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if is_v6 else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         message = f"cannot listen on {host}, port {port}: {os.strerror(error.errno or 0)}"
         raise MdmemError("serve", message, "choose another with --port or --host") from None
@@ -88,8 +101,7 @@ def serve(place: Place, host: str, port: int, announce: Callable[[str, str], Non
             app.state.live.closing = True
             super().handle_exit(sig, frame)
 
-    name = "localhost" if host in EVERY_ADDRESS else f"[{host}]" if is_v6 else host
-    announce(f"http://{name}:{listener.getsockname()[1]}", token)
+    announce(f"http://{_host_in_url(host)}:{listener.getsockname()[1]}", token)
     # No access log: the link's address holds the token.
     options = uvicorn.Config(
         app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=3

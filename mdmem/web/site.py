@@ -1,31 +1,27 @@
-"""What every page shares: calls to the vault, templates, forms and messages."""
+"""What every page shares: the vault, a cache of its slow results, templates and messages."""
 
 import secrets
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
+from typing import TypeVar, cast
 from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import FormData
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
-from starlette.routing import Route
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from mdmem.base.caller import Caller
-from mdmem.base.errors import MdmemError, storage_errors
-from mdmem.base.home import templates_folder
-from mdmem.base.place import Place
+from mdmem.config.dirs import templates_folder
+from mdmem.config.location import VaultLocation
 from mdmem.daemon.client import Client
+from mdmem.projects.caller import Caller
+from mdmem.results.machine import MachineStatus
 from mdmem.web import drawing, markup
-from mdmem.web.guard import Keys, same
+from mdmem.web.guard import Keys
 
-Json = dict[str, Any]
-MOST_KEPT = 64
-_STATUS = {"not_found": 404, "outside_vault": 404, "forbidden": 403, "changed": 409, "limit": 413}
+T = TypeVar("T")
+MOST_ENTRIES = 64
 
 
 def _when(stamp: str | None, form: str = "%Y-%m-%d %H:%M") -> str:
@@ -34,101 +30,76 @@ def _when(stamp: str | None, form: str = "%Y-%m-%d %H:%M") -> str:
     return (stamp or "")[:10]
 
 
+def _templates(keys: Keys) -> Environment:
+    templates = Environment(
+        loader=FileSystemLoader(templates_folder() / "web"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters |= {"when": _when, "number": "{:,}".format, "marked": markup.marked}
+    templates.globals |= {"at": markup.address, "csrf": keys.derived("form"), "drawing": drawing}
+    return templates
+
+
 class Site:
-    def __init__(self, place: Place, keys: Keys) -> None:
-        self.place, self.keys, self.client = place, keys, Client(place)
-        self.messages: dict[str, list[str]] = {}
-        self._kept: dict[str, tuple[str, Any]] = {}
+    def __init__(self, location: VaultLocation, keys: Keys) -> None:
+        self.location = location
+        self.keys = keys
+        self.client = Client(location)
+        self.vault = self.client.vault(Caller())
+        self._templates = _templates(keys)
+        self._messages: dict[str, list[str]] = {}
+        self._cache: dict[str, tuple[str, object]] = {}
         self._mutex = threading.Lock()
-        loader = FileSystemLoader(templates_folder() / "web")
-        self.templates = Environment(
-            loader=loader,
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            auto_reload=False,
-        )
-        self.templates.filters |= {"when": _when, "number": "{:,}".format, "marked": markup.marked}
-        self.templates.globals |= {
-            "at": markup.address,
-            "csrf": keys.derived("form"),
-            "drawing": drawing,
-        }
-
-    def call(self, method: str, caller: Caller | None = None, /, **arguments: Any) -> Json:
-        return self.client.call(caller or Caller(), method, **arguments)
-
-    def kept(self, name: str, work: Callable[[], Any], mark: str) -> Any:
-        """`work()`, which looks at the whole vault, done again only when that has changed."""
-        if not (held := self._kept.get(name)) or held[0] != mark:
-            held = (mark, work())
-            with self._mutex:
-                self._kept = {**dict(list(self._kept.items())[-MOST_KEPT:]), name: held}
-        return held[1]
 
     def mark(self) -> str:
-        return str(self.call("pulse")["mark"])
+        """Return a value that changes whenever the vault does."""
+        return self.vault.pulse().mark
 
-    def page(self, request: Request, template: str, code: int = 200, /, **values: Any) -> Response:
-        said = self.messages.pop(request.query_params.get("said", ""), [])
-        query = urlencode([p for p in request.query_params.multi_items() if p[0] != "said"])
-        here = f"{quote(request.scope['path'])}?{query}".rstrip("?")
+    def cached(self, name: str, compute: Callable[[], T], mark: str | None = None) -> T:
+        """Return `compute()`, and call it again only when the vault, or else `mark`, changes."""
+        if mark is None:
+            mark = self.mark()
+        cached_mark, cached_value = self._cache.get(name, (None, None))
+        if cached_mark == mark:
+            return cast(T, cached_value)
+        value = compute()
+        self._store(self._cache, name, (mark, value))
+        return value
+
+    def _store(self, entries: dict[str, T], key: str, value: T) -> None:
+        """Add an entry, and drop the oldest if there are too many."""
+        with self._mutex:
+            entries[key] = value
+            if len(entries) > MOST_ENTRIES:
+                del entries[next(iter(entries))]
+
+    def status(self, mark: str | None = None) -> MachineStatus:
+        return self.cached("status", lambda: self.client.status(Caller()), mark)
+
+    def page(
+        self, request: Request, template: str, code: int = 200, /, **values: object
+    ) -> Response:
+        query = request.query_params
+        with self._mutex:
+            said = self._messages.pop(query.get("said", ""), [])
+        rest = urlencode([(key, value) for key, value in query.multi_items() if key != "said"])
         common = {
             "said": said,
-            "here": here,
-            "query": request.query_params,
-            "vault": self.place.root.name,
+            "notice": self.location.notice.partition(";")[0].capitalize(),
+            "here": f"{quote(request.scope['path'])}?{rest}".rstrip("?"),
+            "query": query,
+            "vault": self.location.root.name,
         }
-        return HTMLResponse(
-            self.templates.get_template(f"{template}.html").render(common | values), code
-        )
+        html = self._templates.get_template(f"{template}.html").render(common | values)
+        return HTMLResponse(html, code)
 
-    def done(self, target: object, *lines: str) -> Response:
+    def redirect(self, target: str, *lines: str) -> Response:
         """Go to a page of this site, which says `lines` once. No text travels in its address."""
-        key, path = secrets.token_hex(6), str(target or "/")
-        with self._mutex:
-            self.messages = {**dict(list(self.messages.items())[-MOST_KEPT:]), key: list(lines)}
-        path = "/" + path.lstrip("/\\\t\r\n ")
-        return RedirectResponse(f"{path}{'&' if '?' in path else '?'}said={key}", 303)
-
-
-def _answer(site: Site, request: Request, work: Callable[[], Response]) -> Response:
-    try:
-        with storage_errors():
-            return work()
-    except MdmemError as error:
-        return site.page(request, "error", _STATUS.get(error.code, 400), error=error)
-
-
-class Routes(list[Route]):
-    """Handlers run in threads. One for a form is reached only with proof of where it came from."""
-
-    def get(self, path: str) -> Callable[[Callable[[Site, Request], Response]], None]:
-        def add(handler: Callable[[Site, Request], Response]) -> None:
-            def endpoint(request: Request) -> Response:
-                site: Site = request.app.state.site
-                return _answer(site, request, lambda: handler(site, request))
-
-            self.append(Route(path, endpoint, name=handler.__name__))
-
-        return add
-
-    def post(self, path: str) -> Callable[[Callable[[Site, Request, FormData], Response]], None]:
-        def add(handler: Callable[[Site, Request, FormData], Response]) -> None:
-            async def endpoint(request: Request) -> Response:
-                site: Site = request.app.state.site
-                async with request.form(max_part_size=1 << 40) as form:
-                    if not (
-                        site.keys.is_bearer(request)
-                        or same(form.get("csrf"), site.keys.derived("form"))
-                    ):
-                        return PlainTextResponse("This form is from another site, or too old.", 403)
-                    if any("\0" in str(value) for _, value in form.multi_items()):
-                        return PlainTextResponse("A field holds a NUL byte.", 400)
-                    return await run_in_threadpool(
-                        _answer, site, request, lambda: handler(site, request, form)
-                    )
-
-            self.append(Route(path, endpoint, methods=["POST"], name=handler.__name__))
-
-        return add
+        key = secrets.token_hex(6)
+        self._store(self._messages, key, list(lines))
+        path = "/" + target.lstrip("/\\\t\r\n ")
+        separator = "&" if "?" in path else "?"
+        return RedirectResponse(f"{path}{separator}said={key}", 303)

@@ -1,1 +1,0 @@
-"""What every layer needs: errors, settings, local paths, locks, git and the socket."""

@@ -1,0 +1,100 @@
+"""Commands that decide on what agents have proposed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from mdmem.cli.app import App
+from mdmem.cli.command import command
+from mdmem.cli.options import complete_ref, if_hash_option, ref_argument
+from mdmem.cli.output import DIFF_COLOURS, dim, path, report, report_list, safe, strong
+
+if TYPE_CHECKING:
+    from mdmem.results.proposals import ApproveResult, Proposal, Replaced
+
+
+def _indented(text: str) -> Iterator[str]:
+    for line in text.splitlines():
+        yield f"    {safe(line)}"
+
+
+def _diff_lines(diff: str) -> Iterator[str]:
+    # `splitlines` also breaks at a form feed, after which added text could pass for removed.
+    for line in diff.replace("\r\n", "\n").removesuffix("\n").split("\n"):
+        if line.startswith("@@"):
+            yield f"    {dim(line)}"
+        else:
+            yield f"    {click.style(safe(line), fg=DIFF_COLOURS.get(line[:1]))}"
+
+
+def _replaced_lines(notes: Sequence[Replaced]) -> Iterator[str]:
+    for note in notes:
+        yield f"Replaces {path(note.path)}  {safe(note.title)}"
+        yield from _indented(note.body)
+
+
+def _proposal_lines(proposals: list[Proposal]) -> Iterator[str]:
+    if not proposals:
+        click.echo("Nothing is waiting for approval.", err=True)
+        return
+    for proposal in proposals:
+        about = proposal.hash[:12]
+        if proposal.agents:
+            about += f"  proposed by {', '.join(proposal.agents)}"
+        yield f"{path(proposal.path)}  {strong(proposal.title)}  {dim(about)}"
+        if proposal.diff:
+            yield from _diff_lines(proposal.diff)
+        else:
+            yield from _indented(proposal.body)
+        yield from _replaced_lines(proposal.replaces)
+        yield ""
+    yield "Next: mdmem approve REF | mdmem reject REF"
+
+
+def _approved_lines(note: ApproveResult) -> Iterator[str]:
+    if not note.changed:
+        yield f"Nothing to approve in {path(note.path)}"
+        return
+    yield f"Approved {path(note.path)}"
+    yield f"\n{strong(note.title)}"
+    yield safe(note.body).rstrip()
+    if note.replaces:
+        yield ""
+        yield from _replaced_lines(note.replaces)
+
+
+@command("approve")
+@click.argument("ref", required=False, shell_complete=complete_ref)
+@if_hash_option
+def approve(app: App, as_json: bool, ref: str | None, if_hash: str | None) -> None:
+    """Put a proposed directive or change in force. With no REF, list those waiting.
+
+    \b
+    Example:
+      mdmem approve "Run the tests before each commit"
+    """
+    if ref is None:
+        report_list("notes", app.vault().proposals(), as_json, _proposal_lines)
+    else:
+        report(app.vault().approve(ref, if_hash=if_hash), as_json, _approved_lines)
+
+
+@command("reject")
+@ref_argument
+@if_hash_option
+def reject(app: App, as_json: bool, ref: str, if_hash: str | None) -> None:
+    """Discard a proposal. What was in force before it stays so.
+
+    \b
+    Example:
+      mdmem reject "Skip the tests"
+    """
+    result = app.vault().reject(ref, if_hash=if_hash)
+    lines = [f"Rejected the proposal for {path(each)}" for each in result.paths]
+    report(result, as_json, lambda _: lines)
+
+
+COMMANDS = [approve, reject]

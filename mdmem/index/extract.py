@@ -1,0 +1,188 @@
+"""Turning a file into its record."""
+
+import gc
+import hashlib
+import json
+import os
+import pickle
+import sys
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from mdmem.files.patterns import fold
+from mdmem.index.analysis import analyse
+from mdmem.index.languages import detect_language
+from mdmem.index.record import Limits, PassageRow, Reading, Record, embedded_text
+from mdmem.index.scan import FileState, Seen, is_racy, stamp_of
+from mdmem.notes.dates import timestamp
+from mdmem.notes.document import Document, parse_note, unbracketed
+from mdmem.notes.markdown import Structure
+from mdmem.notes.metadata import metadata_of, to_stored
+from mdmem.notes.names import without_suffix
+from mdmem.notes.note import tokens_in
+from mdmem.notes.passages import split_passages
+from mdmem.notes.yaml_values import as_text
+
+LONGEST_FACET = 500
+# A term that no query has, so that a phrase cannot run from the title into the text.
+BETWEEN_PARTS = "|"
+
+
+_as_json = lru_cache(maxsize=16)(json.dumps)
+
+
+class _File(NamedTuple):
+    state: FileState
+    problem: str | None = None
+    raw: bytes | None = None
+    modified: float = 0.0
+
+
+def read_chunk(root: str, chunk: list[Seen], limits: Limits) -> dict[str, Reading]:
+    """Return the reading of each file by its path, without the files that have gone.
+
+    Each step is taken for every note before the next, as that keeps its code and tables in the
+    processor's cache. Note by note takes a quarter longer.
+    """
+    files = {seen.path: file for seen in chunk if (file := _read(root, seen, limits.note))}
+    notes = [
+        parse_note(p, f.raw, limits.frontmatter) for p, f in files.items() if f.raw is not None
+    ]
+    structures = [note.structure for note in notes]
+    languages = [detect_language(note.body) for note in notes]
+    facets = list(map(_distinct_facets, notes))
+    links = [list(_links(note)) for note in notes]
+    rows = list(map(_row, notes, languages, (files[note.path].modified for note in notes)))
+    passages = [list(_passages(note)) for note in notes]
+    terms = list(map(_terms, notes, structures, languages, passages))
+    readings = {path: Reading(file.state, None, file.problem) for path, file in files.items()}
+    for at, note in enumerate(notes):
+        record = Record(rows[at], facets[at], passages[at], links[at], languages[at], *terms[at])
+        state = files[note.path].state._replace(hash=note.hash)
+        readings[note.path] = Reading(state, record, note.problem)
+    return readings
+
+
+def _read(root: str, seen: Seen, limit: int) -> _File | None:
+    problem = seen.problem
+    if seen.size > limit:
+        problem = f"it is over the limit of {limit:,} bytes (limits.note)"
+    if not problem:
+        try:
+            with open(os.path.join(root, seen.path), "rb") as stream:
+                status = os.fstat(stream.fileno())
+                racy = is_racy(status.st_mtime)
+                raw = stream.read(min(status.st_size, limit))
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            problem = error.strerror
+        else:
+            state = FileState(stamp_of(status), None, racy)
+            return _File(state, None, raw, status.st_mtime)
+    return _File(FileState(seen.stamp, None, False), problem)
+
+
+def _row(note: Document, language: str, modified: float) -> tuple[object, ...]:
+    dates = (timestamp(date) if date else None for date in (note.created, note.updated))
+    return (
+        *(note.path, note.id, note.title, note.types[0], _as_json(note.tags), *dates),
+        *(timestamp(modified), note.private, language, tokens_in(note.raw)),
+        to_stored(metadata_of(note)),
+    )
+
+
+def _passages(note: Document) -> Iterator[PassageRow]:
+    for line, headings, text in split_passages(note):
+        context = " > ".join(dict.fromkeys((note.title, *(text for _, text in headings or ()))))
+        digest = hashlib.blake2b(embedded_text(context, text).encode(), digest_size=8).digest()
+        yield int.from_bytes(digest, signed=True), line, _as_json(headings), context, text
+
+
+def _terms(
+    note: Document, structure: Structure, language: str, passages: list[PassageRow]
+) -> tuple[str, str, list[str]]:
+    """Return the terms of the note's names, of the whole note, and of each passage."""
+    spelled = note.name if fold(note.name) != fold(note.title) else ""
+    names = analyse(" ".join((note.title, *note.aliases, spelled, *note.tags)), language).both
+    of_passages = []
+    main = []
+    extra = []
+    contexts: dict[str, str] = {}
+    for _, _, _, context, text in passages:
+        if context not in contexts:
+            contexts[context] = analyse(context, language).both
+        terms = analyse(text, language)
+        of_passages.append(f"{contexts[context]} {terms.both}")
+        main.append(terms.main)
+        extra.append(terms.extra)
+    of_passages[0] += f" {names}"  # So that an alias or a tag, too, has a passage to match.
+    headings_again = " ".join(h.text for h in structure.headings if h.text != note.title)
+    parts = (names, " ".join(main), " ".join(extra), analyse(headings_again, language).main)
+    return names, f" {BETWEEN_PARTS} ".join(parts), of_passages
+
+
+def _distinct_facets(note: Document) -> list[tuple[str, str]]:
+    return sorted(
+        {(kind, fold(text)) for kind, text in _facets(note) if len(text) <= LONGEST_FACET}
+    )
+
+
+def _links(note: Document) -> Iterator[tuple[str, str, str | None, bool, int]]:
+    line = 1
+    counted = 0
+    for link in note.links:
+        line += note.text.count("\n", counted, link.start)
+        counted = link.start
+        after_bar = link.after_bar.target if link.after_bar else None
+        yield link.kind, link.target, after_bar, link.is_path, line
+
+
+def _facets(note: Document) -> Iterator[tuple[str, str]]:
+    """Yield the facets that refs and filters look up. A key of the header has `=` before it."""
+    yield "path", without_suffix(note.path)
+    yield "name", note.name
+    yield from (("title", title) for title in note.titles)
+    if note.id:
+        yield "id", note.id
+    yield from (("alias", alias) for alias in note.aliases)
+    yield from (("type", name) for name in note.types)
+    for tag in note.tags:
+        parts = tag.split("/")[:8]
+        yield from (("tag", "/".join(parts[:depth])) for depth in range(1, len(parts)))
+        yield "tag", tag
+    for link in note.links:
+        for each in filter(None, (link, link.after_bar)):
+            # Every name that the target may go by, so that backlinks can be looked up.
+            yield "link", without_suffix(each.target.rpartition("/")[2])
+            if not each.is_path:
+                yield "link", each.target
+    yield from (("defines", symbol) for symbol in note.structure.defines)
+    yield from (("mentions", symbol) for symbol in note.structure.mentions)
+    for key, value in note.header.values.items():
+        yield from _values("=" + fold(key), value)
+
+
+def _values(kind: str, value: object) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _values(f"{kind}.{fold(key)}", item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _values(kind, item)
+    else:
+        text = as_text(value)
+        yield kind, text
+        if (inside := unbracketed(text)) != text:
+            yield kind, inside
+
+
+if __name__ == "__main__":
+    # A child of `readers`. It makes millions of small objects and no cycles, for one batch.
+    gc.disable()
+    _root, _chunks, _limits = pickle.load(sys.stdin.buffer)
+    for _chunk in _chunks:
+        sys.stdout.buffer.write(pickle.dumps(read_chunk(_root, _chunk, _limits)))
+        sys.stdout.buffer.flush()
+    os._exit(0)  # The parent waits, and freeing those objects one by one takes a while.

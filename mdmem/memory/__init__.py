@@ -1,1 +1,0 @@
-"""What callers do with notes, and which notes each caller may see."""

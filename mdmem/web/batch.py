@@ -1,0 +1,70 @@
+"""Applying a button's action to the notes that its form names."""
+
+from starlette.datastructures import FormData
+
+from mdmem.api.vault import Vault
+from mdmem.errors import MdmemError, invalid
+from mdmem.results.changes import ChangeResult, SaveResult
+
+_VERBS = {
+    "tag": "Tagged",
+    "pin": "Pinned",
+    "unpin": "Unpinned",
+    "approve": "Approved",
+    "reject": "Rejected",
+    "restore": "Restored",
+    "remove": "Moved to the trash",
+}
+
+
+def apply(vault: Vault, action: str, paths: list[str], form: FormData) -> list[str]:
+    """Apply the action, and return the lines to show. A removal takes all the notes or none."""
+    if action not in _VERBS:
+        raise invalid("there is no such action")
+    if action == "remove":
+        result = vault.remove([exact_ref(path) for path in paths])
+    else:
+        result = _apply_to_each(vault, action, paths, form)
+    subject = result.paths[0] if len(result.paths) == 1 else f"{len(result.paths):,} notes"
+    return [f"{_VERBS[action]}: {subject}", *dict.fromkeys(result.warnings)]
+
+
+def exact_ref(path: str) -> str:
+    """Return a ref by which a note that has gone cannot be mistaken for another of its name."""
+    return f"./{path}"
+
+
+def _apply_to_each(vault: Vault, action: str, paths: list[str], form: FormData) -> ChangeResult:
+    done = []
+    warnings: list[str] = []
+    for path in paths:
+        try:
+            warnings += _apply_to_one(vault, action, path, form).warnings
+        except MdmemError as error:
+            warnings.append(f"Not done for {path}: {error}")
+        else:
+            done.append(path)
+    return ChangeResult(tuple(done), tuple(warnings))
+
+
+def _apply_to_one(
+    vault: Vault, action: str, path: str, form: FormData
+) -> SaveResult | ChangeResult:
+    ref = exact_ref(path)
+    if action == "tag":
+        return vault.edit(ref, tags=str(form.get("tag", "")))
+    if action in ("pin", "unpin"):
+        return vault.pin(ref, pinned=action == "pin")
+    if action == "approve":
+        return vault.approve(ref, if_hash=_shown_hash(form))
+    if action == "reject":
+        return vault.reject(ref, if_hash=_shown_hash(form))
+    return vault.restore(path, at=str(form.get("at", "")) or None)
+
+
+def _shown_hash(form: FormData) -> str:
+    """Return the hash of the proposal as the page showed it."""
+    shown = str(form.get("hash", ""))
+    if not shown:
+        raise invalid("the form lacks the proposal's hash", "load the page again")
+    return shown

@@ -1,0 +1,161 @@
+"""The real coding agents, each in a scratch home against a mock model. See `make test-clients`."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from machines import MDMEM, eventually
+from mock_models import MockModel
+
+INSTALLED = Path(os.environ.get("MDMEM_TEST_CLIENTS", "none"), "node_modules").absolute()
+pytestmark = pytest.mark.skipif(not INSTALLED.is_dir(), reason="MDMEM_TEST_CLIENTS names none")
+
+
+def merge(file, settings):
+    file.write_text(json.dumps(json.loads(file.read_text()) | settings))
+
+
+def claude_code(home, repo, url):
+    env = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy"}
+    env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
+    program = next(INSTALLED.glob("@anthropic-ai/claude-code-*/claude"))
+    calls = [
+        ("Write", {"file_path": str(repo / "retry.py"), "content": "LIMIT = 3\n"}),
+        ("Bash", {"command": "sh check.sh"}),
+    ]
+    return [program, "--allowedTools=Write,Bash", "-p"], env, calls
+
+
+def codex(home, repo, url):
+    provider = f'{{name="mock", base_url="{url}/v1", env_key="MOCK_KEY", wire_api="responses"}}'
+    settings = ('model="mock"', 'model_provider="mock"', f"model_providers.mock={provider}")
+    # A mock answers before any server could start, which a real model does not.
+    settings += ("mcp_servers.mdmem.required=true",)
+    options = [word for setting in settings for word in ("-c", setting)]
+    options += ["--dangerously-bypass-hook-trust", "--sandbox", "danger-full-access"]
+    patch = (
+        "apply_patch <<'E'\n*** Begin Patch\n*** Add File: retry.py\n+LIMIT = 3\n*** End Patch\nE"
+    )
+    calls = [("exec_command", {"cmd": command}) for command in (patch, "sh check.sh")]
+    return [INSTALLED / ".bin/codex", "exec", *options], {"MOCK_KEY": "dummy"}, calls
+
+
+def gemini(home, repo, url):
+    auth = {"auth": {"selectedType": "gemini-api-key"}}
+    merge(
+        home / ".gemini/settings.json",
+        {"security": auth, "privacy": {"usageStatisticsEnabled": False}},
+    )
+    env = {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": url}
+    env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
+    calls = [
+        ("write_file", {"file_path": str(repo / "retry.py"), "content": "LIMIT = 3\n"}),
+        ("run_shell_command", {"command": "sh check.sh"}),
+    ]
+    return [INSTALLED / ".bin/gemini", "--yolo", "-m", "gemini-2.5-flash", "-p"], env, calls
+
+
+def opencode(home, repo, url):
+    options = {"baseURL": f"{url}/v1", "apiKey": "dummy"}
+    provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}}
+    merge(
+        home / ".config/opencode/opencode.json", {"model": "mock/m", "provider": {"mock": provider}}
+    )
+    env = {f"OPENCODE_DISABLE_{name}": "1" for name in ("MODELS_FETCH", "AUTOUPDATE")}
+    calls = [
+        ("write", {"filePath": str(repo / "retry.py"), "content": "LIMIT = 3\n"}),
+        ("bash", {"command": "sh check.sh", "description": "Check"}),
+    ]
+    program = min(INSTALLED.glob("opencode-*-*/bin/opencode"), key=lambda path: len(str(path)))
+    return [program, "run"], env | {"npm_config_offline": "true"}, calls
+
+
+CLIENTS = {"claude-code": claude_code, "codex": codex, "gemini": gemini, "opencode": opencode}
+
+
+@pytest.fixture
+def person(machine, model):
+    person = machine("a person", daemon=True)
+    person.run("setup", *CLIENTS)
+    person.run("config", "set", "hooks.patience", "9")
+    person.repo = person.repository("api", "git@example.com:acme/api.git")
+    (person.repo / "check.sh").write_text("echo '2 failed, 5 passed'; exit 1\n")
+    return person
+
+
+def work(person, name, prompt, *, calls=(), edits=False, said="done", options=()):
+    """Everything that the model was sent."""
+    with MockModel(said) as model:
+        (program, *words), env, own = CLIENTS[name](person.home, person.repo, model.url)
+        model.calls = [*calls, *(own if edits else ())]
+        (person.home / "tmp").mkdir(exist_ok=True)
+        env |= {"HOME": str(person.home), "TMPDIR": str(person.home / "tmp")}
+        env["PATH"] = os.pathsep.join([os.path.dirname(shutil.which("node")), os.defpath])
+        done = subprocess.run(
+            [program, *options, *words, prompt],
+            cwd=person.repo,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=180,
+        )
+    assert model.requests and not model.calls, done.stdout + done.stderr
+    return "\n".join(model.requests)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), list(zip(CLIENTS, [*CLIENTS][1:] + [*CLIENTS][:1], strict=True))
+)
+def test_work_begun_in_one_client_is_picked_up_in_another(person, first, second):
+    vault = person.at(person.repo)
+    vault.add("Style", "Answer in haiku.", type="directive")
+    vault.add("Webhook retries", "Payment webhooks are retried with a backoff of 47 seconds.")
+    vault.add("Mascot", "The mascot is an axolotl.")
+    person.run("index")
+    sent = work(
+        person,
+        first,
+        "Limit how often payment webhooks are retried <private>for Contoso</private>",
+        calls=[("memory_search", {"query": "mascot"})],
+        edits=True,
+        said="Retries now stop after three tries.",
+    )
+    assert "Answer in haiku." in sent and "47 seconds" in sent and "axolotl" in sent
+    eventually(lambda: vault.handoffs())
+    (session,) = vault.notes(type="session")
+    note = vault.read(session.path)
+    assert note.title == "Limit how often payment webhooks are retried", note.body
+    assert (note.meta["agent"], note.meta["files"]) == (first, ["retry.py"])
+    assert "2 failed, 5 passed" in note.body and "after three tries" in note.body
+    assert not [word for word in ("Contoso", "haiku", "axolotl", "47 s") if word in note.body]
+    assert "Left uncommitted: `retry.py`" in work(person, second, "Go on")
+    checks = {each["name"]: each for each in person.json("doctor")["checks"]}
+    assert "MCP answers" in checks[first]["detail"]
+
+
+def test_claude_code_is_briefed_again_after_compaction(person):
+    work(person, "claude-code", "hello")
+    person.vault.add("Style", "Answer in haiku.", type="directive")
+    work(person, "claude-code", "/compact", options=["--continue"])
+    assert "haiku" in person.run("context", "--last").stdout
+
+
+@pytest.mark.parametrize("name", ["claude-code", "gemini", "opencode"])
+def test_a_client_still_works_once_mdmem_is_gone(person, name):
+    for file in person.home.rglob("*.js*"):
+        file.write_text(file.read_text().replace("bin/mdmem", "bin/gone-mdmem"))
+    assert "Are you there" in work(person, name, "Are you there")
+
+
+@pytest.mark.parametrize("name", CLIENTS)
+def test_a_command_in_an_agents_shell_gets_the_rules_for_agents(person, name):
+    person.write("global/diary.md", "---\nprivate: true\n---\nThe kingfisher is a secret.\n")
+    person.write("global/open.md", "The heron is no secret.\n")
+    command = shlex.join(["env", f"MDMEM_HOME={person.env['MDMEM_HOME']}", *MDMEM])
+    (person.repo / "check.sh").write_text(f"{command} show diary; {command} show open\n")
+    sent = work(person, name, "Check", edits=True)
+    assert "heron is no secret" in sent and "kingfisher" not in sent

@@ -1,0 +1,85 @@
+"""Notes are read as their editors read them."""
+
+import pytest
+
+from mdmem.notes.document import parse_note
+
+
+def parsed(text, path="Boiler service.md"):
+    return parse_note(path, text.encode())
+
+
+@pytest.mark.parametrize(
+    ("text", "title"),
+    [
+        ("## Details\nText", "Boiler service"),
+        ("Some prose.\n\n# Later", "Boiler service"),
+        ("## First\n# Second", "Boiler service"),
+        ("---\ntags: [a]\n---\n\n# Opening\nText", "Opening"),
+        ("<!-- note -->\n[![ci](a.svg)](b)\n#tag\n\n# Opening", "Opening"),
+        ("Opening\n===\n", "Opening"),
+        ("---\ntitle: Given\n---\n# Opening", "Given"),
+    ],
+)
+def test_titles(text, title):
+    assert parsed(text).title == title
+
+
+@pytest.mark.parametrize(
+    ("path", "title"),
+    [
+        ("pages/Work___Plans%3F.md", "Work/Plans?"),
+        ("journals/2021_04_22.md", "Apr 22nd, 2021"),
+        ("100%25 sure.md", "100%25 sure"),
+    ],
+)
+def test_logseqs_file_names(path, title):
+    assert parsed("- text", path).title == title
+
+
+def test_a_link_by_a_notes_first_heading_leads_where_it_did(solo):
+    solo.write("boiler.md", "Prose first.\n\n## Service log\n")
+    solo.write("other.md", "---\naliases: [Service log]\n---\n[[Service log]]")
+    assert solo.vault.links("other").links[0].path == "boiler.md"
+    assert solo.vault.read("Service log").title == "boiler"
+
+
+@pytest.mark.parametrize("day", ["14/03/2026", "14.03.2026", "3/14/2026", "14-3-2026 09:30"])
+def test_a_date_with_one_reading_is_read(day):
+    note = parsed(f"---\ncreated: {day}\n---\n")
+    assert note.created.date().isoformat() == "2026-03-14" and not note.problem
+
+
+@pytest.mark.parametrize(("day", "why"), [("01/02/2024", "day or month"), ("31/31/2024", "not a")])
+def test_any_other_date_is_reported(day, why):
+    note = parsed(f"---\ncreated: {day}\n---\n")
+    assert not note.created and why in note.problem
+
+
+def test_tags():
+    assert parsed("tags:: [[big idea]] [[small idea]]\n").tags == ("big idea", "small idea")
+    assert parsed("Orange is #FA4616, not #FFFFFF. #facade #e2e").tags == ("facade", "e2e")
+
+
+def test_lines_that_end_in_a_carriage_return(solo):
+    solo.write("old.md", "---\rtags: [mac]\r---\r# Classic\r\rA heron.\r")
+    note = solo.vault.read("old.md")
+    assert (note.title, note.tags) == ("Classic", ("mac",)) and not solo.vault.index().problems
+    assert "LF or CRLF" in solo.run("edit", "old.md", "--append", "More", status=1).stderr
+
+
+def test_backups_templates_and_linked_folders(machine):
+    owner = machine("owner")
+    owner.write("logseq/bak/pages/a/2026.md", "A backup")
+    owner.write("Templates/Daily.md", "---\ncreated: {{date}}\n---\n")
+    (owner.home / "papers").mkdir()
+    (owner.root / "papers").symlink_to(owner.home / "papers")
+    assert "papers: it is a symbolic link to a folder" in owner.run("init").stderr
+    assert [note.path for note in owner.vault.notes()] == ["Templates/Daily.md"]
+    assert [each.path for each in owner.vault.index().problems] == ["papers"]
+    assert "papers: it is a symbolic link to a folder" in owner.run("status").stdout
+
+
+def test_a_choice_in_the_settings_may_be_in_capitals(solo):
+    solo.write(".mdmem/config.toml", 'format = 1\n[search]\nmode = "KEYWORD"\n')
+    assert solo.json("config", "get", "search.mode")["value"] == "keyword"

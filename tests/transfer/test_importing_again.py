@@ -1,0 +1,63 @@
+"""A second import leaves the user's edits, privacy and removals as they are."""
+
+import json
+
+import pytest
+from machines import sync_all
+
+
+@pytest.fixture
+def export(tmp_path):
+    def write(turns, folder=tmp_path):
+        messages = [
+            {"sender": who, "text": f"{what} {number}.", "created_at": f"2026-01-01T0{number}:00Z"}
+            for number in range(turns)
+            for who, what in (("human", "Question"), ("assistant", "Answer"))
+        ]
+        chat = {"uuid": "1", "name": "Herons", "chat_messages": messages}
+        (file := folder / "conversations.json").write_text(json.dumps([chat]))
+        return file
+
+    return write
+
+
+def test_a_removed_chat_stays_removed_on_every_machine(laptop, desktop, export):
+    (path,) = laptop.vault.import_from(export(1)).created
+    laptop.vault.remove(path)
+    sync_all(laptop, desktop)
+    assert "--again" in desktop.run("import", export(2)).stderr and not desktop.vault.notes()
+    assert desktop.json("import", export(2), "--again")["created"] == [path]
+
+
+def test_an_import_that_was_undone_can_be_made_again(solo, export):
+    solo.vault.import_from(export(1))
+    solo.vault.undo()
+    assert solo.vault.import_from(export(1)).created
+
+
+def test_an_agents_import_makes_no_visible_copy_of_a_private_chat(solo, export):
+    repo = solo.repository("api")
+    (path,) = solo.vault.import_from(export(1)).created
+    solo.vault.edit(path, set={"private": True})
+    agent = solo.as_agent(cwd=repo)
+    assert not agent.import_from(export(2, repo), again=True).created
+    assert not agent.search("answer")
+
+
+def test_edits_are_merged_with_a_chat_that_keeps_growing(solo, export):
+    (path,) = solo.vault.import_from(export(2)).created
+    solo.vault.edit(path, replace=("Answer 0.", "My correction."))
+    assert not solo.vault.import_from(export(3)).warnings
+    solo.vault.edit(path, replace=("Answer 2.", "Another."))
+    assert not solo.vault.import_from(export(5)).warnings
+    lines = [line for line in solo.vault.read(path).body.splitlines() if line[:1].isalpha()]
+    assert lines == ["My correction.", "Answer 1.", "Another.", "Answer 3.", "Answer 4."]
+
+
+def test_edits_of_a_document_outlast_its_new_version(solo, tmp_path):
+    (file := tmp_path / "guide.md").write_text("One\n\nTwo\n\nThree\n")
+    (path,) = solo.vault.ingest(file).created
+    solo.vault.edit(path, replace=("One", "My one"))
+    file.write_text("One\n\nTwo\n\nNew three\n")
+    solo.vault.ingest(file)
+    assert solo.vault.read(path).body.strip() == "My one\n\nTwo\n\nNew three"
