@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from mdmem.projects.caller import AGENT_VARIABLES
+
 MDMEM = Path(sysconfig.get_path("scripts"), "mdmem")
 MODEL_CACHE = Path(
     os.environ.get("MDMEM_MODEL_CACHE") or Path(__file__).parent.parent / ".venv" / "models"
@@ -33,7 +35,7 @@ def scratch(keep: Path | None = None) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="mdmem-bench-") as temporary:
         work = (keep or Path(temporary)).resolve()
         for name in list(os.environ):
-            if name.startswith(("MDMEM_", "XDG_", "GIT_")) or name == "PYTHONDONTWRITEBYTECODE":
+            if name.startswith(("MDMEM_", "XDG_", "GIT_", "PYTHONDONTWRITE", *AGENT_VARIABLES)):
                 del os.environ[name]
         os.environ.update(home_in(work), MDMEM_MODEL_CACHE=str(MODEL_CACHE))
         os.environ["GIT_CONFIG_NOSYSTEM"] = "1"
@@ -49,13 +51,13 @@ def home_in(folder: Path) -> dict[str, str]:
 
 def lend_vectors(vault: Path, *, keep: bool = False) -> None:
     """Carry vectors between runs in `BENCH_VECTORS`, where embedding is not what is timed."""
-    from mdmem.base.home import Home
+    from mdmem.config.dirs import AppDirs
 
     if not (store := os.environ.get("BENCH_VECTORS")):
         return
-    state = Home().folder_of(vault.resolve())
+    state = AppDirs().folder_of(vault.resolve())
     if keep:
-        shutil.copy(next(state.glob("index-1/*/vectors.sqlite")), store)
+        shutil.copy(next(state.glob("index-*/*/vectors.sqlite")), store)
     elif os.path.exists(store):
         (folder := state / "index-0" / "lent").mkdir(parents=True)
         shutil.copy(store, folder / "vectors.sqlite")

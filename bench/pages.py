@@ -17,11 +17,12 @@ from served import served
 PAGES = (
     "/ /search /timeline /sessions /projects /conflicts /trash /audit /stats /operations /settings"
 )
-ROUNDS, CLIENTS = 9, 100
+ROUNDS = 9
+CLIENTS = 100
 
 
 def time_pages(bench, asked: list[dict]) -> list[list[str]]:
-    """Each page beside the page of a hybrid search."""
+    """Time each page beside the page of a hybrid search."""
     note = quote(asked[0]["path"])
     paths = [*PAGES.split(), *(f"/{page}/{note}" for page in ("note", "edit", "history"))]
     with served(os.environ | {"MDMEM_VAULT": str(bench.vault)}) as site:

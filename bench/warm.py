@@ -117,7 +117,7 @@ def embedding(bench, work: Path) -> None:
     The two take turns, on a part of the notes at a time.
     """
     import mdmem
-    from mdmem.base.settings import DEFAULT_MODEL
+    from mdmem.config.settings import DEFAULT_MODEL
     from mdmem.index.embedder import embedder_for
     from mdmem.index.models import BATCH_TOKENS
 
