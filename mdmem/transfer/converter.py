@@ -1,36 +1,34 @@
-"""The process that runs markitdown, so that a document can be given up when its time is over.
+"""The process that reads documents, so that a document can be given up when its time is over.
 
 It reads a request from each line, and answers on one.
 """
 
 import json
 import os
+import re
 import sys
 import warnings
-from datetime import datetime
-from importlib import import_module
 from typing import Any
 
-from mdmem.transfer.tables import table
+from mdmem.transfer.comments import comment_section, docx_comments, pdf_comments, pptx_comments
+from mdmem.transfer.hyphenation import join_broken_words
+from mdmem.transfer.sheets import read_workbook
 
 CONVERTERS = {"pdf": "Pdf", "docx": "Docx", "pptx": "Pptx", "epub": "Epub", "html": "Html"}
 SHEETS = ("xlsx", "xls")
+COMMENTS = {"pdf": pdf_comments, "docx": docx_comments, "pptx": pptx_comments}
 
 
-def _cell(value: object) -> str:
-    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime) else str(value)
+def _plain_footnotes(text: str) -> str:
+    """Drop the links to and from a DOCX's footnotes. `[[1]](#footnote-2)` reads as a wikilink."""
+    text = re.sub(r"\[\[(\d+)]]\(#(?:foot|end)note-\d+\)", r"\\[\1\\]", text)
+    return re.sub(r" ?\[↑]\(#(?:foot|end)note-ref-\d+\)", "", text)
 
 
 def convert(path: str, kind: str) -> dict[str, Any]:
     if kind in SHEETS:
-        # markitdown takes a title for the header, and turns gaps into NaN and 007 into 7.0.
-        options = {"sheet_name": None, "header": None, "dtype": object, "na_filter": False}
-        with open(path, "rb") as stream:
-            sheets = import_module("pandas").read_excel(stream, **options)
-        tables = {name: table([*map(_cell, row)] for row in s.values) for name, s in sheets.items()}
-        return {
-            "text": "\n\n".join(f"## {name}\n\n{text}" for name, text in tables.items() if text)
-        }
+        # markitdown takes a title for the header, and gives stored values instead of shown ones.
+        return {"text": read_workbook(path, kind)}
     from markitdown import StreamInfo, converters
 
     # The one converter: left to choose, markitdown reads a damaged file as plain text.
@@ -38,7 +36,18 @@ def convert(path: str, kind: str) -> dict[str, Any]:
     with open(path, "rb") as stream:
         info = StreamInfo(extension=f".{kind}", charset="utf-8" if kind == "html" else None)
         result = converter.convert(stream, info)
-    return {"text": result.markdown, "title": result.title}
+    if kind == "pdf":
+        text = join_broken_words(result.markdown)
+    else:
+        # A soft hyphen is invisible, but would split its word in the index.
+        text = result.markdown.replace("\u00ad", "")
+    if kind == "docx":
+        text = _plain_footnotes(text)
+    # A scan's comments must not hide that its pages were not read.
+    is_scan = kind == "pdf" and not text.strip()
+    if kind in COMMENTS and not is_scan and (comments := comment_section(COMMENTS[kind](path))):
+        text = f"{text.rstrip()}\n\n{comments}"
+    return {"text": text, "title": result.title}
 
 
 def main() -> None:

@@ -24,6 +24,7 @@ _PACKED = {"docx": "word/", "pptx": "ppt/", "xlsx": "xl/", "epub": "META-INF/con
 _BINARY = ("pdf", "xls", *_PACKED)
 _SYNONYMS = {"htm": "html", "xhtml": "html", "tsv": "csv", "xlsm": "xlsx", "markdown": "md"}
 _PROSE = ("", "txt", "text", "md", "mdx", "rst", "org", "adoc")
+_READERS = ("markitdown", "spellchecker", "xlfmt")
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 # Naming the likely ones keeps a short file from being read as some rare one.
 _ENCODINGS = "utf_8 utf_16 cp1252 cp932 gb18030 cp1251 cp949".split()
@@ -117,7 +118,7 @@ class Documents:
         if kind == "html":
             return self._in_process_of_its_own(text.encode(), kind)
         if kind == "csv":
-            return Converted(table(csv_rows(text)))
+            return Converted(contained(table(csv_rows(text)), below=0))
         text = re.sub(r"\r\n?", "\n", text)
         if kind == "md":
             note = parse_note(name, text.encode())
@@ -128,7 +129,7 @@ class Documents:
         return Converted(contained(text, below=0) if kind in _PROSE else fenced(text, kind))
 
     def _in_process_of_its_own(self, data: bytes, kind: str) -> Converted:
-        if not find_spec("markitdown"):
+        if not all(map(find_spec, _READERS)):
             raise missing_extra(f"reading {kind.upper()}", "documents")
         if self.process is None:
             self.process = subprocess.Popen(

@@ -1,0 +1,166 @@
+"""Broken words, comments and footnotes: text that a reader sees, and a search must find."""
+
+import zipfile
+
+import pptx
+import pytest
+import xlsxwriter
+
+from mdmem.transfer.converter import convert
+from mdmem.transfer.hyphenation import join_broken_words
+
+SCHEMAS = "http://schemas.openxmlformats.org"
+RELATION = f"{SCHEMAS}/officeDocument/2006/relationships"
+WORD = f'xmlns:w="{SCHEMAS}/wordprocessingml/2006/main"'
+OTHERS = "\n\nWords broken across lines may also read: "
+
+
+def text_of(file):
+    return convert(str(file), file.suffix[1:])["text"]
+
+
+def write_pdf(file, lines, annotations=""):
+    content = "BT /F 12 Tf 14 TL 72 700 Td " + " ".join(f"({line}) '" for line in lines) + " ET"
+    objects = [
+        "<< /Type /Catalog /Pages 2 0 R >>",
+        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
+        f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Annots [{annotations}]"
+        " /Contents 4 0 R /Resources << /Font << /F 5 0 R >> >> >>",
+        f"<< /Length {len(content)} >>\nstream\n{content}\nendstream",
+        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
+    ]
+    data, table = "%PDF-1.4\n", "xref\n0 6\n0000000000 65535 f \n"
+    for number, each in enumerate(objects, 1):
+        table += f"{len(data):010} 00000 n \n"
+        data += f"{number} 0 obj\n{each}\nendobj\n"
+    trailer = f"trailer\n<< /Size 6 /Root 1 0 R >>\nstartxref\n{len(data)}\n%%EOF\n"
+    file.write_bytes((data + table + trailer).encode())
+    return file
+
+
+def add_part(file, owner, kind, name, xml):
+    """Add a part to an Office file, with the relationship from `owner` that leads to it."""
+    parts = {}
+    if file.exists():
+        with zipfile.ZipFile(file) as archive:
+            parts = {each: archive.read(each) for each in archive.namelist()}
+    folder, _, base = owner.rpartition("/")
+    listing = f"{folder}/_rels/{base}.rels".lstrip("/")
+    empty = f'<Relationships xmlns="{SCHEMAS}/package/2006/relationships"></Relationships>'
+    link = f'<Relationship Id="x{len(parts)}" Type="{kind}" Target="/{name}"/></Relationships>'
+    parts[listing] = parts.get(listing, empty.encode()).replace(b"</Relationships>", link.encode())
+    parts[name] = xml
+    types = f'<Types xmlns="{SCHEMAS}/package/2006/content-types"/>'
+    with zipfile.ZipFile(file, "w") as archive:
+        for each, data in ({"[Content_Types].xml": types} | parts).items():
+            archive.writestr(each, data)
+
+
+def run(text):
+    return f"<w:r><w:t>{text}</w:t></w:r>"
+
+
+def write_docx(file, paragraph, **parts):
+    main = "word/document.xml"
+    body = f"<w:document {WORD}><w:body><w:p>{paragraph}</w:p></w:body></w:document>"
+    add_part(file, "", f"{RELATION}/officeDocument", main, body)
+    for kind, xml in parts.items():
+        xml = f"<w:{kind} {WORD}>{xml}</w:{kind}>"
+        add_part(file, main, f"{RELATION}/{kind}", f"word/{kind}.xml", xml)
+    return file
+
+
+def test_a_word_broken_across_a_pdfs_lines_is_found(solo, tmp_path):
+    file = write_pdf(tmp_path / "a.pdf", ["The rules of procure-", "ment are well-", "known."])
+    (path,) = solo.vault.ingest(file).created
+    assert "procurement are well-known." in solo.read(path)
+    assert path in solo.found('"rules of procurement"')
+
+
+@pytest.mark.parametrize(
+    ("broken", "joined"),
+    [
+        ("procure-\n\n\fment", "procurement"),
+        ("PROCURE-\nMENT", "PROCUREMENT"),
+        ("Beschaf\u00ad\nfung", "Beschaffung"),
+        ("Zorbex, or Zor-\nbex", "Zorbex, or Zorbex"),
+        ("re-cover, to re-\ncover", "re-cover, to re-cover"),
+        ("Anglo-\nSaxon", "Anglo-Saxon"),
+        ("state-of-\nthe-art", f"state-of-the-art{OTHERS}ofthe"),
+        ("Kuber-\nnetes", f"Kubernetes{OTHERS}Kuber-netes"),
+        ("lever-\nage", f"leverage{OTHERS}lever-age"),
+        ("pre-\nand post-war", f"pre- and post-war{OTHERS}preand"),
+        ("pages 3-\n4, a -\nb, Plan A-\n\nNext", "pages 3-\n4, a -\nb, Plan A-\n\nNext"),
+    ],
+)
+def test_a_hyphen_stays_only_if_it_belongs_to_the_word(broken, joined):
+    assert join_broken_words(broken) == joined
+
+
+def test_a_word_broken_in_a_tables_cell_is_given_whole():
+    text = "| procure- | 1 |\n| --- | --- |\n| ment | 2 |"
+    assert join_broken_words(text) == f"{text}{OTHERS}procurement"
+
+
+def test_a_soft_hyphen_does_not_split_a_word(tmp_path):
+    paragraph = "<w:r><w:t>procure</w:t><w:softHyphen/><w:t>ment</w:t></w:r>"
+    assert text_of(write_docx(tmp_path / "a.docx", paragraph)) == "procurement"
+
+
+def test_a_docx_comment_comes_with_its_passage_and_author(tmp_path):
+    marked = f'<w:commentRangeStart w:id="7"/>{run("May")}<w:commentRangeEnd w:id="7"/>'
+    body = f"<w:p>{run('Too ')}{run('ear')}{run('ly.')}</w:p><w:p>{run('Ask Bo.')}</w:p>"
+    comment = f'<w:comment w:id="7" w:author="Ada">{body}</w:comment>'
+    file = write_docx(tmp_path / "a.docx", run("Due: ") + marked + run("."), comments=comment)
+    assert text_of(file) == "Due: May.\n\n## Comments\n\n- On “May”, Ada: Too early. Ask Bo."
+
+
+def test_a_footnote_is_no_wikilink(tmp_path):
+    paragraph = run("Due") + '<w:r><w:footnoteReference w:id="2"/></w:r>'
+    note = f'<w:footnote w:id="2"><w:p>{run("In May.")}</w:p></w:footnote>'
+    file = write_docx(tmp_path / "a.docx", paragraph, footnotes=note)
+    assert text_of(file) == "Due\\[1\\]\n\n1. In May."
+
+
+def test_a_pdf_comment_is_kept(tmp_path):
+    note = "<< /Subtype /Text /Rect [0 0 9 9] /T (Ada) /Contents <FEFF005A006F00EB> >>"
+    link = "<< /Subtype /Link /Rect [0 0 9 9] /Contents (Go there) >>"
+    file = write_pdf(tmp_path / "a.pdf", ["Due in May."], note + link)
+    assert text_of(file).endswith("## Comments\n\n- Page 1, Ada: Zoë")
+
+
+def write_xlsx(file, note):
+    with xlsxwriter.Workbook(file) as book:
+        book.add_worksheet("Empty")
+        book.add_worksheet("Plan").write_comment("B2", note, {"author": "Ada"})
+    return file
+
+
+def test_a_cells_note_is_kept_under_its_sheet(tmp_path):
+    file = write_xlsx(tmp_path / "a.xlsx", "Ada:\nToo early.")
+    assert text_of(file) == "## Plan\n\n### Comments\n\n- B2, Ada: Too early."
+
+
+def test_a_cells_thread_replaces_its_copy_for_older_programs(tmp_path):
+    file = write_xlsx(tmp_path / "a.xlsx", "A copy")
+    kind = "http://schemas.microsoft.com/office/2017/10/relationships"
+    people = '<personList><person id="p" displayName="Bo"/></personList>'
+    thread = '<threadedComment ref="B2" personId="p"><text>Why?</text></threadedComment>'
+    add_part(file, "xl/workbook.xml", f"{kind}/person", "xl/people.xml", people)
+    sheet = "xl/worksheets/sheet2.xml"
+    add_part(file, sheet, f"{kind}/threadedComment", "xl/t.xml", f"<all>{thread}</all>")
+    assert text_of(file).endswith("### Comments\n\n- B2, Bo: Why?")
+
+
+def test_a_slides_comment_and_its_reply_are_kept(tmp_path):
+    deck, file = pptx.Presentation(), tmp_path / "a.pptx"
+    deck.slides.add_slide(deck.slide_layouts[0]).shapes.title.text = "Plan"
+    deck.save(file)
+    kind = "http://schemas.microsoft.com/office/2018/10/relationships"
+    people = '<authorLst><author id="a" name="Ada"/><author id="b" name="Bo"/></authorLst>'
+    body = "<txBody><p><r><t>{}</t></r></p></txBody>".format
+    reply = f'<replyLst><reply authorId="b">{body("Costs.")}</reply></replyLst>'
+    thread = f'<cmLst><cm authorId="a">{reply}{body("Why?")}</cm></cmLst>'
+    add_part(file, "ppt/presentation.xml", f"{kind}/authors", "ppt/authors.xml", people)
+    add_part(file, "ppt/slides/slide1.xml", f"{kind}/comments", "ppt/thread.xml", thread)
+    assert text_of(file).endswith("- Slide 1, Ada: Why?\n- Slide 1, Bo: Costs.")
