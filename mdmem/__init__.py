@@ -1,10 +1,8 @@
 """Long-term memory for people and their coding agents, kept as markdown notes in git."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
 from mdmem.version import __version__
 
+TYPE_CHECKING = False  # Importing it from `typing` would slow every hook.
 if TYPE_CHECKING:
     from mdmem.api.vault import Vault, open_vault
     from mdmem.errors import MdmemError
@@ -24,7 +22,9 @@ _HOMES = {
 
 if not TYPE_CHECKING:
 
-    def __getattr__(name: str) -> Any:
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
         if name not in _HOMES:
             raise AttributeError(f"module 'mdmem' has no attribute {name!r}")
         return getattr(import_module(_HOMES[name]), name)

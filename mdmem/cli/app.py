@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -28,14 +29,23 @@ if TYPE_CHECKING:
 
 
 class App:
-    def __init__(self, vault: str | None, cwd: str | None) -> None:
+    def __init__(
+        self,
+        vault: str | None,
+        cwd: str | None,
+        environ: Mapping[str, str] = os.environ,
+        client: Client | None = None,
+    ) -> None:
+        """The daemon gives its own `client`, and the variables of the command's caller."""
         self.named = vault
         self.cwd = cwd
+        self._environ = environ
+        self._client = client
         self._used: VaultLocation | None = None
 
     @cached_property
     def location(self) -> VaultLocation:
-        return find_location(self.named, self.cwd)
+        return find_location(self.named, self.cwd, environ=self._environ)
 
     @cached_property
     def client(self) -> Client:
@@ -46,7 +56,9 @@ class App:
     @property
     def caller(self) -> Caller:
         folder = os.path.abspath(self.cwd or ".")
-        return Caller(agent_in_environment(), folder, session_in_environment())
+        return Caller(
+            agent_in_environment(self._environ), folder, session_in_environment(self._environ)
+        )
 
     def require_owner(self, action: str) -> None:
         """Refuse an agent a command that reaches past the vault's own rules."""
@@ -64,8 +76,8 @@ class App:
         from mdmem.daemon.client import Client
 
         caller = self._caller_in(project, every=every)
-        client = Client(self._location_of(caller))
-        return Vault(CommandRunner(client, self.ref), caller)
+        location = self._location_of(caller)
+        return Vault(CommandRunner(self._client or Client(location), self.ref), caller)
 
     def local_vault(self, project: str | None = None, *, every: bool = False) -> Vault:
         """Return the vault in this process, for work that needs its credentials or terminal."""

@@ -1,36 +1,27 @@
-"""Where the `mdmem` command starts. Hooks and the MCP relay run before click loads."""
+"""Where the `mdmem` command starts. What must be quick runs before click loads."""
 
 import gc
+import os
 import sys
 
-
-def _split_global_options(words: list[str]) -> tuple[dict[str, str], list[str]]:
-    """Return the `--vault` and `--cwd` that come before the command, and the remaining words."""
-    options = {}
-    while len(words) > 1:
-        name, equals, value = words[0].partition("=")
-        if name not in ("--vault", "--cwd"):
-            break
-        if equals:
-            options[name] = value
-            words = words[1:]
-        else:
-            options[name] = words[1]
-            words = words[2:]
-    return options, words
+from mdmem.cli.invocation import Invocation, working_folder
+from mdmem.cli.thin import run_in_daemon
 
 
 def main() -> None:
     gc.set_threshold(50_000)  # Imports and indexing make many small objects, and few cycles.
-    options, words = _split_global_options(sys.argv[1:])
-    if words[:1] == ["hook"] and words[1:] not in (["--help"], ["-h"]):
+    invocation = Invocation(sys.argv[1:], dict(os.environ), working_folder())
+    if invocation.is_hook:
+        invocation.read_payload()
+    run_in_daemon(invocation)
+    if invocation.is_hook:
         from mdmem.cli.hook import run_hook
 
-        run_hook(words[1:], options.get("--vault"), options.get("--cwd"))
-    if words[:1] == ["mcp"] and set(words[1:]) <= {"--read-only", "--admin"}:
+        run_hook(invocation)
+    if invocation.command == "mcp" and set(invocation.words) <= {"--read-only", "--admin"}:
         from mdmem.mcp.relay import relay_if_possible
 
-        relay_if_possible(options.get("--vault"), options.get("--cwd"), words[1:])
+        relay_if_possible(invocation.vault, invocation.cwd, invocation.words)
     from mdmem.cli import main as commands
 
     try:

@@ -3,53 +3,54 @@
 import json
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
 
 from mdmem.capture.activity import note_event
+from mdmem.cli.invocation import Invocation
 from mdmem.clients.hook import answer, read_report
-from mdmem.clients.payloads import ADAPTERS
+from mdmem.clients.payloads import ADAPTERS, Report
 from mdmem.config.dirs import AppDirs
 from mdmem.config.routes import OFF
-from mdmem.config.settings import load_settings, switch
+from mdmem.config.settings import load_settings, overrides_in
+from mdmem.config.switches import hooks_are_off
 from mdmem.errors import MdmemError, storage_errors
 
 
-def _arguments(words: list[str]) -> tuple[str, str]:
-    """Parse `CLIENT [EVENT] [--env NAME=VALUE]...`, and set those variables.
-
-    `--env` exists because no way to set a variable suits every shell.
-    """
-    plain = []
-    rest = iter(words)
-    for word in rest:
-        if word != "--env":
-            plain.append(word)
-            continue
-        name, _, value = next(rest, "").partition("=")
-        if name:
-            os.environ[name] = value
-    client = plain[0] if plain else ""
-    event = plain[1] if len(plain) > 1 else ""
+def _arguments(invocation: Invocation) -> tuple[str, str]:
+    """Return the `CLIENT` and `EVENT` of the command line, or empty strings."""
+    client, event, *_ = *invocation.words, "", ""
     return client, event
 
 
-def run_hook(words: list[str], vault: str | None, cwd: str | None) -> NoReturn:
+def report_in(invocation: Invocation) -> Report:
+    """Read the hook's payload. The report's `cwd` is absolute."""
+    client, event = _arguments(invocation)
+    limit = load_settings(AppDirs(), overrides=overrides_in(invocation.environ)).limits_hook
+    payload = invocation.payload
+    if not invocation.has_whole_payload:
+        payload += sys.stdin.buffer.read(max(limit + 1 - len(payload), 0))
+    report = read_report(client, payload, event, limit)
+    cwd = report.cwd
+    if not cwd and report.agent == "cursor":
+        cwd = invocation.environ.get("CURSOR_PROJECT_DIR", "")
+    cwd = os.path.join(invocation.folder, cwd or invocation.cwd or "")
+    return report._replace(cwd=os.path.abspath(cwd))
+
+
+def logged_reply(
+    invocation: Invocation, read: Callable[[], Report], respond: Callable[[Report], dict[str, Any]]
+) -> str:
+    """Return the line to print. A failure goes to the hooks' log, and gives an empty reply."""
     reply: dict[str, Any] = {}
-    client = ""
     event = "unknown"
-    problem = None
-    is_off = switch("MDMEM_OFF", default=False)
     try:
         with storage_errors():
-            client, named = _arguments(words)
-            limit = load_settings(AppDirs()).limits_hook
-            payload = b"" if sys.stdin.isatty() else sys.stdin.buffer.read(limit + 1)
-            if not is_off:
-                report = read_report(client, payload, named, limit)
-                event = report.kind
-                problem = None if report.known else "the event is not one that mdmem uses"
-                reply = answer(report._replace(cwd=report.cwd or cwd or ""), vault)
+            report = read()
+            event = report.kind
+            problem = None if report.known else "the event is not one that mdmem uses"
+            reply = respond(report)
     except MdmemError as error:
         problem = None if error.code == OFF else str(error)
     except BaseException as error:
@@ -58,9 +59,22 @@ def run_hook(words: list[str], vault: str | None, cwd: str | None) -> NoReturn:
         # Its message might quote the payload.
         frame = traceback.extract_tb(error.__traceback__)[-1]
         problem = f"{type(error).__name__} in {os.path.basename(frame.filename)}:{frame.lineno}"
+    client, _ = _arguments(invocation)
     with suppress(Exception):
-        if not is_off:
-            note_event(AppDirs(), client if client in ADAPTERS else "unknown", event, problem)
+        note_event(AppDirs(), client if client in ADAPTERS else "unknown", event, problem)
+    return json.dumps(reply)
+
+
+def run_hook(invocation: Invocation) -> NoReturn:
+    """Run the hook in this process."""
+    os.environ.update(invocation.environ)
+    line = "{}"
+    if not hooks_are_off():
+        line = logged_reply(
+            invocation,
+            lambda: report_in(invocation),
+            lambda report: answer(report, invocation.vault),
+        )
     with suppress(Exception):
-        print(json.dumps(reply), flush=True)
+        print(line, flush=True)
     os._exit(0)  # Work that took too long may still be running in a thread.

@@ -61,6 +61,10 @@ def _commands_of(module: str) -> list[click.Command]:
     return list(import_module(f"mdmem.cli.{module}").COMMANDS)
 
 
+def command_named(name: str) -> click.Command | None:
+    return next((each for each in _commands_of(_MODULES[name]) if each.name == name), None)
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)

@@ -14,6 +14,7 @@ from mdmem.cli.command import command
 from mdmem.cli.options import F, complete_ref, if_hash_option, pairs, project_option, ref_argument
 from mdmem.cli.output import (
     dim,
+    echo,
     local_time,
     path,
     print_json,
@@ -147,8 +148,8 @@ def show(
         print_json(note)
         return
     if not (section or lines):
-        click.echo(_heading(note))
-    click.echo(safe(note.body).rstrip("\n"))
+        echo(_heading(note))
+    echo(safe(note.body).rstrip("\n"))
     if note.superseded_by:
         warn(f"this note is superseded by {', '.join(note.superseded_by)}")
     elif note.inactive:

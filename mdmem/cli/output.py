@@ -6,9 +6,9 @@ import itertools
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from datetime import datetime
-from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from mdmem.results.sync import Skipped
 
 R = TypeVar("R")
+Output = list[tuple[bool, str]]
+"""What was printed, each piece with whether it went to standard error."""
 
 DIFF_COLOURS = {"-": "red", "+": "green"}
 _STAGE_LABELS = {"notes": "Reading notes", "vectors": "Embedding"}
@@ -62,14 +64,72 @@ def problem_lines(problems: Sequence[Problem | Skipped], limit: int, advice: str
         yield f"and {len(problems) - limit:,} more; {advice}"
 
 
-@cache
+class Terminal:
+    """Where this process prints."""
+
+    def __init__(self) -> None:
+        self.warnings: set[str] = set()
+
+    def print(self, text: str, *, err: bool) -> None:
+        click.echo(text, err=err)
+
+    def width(self) -> int:
+        """Return the number of columns, or 0 if the output is no terminal."""
+        import shutil
+
+        return shutil.get_terminal_size().columns if sys.stdout.isatty() else 0
+
+
+class Recording(Terminal):
+    """What a command prints inside the daemon, kept for the terminal of its caller."""
+
+    def __init__(self, are_terminals: Sequence[bool], width: int) -> None:
+        """`are_terminals` tells of the caller's standard output and standard error."""
+        super().__init__()
+        self._coloured = are_terminals
+        self._width = width
+        self.output: Output = []
+
+    def print(self, text: str, *, err: bool) -> None:
+        self.output.append((err, (text if self._coloured[err] else click.unstyle(text)) + "\n"))
+
+    def width(self) -> int:
+        return self._width
+
+    @contextmanager
+    def active(self, *, colour: bool) -> Iterator[None]:
+        if not colour:
+            self._coloured = (False, False)
+        token = _terminal.set(self)
+        try:
+            yield
+        finally:
+            _terminal.reset(token)
+
+
+_OWN_TERMINAL = Terminal()
+_terminal = ContextVar("terminal", default=_OWN_TERMINAL)
+
+
+def echo(text: str, *, err: bool = False) -> None:
+    """Print a line. A command that may run inside the daemon prints through this alone."""
+    _terminal.get().print(text, err=err)
+
+
+def terminal_width() -> int:
+    return _terminal.get().width()
+
+
 def warn(text: str) -> None:
     """Print a warning, unless this command has printed it already."""
-    click.echo(f"{click.style('warning:', fg='yellow', bold=True)} {safe(text)}", err=True)
+    printed = _terminal.get().warnings
+    if text not in printed:
+        printed.add(text)
+        echo(f"{click.style('warning:', fg='yellow', bold=True)} {safe(text)}", err=True)
 
 
 def print_json(result: object) -> None:
-    click.echo(json.dumps(to_json(result), ensure_ascii=False).encode(errors="backslashreplace"))
+    echo(json.dumps(to_json(result), ensure_ascii=False))
 
 
 def report(result: R, as_json: bool, render: Callable[[R], Iterable[str]]) -> None:
@@ -78,7 +138,7 @@ def report(result: R, as_json: bool, render: Callable[[R], Iterable[str]]) -> No
         print_json(result)
         return
     if lines := list(render(result)):
-        click.echo("\n".join(lines))
+        echo("\n".join(lines))
     for warning in getattr(result, "warnings", ()):
         warn(warning)
 

@@ -46,11 +46,12 @@ def watch(app: App, on_demand: bool) -> None:
     """
     import logging
 
+    from mdmem.daemon.listener import Hosts
     from mdmem.daemon.server import serve
 
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("mdmem").setLevel(logging.INFO)
-    serve(app.location, on_demand=on_demand, host="mdmem.mcp.hosted")
+    serve(app.location, on_demand=on_demand, hosts=Hosts("mdmem.mcp.hosted", "mdmem.cli.hosted"))
 
 
 @command("mcp", reports=False)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shutil
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
@@ -17,7 +16,18 @@ from mdmem.api.codec import to_json
 from mdmem.cli.app import App
 from mdmem.cli.command import command
 from mdmem.cli.options import filter_options
-from mdmem.cli.output import caution, dim, path, print_json, report, safe, strong, warn
+from mdmem.cli.output import (
+    caution,
+    dim,
+    echo,
+    path,
+    print_json,
+    report,
+    safe,
+    strong,
+    terminal_width,
+    warn,
+)
 from mdmem.config.choices import EXPANSIONS
 from mdmem.config.settings import SEARCH_MODES
 from mdmem.errors import MdmemError
@@ -50,18 +60,18 @@ def _hit_lines(hit: Hit, highlighted: re.Pattern[str], width: int) -> Iterator[s
 def _search_lines(hits: Hits, query: str) -> Iterator[str]:
     words = sorted(set(re.findall(r"\w{3,}", query)), key=len, reverse=True)[:20]
     highlighted = re.compile(r"\b(?:" + "|".join(words or ["$^"]) + r")\w*", re.I)
-    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 0
+    width = terminal_width()
     for hit in hits:
         yield from _hit_lines(hit, highlighted, width)
     for other in hits.linked:
         source = dim(f"from {other.source}")
         yield f"{dim('Linked:')} {path(other.path)}  {safe(other.title)}  {source}"
     for typed, meant in hits.corrections.items():
-        click.echo(f"No note has {safe(typed)}, so {safe(meant)} was also searched.", err=True)
+        echo(f"No note has {safe(typed)}, so {safe(meant)} was also searched.", err=True)
     if not hits:
-        click.echo("No notes match.", err=True)
+        echo("No notes match.", err=True)
     elif hits.weak:
-        click.echo("No strong match; these are only the closest notes.", err=True)
+        echo("No strong match; these are only the closest notes.", err=True)
 
 
 @command("search")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ import click
 
 from mdmem.cli.app import App
 from mdmem.cli.command import command
+from mdmem.cli.invocation import Invocation, working_folder
 from mdmem.cli.options import ref_argument
 from mdmem.cli.output import caution, dim, local_time, path, report, safe
 from mdmem.text import counted
@@ -28,7 +30,10 @@ def hook(app: App, words: tuple[str, ...]) -> None:
     """
     from mdmem.cli.hook import run_hook
 
-    run_hook(list(words), app.named, app.cwd)
+    invocation = Invocation(["hook", *words], dict(os.environ), working_folder())
+    invocation.vault, invocation.cwd = app.named, app.cwd
+    invocation.read_payload()
+    run_hook(invocation)
 
 
 def _capture_lines(result: CaptureResult) -> Iterator[str]:

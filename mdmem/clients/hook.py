@@ -17,6 +17,7 @@ from mdmem.projects.workspace import Workspace
 
 if TYPE_CHECKING:
     from mdmem.api.vault import Vault
+    from mdmem.daemon.client import Client
 
 T = TypeVar("T")
 LONGEST_SESSION_NAME = 200
@@ -44,11 +45,17 @@ def answer(
     """Record the report's events, and return the reply for the client."""
     if not report.events:
         return {}
-    cwd = os.path.abspath(report.cwd or ".")
-    location = find_location(vault, cwd, default=default)
+    location = find_location(vault, report.cwd, default=default)
+    return answer_in(location, load_settings(location.dirs, location.root), report)
+
+
+def answer_in(
+    location: VaultLocation, settings: Settings, report: Report, client: "Client | None" = None
+) -> dict[str, Any]:
+    """Answer a report that has events, once its vault is known. The daemon gives a `client`."""
+    cwd = os.path.abspath(report.cwd)
     if not location.root.is_dir():
         raise MdmemError("no_vault", f"there is no vault at {location.root}", "run `mdmem setup`")
-    settings = load_settings(location.dirs, location.root)
     workspace = Workspace(location, cwd)
     captured = (
         report.session
@@ -69,8 +76,12 @@ def answer(
             )
     if last.kind == TOOL:
         return {}
+    if client is None:
+        from mdmem.daemon.client import Client
+
+        client = Client(location)
     if captured and last.kind in (ANSWER, END):
-        _ask(location, settings, Caller(), lambda vault: vault.capture(summarise=False))
+        _ask(client.vault(Caller()), settings, lambda vault: vault.capture(summarise=False))
         return {}
     if not report.reply or last.kind not in (START, PROMPT):
         return {}
@@ -81,24 +92,20 @@ def answer(
             return vault.start_session(fresh=report.fresh, by=deadline).text
         return vault.recall(last.text[: settings.limits_query * 4], by=deadline).text
 
-    text = _ask(location, settings, Caller(report.agent, cwd, report.session or None), inject)
+    text = _ask(client.vault(Caller(report.agent, cwd, report.session or None)), settings, inject)
     return report.reply(text) if text else {}
 
 
-def _ask(
-    location: VaultLocation, settings: Settings, caller: Caller, work: "Callable[[Vault], T]"
-) -> T:
+def _ask(vault: "Vault", settings: Settings, work: "Callable[[Vault], T]") -> T:
     """Wait for `work` only briefly. A daemon goes on with it, and the spool keeps the events."""
     import threading
-
-    from mdmem.daemon.client import Client
 
     results: list[T] = []
     errors: list[Exception] = []
 
     def run() -> None:
         try:
-            results.append(work(Client(location).vault(caller)))
+            results.append(work(vault))
         except Exception as error:
             errors.append(error)
 

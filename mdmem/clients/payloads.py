@@ -142,7 +142,7 @@ def _cursor(client: str, payload: Json, named: str) -> Report:
     return Report(
         client,
         _text(payload, "conversation_id", "session_id"),
-        _folder(payload, "workspace_roots") or os.environ.get("CURSOR_PROJECT_DIR", ""),
+        _folder(payload, "workspace_roots"),
         _events(kind, payload, failed="Failure" in name or None),
         lambda text: {"additional_context": text} | ({"continue": True} if kind == PROMPT else {}),
     )

@@ -1,12 +1,13 @@
 """Which vault a call is about, and what this machine knows of it."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from mdmem.config.dirs import AppDirs, new_device
 from mdmem.config.routes import route_of
-from mdmem.config.settings import INIT_RECORD, VAULT_CONFIG, Settings, load_settings
+from mdmem.config.settings import INIT_RECORD, VAULT_CONFIG, Settings, load_settings, overrides_in
 from mdmem.errors import MdmemError
 from mdmem.files.state import read_if_there, read_json, write_json, write_state
 from mdmem.git.repository import find_repository, git_dir_of
@@ -85,6 +86,7 @@ def find_location(
     cwd: str | os.PathLike[str] | None = None,
     project: str | None = None,
     default: VaultLocation | None = None,
+    environ: Mapping[str, str] = os.environ,
 ) -> VaultLocation:
     """Find the vault that a call is about.
 
@@ -104,14 +106,15 @@ def find_location(
         named = own
     if named:
         return VaultLocation(dirs, here / Path(named).expanduser())
-    return default or unrouted(dirs, here)
+    return default or unrouted(dirs, here, environ)
 
 
-def unrouted(dirs: AppDirs, here: Path) -> VaultLocation:
+def unrouted(dirs: AppDirs, here: Path, environ: Mapping[str, str] = os.environ) -> VaultLocation:
     """Return the vault for a folder that no route matches."""
-    if named := os.environ.get("MDMEM_VAULT"):
+    if named := environ.get("MDMEM_VAULT"):
         return VaultLocation(dirs, here / Path(named).expanduser())
     for folder in (here, *here.parents):
         if (dirs.folder_of(folder) / INIT_RECORD).exists():
             return VaultLocation(dirs, folder)
-    return VaultLocation(dirs, Path(load_settings(dirs).vault_default))
+    default = load_settings(dirs, overrides=overrides_in(environ)).vault_default
+    return VaultLocation(dirs, Path(default))

@@ -162,12 +162,6 @@ def variable_of(key: str) -> str:
     return "MDMEM_" + key.replace(".", "_").upper()
 
 
-def switch(variable: str, *, default: bool) -> bool:
-    """Read an on/off variable that is no setting. If it is set, it is on unless it says no."""
-    typed = os.environ.get(variable, "").lower()
-    return typed not in ("0", "false", "no", "off") if typed else default
-
-
 def overrides_in(environ: Mapping[str, str] = os.environ) -> dict[str, str]:
     """Return the settings that an environment names."""
     return {key: environ[variable_of(key)] for key in RULES if environ.get(variable_of(key))}
@@ -244,6 +238,8 @@ def _read(file: Path) -> bytes:
 
 
 def _parse(data: bytes, name: str) -> dict[str, Any]:
+    if not data:
+        return {}
     import tomllib
 
     try:

@@ -1,7 +1,10 @@
 """How a front end calls a vault: through its daemon when it can, else in its own process."""
 
+from __future__ import annotations
+
+import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from mdmem.api.codec import decode, encode
@@ -9,6 +12,7 @@ from mdmem.api.operation import OPERATIONS, Call, Runner
 from mdmem.api.vault import Vault
 from mdmem.config.location import VaultLocation
 from mdmem.config.settings import overrides_in
+from mdmem.config.switches import uses_daemon
 from mdmem.daemon import control, wire
 from mdmem.errors import MdmemError
 from mdmem.projects.caller import Caller
@@ -25,6 +29,10 @@ class Environment(NamedTuple):
 
     settings: dict[str, str]
     connection: dict[str, str]
+
+    @staticmethod
+    def of(environ: Mapping[str, str]) -> Environment:
+        return Environment(overrides_in(environ), control.connection_variables(environ))
 
 
 Answer = Callable[[Call | None, Environment], Any]
@@ -67,7 +75,7 @@ class Client:
         if channel := self._channel(start=had_folder and operation.starts_daemon):
             try:
                 return self._ask(channel, call)
-            except control.GONE:
+            except wire.GONE:
                 if operation.writes:
                     hint = "look at the note before repeating the change"
                     raise MdmemError("daemon", "the daemon ended during the write", hint) from None
@@ -80,7 +88,7 @@ class Client:
         if self._local:
             self._local.close()
 
-    def status(self, caller: Caller) -> "MachineStatus":
+    def status(self, caller: Caller) -> MachineStatus:
         """Return the vault's status, with that of the daemon and of the hooks."""
         from mdmem.capture.activity import last_events
         from mdmem.daemon import service
@@ -100,14 +108,14 @@ class Client:
             channel = self._channel(start=self.location.root.is_dir())
             if channel:
                 self._ask(channel, None)
-        except control.GONE:
+        except wire.GONE:
             return False
         return channel is not None
 
     def _channel(self, *, start: bool) -> wire.Channel | None:
         """Return None if the work is to be done here, as when a daemon is silent or newer."""
         try:
-            greeted = self._daemon(start=start) if control.is_enabled() else None
+            greeted = self._daemon(start=start) if uses_daemon() else None
         except MdmemError:
             return None
         if greeted and greeted[1]["version"] != __version__:
@@ -131,9 +139,7 @@ class Client:
         return greeted
 
     def _ask(self, channel: wire.Channel, call: Call | None) -> Any:
-        environment = self._environment or Environment(
-            overrides_in(), control.connection_variables()
-        )
+        environment = self._environment or Environment.of(os.environ)
         try:
             wire.send(channel, {"call": encode(call), "environment": environment})
             reply = wire.receive(channel, ANSWER_SECONDS)

@@ -1,16 +1,19 @@
 """Starting, finding and stopping a vault's daemon."""
 
+from __future__ import annotations
+
 import os
 import re
 import sys
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from mdmem.config.location import VaultLocation
-from mdmem.config.settings import switch
 from mdmem.daemon import wire
+from mdmem.daemon.address import address_of
 from mdmem.errors import MdmemError
 from mdmem.files.state import private_folder
 
@@ -18,23 +21,18 @@ GREETING_SECONDS = 5.0
 START_SECONDS = 20.0
 STOP_SECONDS = 300.0
 LARGEST_LOG_BYTES = 1_000_000
-GONE = (OSError, EOFError, ValueError)
 
-Greeted = tuple[wire.Channel, dict[str, Any]]
-
-
-def is_enabled() -> bool:
-    return switch("MDMEM_DAEMON", default=True)
+Greeted = tuple["wire.Channel", dict[str, Any]]
 
 
-def connection_variables() -> dict[str, str]:
-    """Return this process's variables for SSH, proxies and certificates.
+def connection_variables(environ: Mapping[str, str] = os.environ) -> dict[str, str]:
+    """Return a caller's variables for SSH, proxies and certificates.
 
     Some agent clients start their servers with these removed, so every caller offers its own.
     """
     names = r"(?i)SSH_AUTH_SOCK|(https?|all|no)_proxy|SSL_CERT_(FILE|DIR)"
     names += r"|GIT_SSL_CA(INFO|PATH)|CURL_CA_BUNDLE"
-    return {name: os.environ[name] for name in filter(re.compile(names).fullmatch, os.environ)}
+    return {name: environ[name] for name in filter(re.compile(names).fullmatch, environ)}
 
 
 def log_of(location: VaultLocation) -> Path:
@@ -46,14 +44,17 @@ def greet(location: VaultLocation) -> Greeted | None:
 
     The daemon does not stop under a caller that it greeted.
     """
-    if channel := wire.connect(location):
-        try:
-            return channel, wire.receive(channel, GREETING_SECONDS)
-        except GONE as error:
-            channel.close()
-            if isinstance(error, TimeoutError):
-                hint = "if `mdmem watch` is suspended, resume it or end it; no note is lost"
-                raise MdmemError("daemon", "the daemon does not answer", hint) from None
+    try:
+        channel = wire.connect(address_of(location))
+    except (OSError, MdmemError):
+        return None
+    try:
+        return channel, wire.receive(channel, GREETING_SECONDS)
+    except wire.GONE as error:
+        channel.close()
+        if isinstance(error, TimeoutError):
+            hint = "if `mdmem watch` is suspended, resume it or end it; no note is lost"
+            raise MdmemError("daemon", "the daemon does not answer", hint) from None
     return None
 
 
@@ -167,7 +168,7 @@ def stop(greeted: Greeted, *, upgrade: bool = False) -> None:
     except TimeoutError:
         message = f"the daemon (process {greeting['pid']}) has not stopped"
         raise MdmemError("daemon", message, "end that process; no note is lost") from None
-    except GONE:
+    except wire.GONE:
         import psutil
 
         with suppress(psutil.Error):

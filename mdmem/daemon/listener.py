@@ -1,4 +1,6 @@
-"""The daemon's end of the socket. Each channel brings a request, a relayed MCP client or a stop."""
+"""The daemon's end of the socket. A channel brings a call, a command, an MCP client or a stop."""
+
+from __future__ import annotations
 
 import os
 import sys
@@ -7,14 +9,16 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from importlib import import_module
 from multiprocessing.connection import Listener
-from typing import Any
+from typing import Any, NamedTuple
 
 from mdmem.api.codec import decode, encode
 from mdmem.api.operation import Call
 from mdmem.config.location import VaultLocation
-from mdmem.daemon import control, wire
+from mdmem.daemon import wire
+from mdmem.daemon.address import address_file_of, address_of
 from mdmem.daemon.client import Answer, Environment
 from mdmem.errors import MdmemError
+from mdmem.files.state import write_state
 from mdmem.projects.caller import Caller
 
 Message = dict[str, Any]
@@ -25,11 +29,18 @@ LOAD_HOST_AFTER_SECONDS = 3.0
 _IS_FILE = sys.platform != "win32"
 
 
+class Hosts(NamedTuple):
+    """The front ends that run inside the daemon, as the names of modules with a `host` function."""
+
+    mcp: str
+    commands: str
+
+
 class RequestListener:
     def __init__(
         self,
         location: VaultLocation,
-        host: str,
+        hosts: Hosts,
         *,
         greeting: Callable[[], Message],
         answer: Answer,
@@ -37,12 +48,11 @@ class RequestListener:
     ) -> None:
         """Start listening on the vault's socket.
 
-        `host` names the module that serves MCP. The argument to `stop` says whether the stop is for
-        an upgrade.
+        The argument to `stop` says whether the stop is for an upgrade.
         """
         self.location = location
-        self.host = host
-        self.address = wire.address_of(location)
+        self.hosts = hosts
+        self.address = address_of(location)
         self.greeting, self.answer, self.stop = greeting, answer, stop
         self.serving = 0
         self.closed = False
@@ -53,8 +63,9 @@ class RequestListener:
                 os.unlink(self.address)
         self.listener = Listener(self.address, backlog=256)
         self.socket_file = os.stat(self.address) if _IS_FILE else None
+        write_state(address_file_of(location), os.fsencode(self.address), durable=False)
         # Once the first requests are served, so that the first relay does not wait for it.
-        loading = threading.Timer(LOAD_HOST_AFTER_SECONDS, import_module, [host])
+        loading = threading.Timer(LOAD_HOST_AFTER_SECONDS, import_module, [hosts.mcp])
         loading.daemon = True
         loading.start()
 
@@ -72,6 +83,7 @@ class RequestListener:
             self.closed = True
             if _IS_FILE and self.is_reachable:
                 os.unlink(self.address)
+                address_file_of(self.location).unlink(missing_ok=True)
             self.served.wait_for(lambda: not self.serving, REQUEST_SECONDS)
 
     def accept(self) -> None:
@@ -86,7 +98,7 @@ class RequestListener:
             closing.callback(channel.close)
             opening = None
             try:
-                with suppress(*control.GONE):
+                with suppress(*wire.GONE):
                     wire.send(channel, self.greeting())
                     request = wire.receive(channel, REQUEST_SECONDS)
                     if request.get("stop"):
@@ -94,12 +106,16 @@ class RequestListener:
                         self.stop(bool(request.get("upgrade")))
                     elif request.get("relay"):
                         opening = request["relay"]
+                    elif command := request.get("command"):
+                        commands = import_module(self.hosts.commands)
+                        commands.host(self.location, channel, command, self.answer)
                     else:
                         wire.send(channel, self._reply_to(request))
             finally:
                 self._leave()
             if opening:  # A relay does not keep the daemon from leaving, and comes back by itself.
-                import_module(self.host).host(self.location, channel, opening, self._answer_relayed)
+                mcp = import_module(self.hosts.mcp)
+                mcp.host(self.location, channel, opening, self._answer_relayed)
 
     def _reply_to(self, request: Message) -> Message:
         call = None

@@ -19,7 +19,7 @@ from mdmem.daemon import control, heap
 from mdmem.daemon.capture_job import CaptureJob
 from mdmem.daemon.client import Environment
 from mdmem.daemon.embedding_job import EmbeddingJob
-from mdmem.daemon.listener import Message, RequestListener
+from mdmem.daemon.listener import Hosts, Message, RequestListener
 from mdmem.daemon.syncer import Syncer
 from mdmem.daemon.watcher import Watcher
 from mdmem.errors import MdmemError
@@ -37,8 +37,8 @@ LAST_SYNC_SECONDS = control.STOP_SECONDS / 3
 EXIT_RESTART = 75
 
 
-def serve(location: VaultLocation, *, on_demand: bool, host: str) -> NoReturn:
-    """Run until stopped. `host` names the module that serves a relayed MCP client."""
+def serve(location: VaultLocation, *, on_demand: bool, hosts: Hosts) -> NoReturn:
+    """Run until stopped."""
     location.require_folder()
     heap.keep_small()
     greeted = control.greet(location) if on_demand else control.take_over(location)
@@ -47,7 +47,7 @@ def serve(location: VaultLocation, *, on_demand: bool, host: str) -> NoReturn:
         raise MdmemError("daemon", message, "`mdmem daemon stop` ends it")
     with locked(location.state / "daemon.lock", TAKEOVER_SECONDS):
         # It is kept to the end, as a listener that is freed removes whatever has its address.
-        daemon = Daemon(location, on_demand=on_demand, host=host)
+        daemon = Daemon(location, on_demand=on_demand, hosts=hosts)
         code = daemon.run()
         # A thread may be deep in the model, and the lock and channels must go with the process.
         logging.shutdown()
@@ -55,7 +55,7 @@ def serve(location: VaultLocation, *, on_demand: bool, host: str) -> NoReturn:
 
 
 class Daemon:
-    def __init__(self, location: VaultLocation, *, on_demand: bool, host: str) -> None:
+    def __init__(self, location: VaultLocation, *, on_demand: bool, hosts: Hosts) -> None:
         self.location = location
         self.on_demand = on_demand
         self.index = Index(location, load_settings(location.dirs, location.root))
@@ -70,7 +70,7 @@ class Daemon:
         self.capture = CaptureJob(self._view, self._active)
         self.watcher = Watcher(self.index, self.stopping, self._edited, self.embedding.due.set)
         self.listener = RequestListener(
-            location, host, greeting=self._greeting, answer=self._answer, stop=self._stop
+            location, hosts, greeting=self._greeting, answer=self._answer, stop=self._stop
         )
 
     def run(self) -> int:

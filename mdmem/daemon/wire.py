@@ -1,50 +1,96 @@
-"""The local socket between a vault's daemon and its clients. It carries JSON, never pickle."""
+"""A connection to a daemon. It carries JSON, never pickle.
+
+Every hook loads this module, so it imports little: `multiprocessing` alone would double the time
+that one takes.
+"""
+
+from __future__ import annotations
 
 import json
 import os
+import socket
 import sys
-from multiprocessing.connection import Client
-from pathlib import Path
-from typing import Any, Protocol
 
-from mdmem.config.location import VaultLocation
-from mdmem.errors import MdmemError
-from mdmem.files.state import private_folder, short_hash
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Protocol
 
-# macOS allows 104 bytes in a socket's path, and Linux 108.
-LONGEST_SOCKET_PATH = 100
+    class Channel(Protocol):
+        """The methods that a Unix socket's connection and a named pipe's have in common."""
 
-
-class Channel(Protocol):
-    """The methods that a Unix socket's connection and a named pipe's have in common."""
-
-    def send_bytes(self, buf: bytes, /) -> None: ...
-    def recv_bytes(self) -> bytes: ...
-    def poll(self, timeout: float, /) -> bool: ...
-    def fileno(self) -> int: ...
-    def close(self) -> None: ...
+        def send_bytes(self, buf: bytes, /) -> None: ...
+        def recv_bytes(self) -> bytes: ...
+        def poll(self, timeout: float, /) -> bool: ...
+        def fileno(self) -> int: ...
+        def close(self) -> None: ...
 
 
-def address_of(location: VaultLocation) -> str:
-    name = short_hash(os.fsencode(location.state), 16)
+GONE = (OSError, EOFError, ValueError)
+"""What a channel raises when its other end has gone."""
+ADDRESSES = "daemons"
+"""The folder of local state in which each daemon leaves its address."""
+_LENGTH_BYTES = 4
+
+
+class _Socket:
+    """The client's end of a Unix socket. It frames messages as `multiprocessing` does."""
+
+    def __init__(self, connected: socket.socket) -> None:
+        self._socket = connected
+
+    def send_bytes(self, buf: bytes, /) -> None:
+        self._socket.sendall(len(buf).to_bytes(_LENGTH_BYTES, "big") + buf)
+
+    def recv_bytes(self) -> bytes:
+        return self._read(int.from_bytes(self._read(_LENGTH_BYTES), "big"))
+
+    def _read(self, size: int) -> bytes:
+        data = bytearray()
+        while len(data) < size:
+            piece = self._socket.recv(size - len(data))
+            if not piece:
+                raise EOFError
+            data += piece
+        return bytes(data)
+
+    def poll(self, timeout: float, /) -> bool:
+        self._socket.settimeout(timeout)
+        try:
+            self._socket.recv(1, socket.MSG_PEEK)
+        except TimeoutError:
+            return False
+        finally:
+            self._socket.settimeout(None)
+        return True
+
+    def fileno(self) -> int:
+        return self._socket.fileno()
+
+    def close(self) -> None:
+        self._socket.close()
+
+
+def is_private(folder: str) -> bool:
+    """Say whether only this user can reach a folder, and so the sockets in it."""
+    status = os.lstat(folder)
+    return status.st_uid == os.getuid() and not status.st_mode & 0o077
+
+
+def connect(address: str) -> Channel:
+    """Return a channel to the daemon at `address`. Raise `OSError` if none is listening."""
     if sys.platform == "win32":
-        return rf"\\.\pipe\mdmem-{name}-{short_hash(location.dirs.device.encode())}"
-    folder = location.dirs.state / "run"
-    if len(os.fsencode(folder / name)) > LONGEST_SOCKET_PATH:
-        # Not TMPDIR, which differs between a shell, a service and an agent's sandbox.
-        folder = Path(f"/tmp/mdmem-{os.getuid()}")
-    status = private_folder(folder).lstat()
-    if status.st_uid != os.getuid() or status.st_mode & 0o077:
-        raise MdmemError("daemon", f"other users can reach {folder}", "remove that folder")
-    return str(folder / name)
+        from multiprocessing.connection import Client
 
-
-def connect(location: VaultLocation) -> Channel | None:
-    """Return a channel to the vault's daemon, or None when none is listening."""
+        return Client(address)
+    if not is_private(os.path.dirname(address)):
+        raise PermissionError(address)
+    connecting = socket.socket(socket.AF_UNIX)
     try:
-        return Client(address_of(location))
-    except (OSError, MdmemError):
-        return None
+        connecting.connect(address)
+    except OSError:
+        connecting.close()
+        raise
+    return _Socket(connecting)
 
 
 def send(channel: Channel, message: object) -> None:

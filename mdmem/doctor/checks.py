@@ -10,6 +10,7 @@ from mdmem.config.dirs import AppDirs
 from mdmem.config.location import VaultLocation, find_location
 from mdmem.config.providers import obstacles
 from mdmem.config.settings import load_settings
+from mdmem.config.switches import uses_daemon
 from mdmem.daemon import control
 from mdmem.daemon.client import Client
 from mdmem.doctor.agents import check_agents
@@ -122,7 +123,7 @@ def _index(location: VaultLocation) -> Iterator[Check]:
 
 
 def _daemon(location: VaultLocation) -> Iterator[Check]:
-    if not control.is_enabled():
+    if not uses_daemon():
         yield Check("daemon", WARNING, "MDMEM_DAEMON turns it off", "unset it to sync by itself")
         return
     # This fails for a daemon that is silent, which a client would work around.

@@ -1,5 +1,7 @@
 """The MCP server that a relay's client talks to, inside the daemon."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -9,7 +11,7 @@ from typing import Any
 import anyio
 
 from mdmem.config.location import VaultLocation
-from mdmem.daemon import control, wire
+from mdmem.daemon import wire
 from mdmem.daemon.client import Answer, Client, Environment
 from mdmem.mcp.router import Router
 from mdmem.mcp.server import serve
@@ -23,7 +25,7 @@ class _Lines:
         self.channel = channel
 
     async def __aiter__(self) -> AsyncIterator[str]:
-        with suppress(*control.GONE):
+        with suppress(*wire.GONE):
             while True:
                 if sys.platform == "win32":  # A named pipe can be awaited only in a thread.
                     line = await anyio.to_thread.run_sync(self.channel.recv_bytes)
@@ -33,7 +35,7 @@ class _Lines:
                 yield line.decode(errors="replace")
 
     async def write(self, line: str) -> None:
-        with suppress(*control.GONE):
+        with suppress(*wire.GONE):
             self.channel.send_bytes(line.encode())
 
     async def flush(self) -> None:

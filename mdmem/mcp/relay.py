@@ -4,6 +4,8 @@ It outlives the daemon. With the next message it finds or starts another, or els
 own, and repeats the client's handshake there.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import sys
@@ -14,6 +16,7 @@ from typing import Any
 
 from mdmem.config.location import VaultLocation, find_location, unrouted
 from mdmem.config.settings import overrides_in
+from mdmem.config.switches import uses_daemon
 from mdmem.daemon import control, wire
 from mdmem.errors import MdmemError
 from mdmem.projects.caller import server_caller
@@ -78,12 +81,12 @@ class _Relay:
             return None
         channel, greeting = greeted
         if greeting["version"] == __version__:
-            with suppress(*control.GONE):
+            with suppress(*wire.GONE):
                 wire.send(channel, {"relay": self.opening})
                 return channel
         return None
 
-    def use(self, server: "wire.Channel | _Child") -> None:
+    def use(self, server: wire.Channel | _Child) -> None:
         for line in self.handshake:
             server.send_bytes(line)
             if "id" in _message(line):
@@ -117,14 +120,14 @@ class _Relay:
                 self._reply(key, result={})
             return True
 
-    def _pass_answers(self, server: "wire.Channel | _Child") -> None:
-        with suppress(*control.GONE):
+    def _pass_answers(self, server: wire.Channel | _Child) -> None:
+        with suppress(*wire.GONE):
             while line := server.recv_bytes():
                 with self.changed:
                     self._write(line)
                     self.unanswered.discard(json.dumps(_message(line).get("id")))
                     self.changed.notify_all()
-        with self.changed, suppress(*control.GONE):
+        with self.changed, suppress(*wire.GONE):
             for key in self.unanswered:
                 self._reply(key, error=_LOST)
             self.server = None
@@ -146,7 +149,7 @@ class _Relay:
                     self.unanswered.add(key)
             awaited = bool(key)
             server.send_bytes(line)
-        except control.GONE:
+        except wire.GONE:
             with self.changed:
                 if awaited and key not in self.unanswered:
                     return True  # The client has been told that this call was lost.
@@ -171,7 +174,7 @@ class _Relay:
 
 def relay_if_possible(vault: str | None, cwd: str | None, flags: list[str]) -> None:
     """Return only if no daemon is running. Starting one first would be slower than serving."""
-    if not control.is_enabled() or os.environ.get(OWN_SERVER):
+    if not uses_daemon() or os.environ.get(OWN_SERVER):
         return
     caller = server_caller(cwd)
     try:

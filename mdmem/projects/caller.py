@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 EVERY_PROJECT = "*"
@@ -36,16 +37,16 @@ def agent_name(given: str) -> str:
     return re.sub(r"[^\w.]+", "-", given)[:64].strip("-.")
 
 
-def agent_in_environment() -> str | None:
+def agent_in_environment(environ: Mapping[str, str] = os.environ) -> str | None:
     """Return the agent whose shell this is, if a client's variables show one."""
     for variable, client in AGENT_VARIABLES.items():
-        if value := os.environ.get(variable):
+        if value := environ.get(variable):
             return client or agent_name(value) or "agent"
     return None
 
 
-def session_in_environment() -> str | None:
-    return os.environ.get("MDMEM_SESSION") or os.environ.get("CLAUDE_CODE_SESSION_ID")
+def session_in_environment(environ: Mapping[str, str] = os.environ) -> str | None:
+    return environ.get("MDMEM_SESSION") or environ.get("CLAUDE_CODE_SESSION_ID")
 
 
 def server_caller(cwd: str | None) -> Caller:

@@ -18,7 +18,8 @@ from mdmem.access.backend import Backend
 from mdmem.access.view import VaultView
 from mdmem.config.location import find_location
 from mdmem.config.settings import load_settings
-from mdmem.daemon import client, control, service, watcher, wire
+from mdmem.daemon import client, control, service, watcher
+from mdmem.daemon.address import address_of
 from mdmem.daemon.syncer import LONGEST_RETRY_SECONDS, Schedule, Syncer
 from mdmem.index.index import Index
 from mdmem.projects.caller import Caller
@@ -254,7 +255,7 @@ def test_a_suspended_daemon_is_named_and_not_doubled(watched, monkeypatch):
 def test_a_daemon_whose_socket_is_taken_leaves(watched):
     process = psutil.Process(pid(watched))
     with watched.active():
-        address = Path(wire.address_of(find_location()))
+        address = Path(address_of(find_location()))
     (other := address.with_name("other")).touch()
     other.replace(address)
     eventually(lambda: not process.is_running() or process.status() == "zombie")
@@ -281,15 +282,15 @@ def test_an_idle_daemon_leaves_after_a_last_sync(machine, remote):
 
 def test_the_socket_is_the_users_alone_and_carries_the_callers_settings(watched):
     with watched.active():
-        folder = Path(wire.address_of(find_location())).parent
+        folder = Path(address_of(find_location())).parent
     assert stat.S_IMODE(folder.stat().st_mode) == 0o700
     assert not psutil.Process(pid(watched)).net_connections("inet")
     refused = watched.json("search", "apple", status=1, MDMEM_LIMITS_QUERY="2")
     assert refused["error"]["code"] == "limit"
 
 
-def test_a_search_through_the_daemon_loads_nothing_heavy(watched):
-    loaded = watched.run("search", "apple", PYTHONPROFILEIMPORTTIME="1").stderr
+def test_a_call_through_the_daemon_loads_nothing_heavy(watched):
+    loaded = watched.run("ls", PYTHONPROFILEIMPORTTIME="1").stderr
     assert "click" in loaded
     for heavy in ("git", "filelock", "tantivy", "yaml", "numpy", "sqlite3", "mcp"):
         assert f" {heavy}\n" not in loaded
