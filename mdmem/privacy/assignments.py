@@ -14,6 +14,8 @@ VALUE = (
 )
 """A literal in one of three kinds of quotes, or in the fourth group a bare word."""
 _BARE = 4
+_LABEL = r"(?i)pass(?:word|phrase)|secret|token|\bkey|auth"
+_SENTENCE = r"\b(?:must|should|cannot|can't|not|too|required|invalid|please|mot de passe)\b"
 _SIGNS = frozenset("=:>\"'`-_!@#$%^&*+~0123456789")
 _CLOSED = r"""(?:\\?["'`]|\*\*)?[\])]?"""
 _TYPE = r"(?:: ?[&\w][\w<>\[\]|&' .?]{0,30}| +(?:string|\[\]byte)| \{ get;[ \w;]{0,20}\})?"
@@ -25,7 +27,7 @@ _LINKS = (
     # A name and a value that are two fields, as in Kubernetes, Terraform and XML.
     (SET, "alue", r"""["']?,?\s{1,40}["']?[Vv]alue["']?\s?[:=] *"""),
     (LITERAL, "default", r""""\s\{[^{}]{0,200}?\bdefault\s*= *"""),
-    (SET, "</", r"""(?:</(?:key|name)>\s*<(?:string|value)|"?)>(?=[^<\n]+</)"""),
+    (SET, "</", r"""(?:</(?:key|name)>\s*<(?:string|value)|(?:"(?: \w+="\w*")*)?)>(?=[^<\n]+</)"""),
     (
         LITERAL,
         "",
@@ -90,8 +92,13 @@ def _is_secret(
     link, value = text[name[1] : span[0]], text[slice(*span)]
     if len(value) < (4 if kind == PASSWORD else 8) or values.is_stand_in(value):
         return False
-    if values.names_something(value) or (not quoted and values.is_expression(value)):
+    is_option = text[name[0]] == "-" and link == "=" and "(" not in value
+    is_element = text.startswith("</", span[1])
+    is_code = not (quoted or is_option or is_element) and values.is_expression(value)
+    if is_code or values.names_something(value):
         return False
+    if quoted and kind != UNSURE and values.is_jumble(value):
+        return True
     if values.is_random(value) and " " not in value:
         return kind != UNSURE or form != SPOKEN or text[name[0]] == "-"
     if kind == UNSURE:
@@ -100,7 +107,7 @@ def _is_secret(
         return True
     if text[slice(*name)] in ("pass", "Pass") and (form == SPOKEN or not set(link) & set("=:")):
         return False  # It is the verb.
-    if form == SPOKEN:
+    if form == SPOKEN and not (quoted and kind == PASSWORD and " " in value):
         is_phrase = re.fullmatch(r"[a-z]+(?:-[a-z]+){3,}", value)
         is_odd = values.is_mixed(value) or (kind == PASSWORD and bool(is_phrase))
         is_odd = is_odd and len(value) >= 6 and not re.search(r"[()= ]|^-", value)
@@ -108,18 +115,24 @@ def _is_secret(
         return is_odd and (kind == PASSWORD or text[name[0]] == "-" or len(value) >= 12)
     if quoted:
         return _is_secret_literal(kind, value)
-    is_variable = values.is_identifier(value) and not re.search(r"\d\d$", value)
+    is_long_and_numbered = re.fullmatch(r"[^\W_]{8,}\d", value) and not re.search(_LABEL, value)
+    is_numbered = is_long_and_numbered or re.search(r"\d\d$", value)
+    is_variable = values.is_identifier(value) and not is_numbered
     if values.is_mixed(value) and not is_variable:
         return True
     return _is_setting(kind, text, name, span)
 
 
 def _is_secret_literal(kind: str, value: str) -> bool:
-    is_label = re.search(r"(?i)pass(?:word|phrase)|secret|token|\bkey|auth", value)
+    is_label = re.search(_LABEL, value)
     if " " in value:  # A passphrase, unless it is a sentence for people.
+        if is_label or re.search(_SENTENCE, value):
+            return False
+        if kind == PASSWORD and value.count(" ") == 1:
+            return all(re.search(r"\d", word) for word in value.split())
         is_phrase = re.fullmatch(r"[a-z]+(?: [a-z\d]+){2,7}", value)
-        return bool(is_phrase) and value.count(" ") >= 3 and not is_label
-    if values.is_mixed(value) and not re.fullmatch(r"[a-z]+:[\w.-]+", value):
+        return bool(is_phrase) and (kind == PASSWORD or value.count(" ") >= 3)
+    if values.is_mixed(value) and not re.fullmatch(r"[a-z]+:[a-z\d_.-]+", value):
         return True
     if re.fullmatch(r"[A-Z_]+|[\w-]*(?:[.:][\w-]+)+|--.*", value) or (is_label and len(value) < 20):
         return False
@@ -137,7 +150,7 @@ def _is_setting(kind: str, text: str, name: tuple[int, int], span: tuple[int, in
     is_variable = text[slice(*name)].isupper()
     if "value" in link.lower():
         return True
-    if link in ("=", ":-") or link.endswith(">"):
+    if link in ("=", ":-", ":=") or link.endswith(">"):
         return is_variable or before in (";", "&", "?", "<") or text[name[0]] == "-"
     ends_line = after in ("", "\n", "\r")
     is_phrase = bool(re.fullmatch(r"[^\W_]+(?:-[^\W_]+){2,}", value))

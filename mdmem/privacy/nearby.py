@@ -8,7 +8,7 @@ from mdmem.privacy.tokens import Secret
 
 _OF_PASSWORDS = (
     *("assw", "passphrase", "pwd", "login", "log in", "sign in", "cred", "connect(", "crypt"),
-    *("keystore", "/user:", "add_user", "sudo", "senha", "contraseña", "mot de passe"),
+    *("keystore", "pdo", "/user:", "add_user", "sudo", "senha", "contraseña", "mot de passe"),
     *("kennwort", "пароль", "密码", "パスワード"),
 )
 _OF_KEYS = ("secret", "token", "key", "appid", "totp", " pat ", "hmac", "auth", "admin", "account")
@@ -16,6 +16,7 @@ _NO_SECRET = (
     r"(?i)sha\d|h1:|hash|digest|commit|sum\b|integrity|fingerprint|pub|cache|(?:\b|_)ids?\b"
     r"|(?-i:[a-z]I[dD]\b)|etag|nonce|cursor|base64|b64|hex"
 )
+_ADDRESS = r"\.[a-z]{2,4}/|\?\w+$|/[\w.-]+@[\da-f]{40}$"
 _WORD = r"[A-Za-z0-9!#$%&*+@^~_/.?>-]{8,200}+=*+"
 # The whole of a literal, or of a setting's value.
 _VALUE = rf"""(?:(?<=["'])|(?<=[=:] )|(?<==))({_WORD})(?=["'\r\n]|$)"""
@@ -62,7 +63,7 @@ def _before(text: str, at: int) -> str:
 
 
 def _is_harmless(value: str, before: str) -> bool:
-    is_in_address = re.search(r"://\S*$", before) or re.search(r"\.[a-z]{2,4}/|\?\w+$", value)
+    is_in_address = re.search(r"://\S*$", before) or re.search(_ADDRESS, value)
     is_code = values.is_made_of_words(value) or re.fullmatch(
         r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+", value
     )
@@ -102,7 +103,7 @@ def _is_password(value: str, before: str) -> bool:
     if re.search(r"[!#$%&*@^~]", value):
         return True
     has_number = re.search(r"[^\d.]\d{2,4}$", value)
-    digit_for_letter = re.search(r"[A-Za-z][013-5][a-z]{2}", value)
+    digit_for_letter = re.search(r"[A-Za-z][013-5]{1,2}[a-z][A-Za-z]", value)
     is_set_apart = re.search(r"""(?:[,(] *["']|\w:| / )$""", before)
     if is_set_apart and "." not in value:
         return bool(has_number or digit_for_letter or re.search(r"[A-Z].*\d$", value))

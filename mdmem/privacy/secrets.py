@@ -10,7 +10,7 @@ from mdmem.privacy.tokens import Rule, Secret, find_tokens, matches
 
 _COLOUR = r"(?:\x1b|\\(?:x1[bB]|u001[bB]|033|e))\[[\d;]{0,20}m"
 _ARGUMENTS = r"[^\n|;]{0,200}?"
-_LITERAL = r"""["']([^"'\s]{4,200})["']"""
+_LITERAL = r"""["']([^"'\s]{4,200}|[a-z]{3,12}(?: [a-z]{3,12}){3,5})["']"""
 _ONE_ARGUMENT = r"[^,()\n]{1,100}, *"
 
 
@@ -19,11 +19,18 @@ def _option(programs: str, option: str) -> Rule:
     names = programs.split(", ")
     command = rf"(?<![\w/.-])(?:{'|'.join(names)})\b(?!/)"
     hints = tuple(name.split()[0] for name in names)
-    return Rule("password", hints, rf"{command}{_ARGUMENTS}\s{option}{VALUE}")
+    return Rule("password", hints, rf"{command}{_ARGUMENTS}[\s\"']{option}{VALUE}")
 
 
 _IN_PLACE = (
     Rule("password", ("://",), r"://[^\s/:@]{0,100}+:([^\s/]{1,200})@[\w\[]"),
+    Rule("password", ("://",), r"://\w{1,60}+:(?!\d+/)([^\s@:'\"]{1,100})@[\w.-]+[:/]\w"),
+    Rule(
+        "password",
+        ("pwd={", "password={"),
+        r"(?i);\s?(?:pwd|password)=\{(\w*+[^\w{}\n][^{}\n]{0,200})\}",
+    ),
+    Rule("password", ("assword",), r"""assword[^\n]{0,20}\s{1,20}send (?:-- )?"([^"\\\n]+)"""),
     Rule("password", ("@tcp(",), r"\w:([^\s:]{1,200})@tcp\("),
     Rule("password", ("sqlplus", "jdbc:oracle"), r"(?:sqlplus |thin:)\w+/([^\s@]{1,200})@"),
     Rule("password", (":5432:",), r"(?m):5432:[\w*-]+:[\w-]+:(\S+)$"),
@@ -43,6 +50,19 @@ _IN_PLACE = (
     _option("mysql, mysqldump, mysqladmin, mariadb, 7z, unrar", "-p"),
     _option("sshpass, mongo, mongosh, mongodump, mongorestore, cqlsh, cypher-shell", "-p +"),
     _option("docker login, podman login, az login, oc login, cf login, registry login", "-p +"),
+    Rule("password", ("snmp-server",), r"snmp-server community (?!public|private)(\S+)"),
+    Rule("password", ("net use",), r"(?i)net use [^\n]{0,200}?/user:\S+ ([^\s/*]\S*)"),
+    Rule(
+        "password",
+        (".fill(", ".type(", "send_keys(", "sendkeys("),
+        rf"(?i)password[^\n]{{0,30}}?\.(?:fill|type|send_?keys)\({_LITERAL}",
+    ),
+    Rule(
+        "secret",
+        ("mnemonic", "seed", "recovery"),
+        r"(?i:mnemonic|(?:seed|recovery)[ _]?phrase)\W{1,6}((?:[a-z]{3,8} ){11,23}[a-z]{3,8})\b",
+    ),
+    _option("signtool", "/p +"),
     _option("redis-cli", "-a +"),
     _option("sqlcmd, bcp, zip, unzip, mosquitto_pub, mosquitto_sub, ipmitool", "-P +"),
     _option("ldapsearch, ldapadd, ldapmodify, ldapwhoami", "-w +"),
@@ -50,9 +70,9 @@ _IN_PLACE = (
     _option("secret set", "(?:--body|-b|--value) +"),
     Rule(
         "password",
-        ("auth", "login(", "credential", "getconnection("),
-        rf"(?:\bauth(?: ?= ?)?|Auth|Authentication\w*|\.login|Credentials?)"
-        rf"\({_ONE_ARGUMENT}{_LITERAL}\)"
+        ("auth", "login(", "credential", "getconnection(", "certificate2(", "wifi.begin("),
+        rf"(?:(?<![a-z])auth(?: ?= ?)?|Auth|Authentication\w*|\.login|[Cc]redentials?"
+        rf"|Certificate2|WiFi\.begin)\({_ONE_ARGUMENT}{_LITERAL}\)"
         rf"|getConnection\((?:{_ONE_ARGUMENT}){{2}}{_LITERAL}",
     ),
     Rule(

@@ -54,6 +54,8 @@ _FORMATS = (
     _prefixed("cloud token", "hvs. tskey- glsa_ sntrys_ ATATT3", rf"{_WITH_DIGIT}[\w=-]{{24,}}"),
     _prefixed("SendGrid key", "SG.", r"[\w-]{16,}\.[\w-]{16,}"),
     _prefixed("age key", "AGE-SECRET-KEY-1", r"[A-Z0-9]{50,}"),
+    _prefixed("Mapbox token", "sk.eyJ", r"[\w-]{20,}\.[\w-]{16,}"),
+    _prefixed("registry token", "eyJhdXRocyI6", r"[\w+/=]{40,}"),  # {"auths": in base64.
     Rule("JWT", ("eyj",), r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]{4,}+\.[\w-]{8,}"),
     Rule("Telegram token", (":aa",), r"(?<!\d)\d{8,10}:AA[\w-]{30,}"),
     Rule("webhook", ("hooks.slack.com",), r"hooks\.slack\.com/\w+/([\w/]{20,})"),

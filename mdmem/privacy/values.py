@@ -48,13 +48,23 @@ def is_made_of_words(value: str) -> bool:
     """Say whether it is a name in camel case, such as `X25519PrivateKey`, digits or not."""
     words = [each for each in re.findall(r"[A-Z][a-z]{2,}", value) if re.search("[aeiouy]", each)]
     is_name = re.fullmatch(r"[A-Za-z]\w*[A-Za-z]|[A-Za-z]+[A-Z][a-z]\d+", value) and len(words) > 1
-    lengths = list(map(len, words))
-    return bool(is_name) and max(lengths) >= 5 and sum(lengths) >= len(value) * 0.35
+    # Small letters after a digit belong to no word.
+    is_name = is_name and not re.search(r"\d\d[a-z]", value)
+    letters = "".join(words)
+    can_be_said = len(re.findall("(?i)[aeiouy]", letters)) >= len(letters) / 4
+    is_long = any(len(word) >= 5 for word in words) and len(letters) >= len(value) * 0.35
+    return bool(is_name) and can_be_said and is_long
 
 
 def is_mixed(value: str) -> bool:
     """Say whether it has letters and also digits or signs, as passwords are made to."""
     return bool(re.search(r"[^\W\d_]", value) and re.search(r"[\d!@#$%^&*+=?~]", value))
+
+
+def is_jumble(value: str) -> bool:
+    """Say whether it was drawn from all the keys of a keyboard, signs included."""
+    signs = set(re.findall(r"[^\w\s]", value))
+    return len(signs) >= 6 and len(value) >= 20 and not re.search(r"[a-z]{5}|\\[dsw]", value)
 
 
 def is_random(value: str) -> bool:
