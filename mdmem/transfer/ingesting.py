@@ -23,7 +23,8 @@ from mdmem.transfer.download import fetch, is_url
 from mdmem.transfer.file_access import readable
 from mdmem.transfer.filing import Filing
 from mdmem.transfer.incoming import Incoming
-from mdmem.transfer.intake import Intake, intake
+from mdmem.transfer.intake import NAMESAKE, Intake, intake
+from mdmem.transfer.versions import earlier_version
 
 # In a folder, these are skipped silently.
 _NOT_DOCUMENTS = re.compile(
@@ -47,6 +48,8 @@ class _Document:
     label: str
     source: str
     load: Callable[[], tuple[bytes, str]]
+    name_is_reused: bool = False
+    """Whether another document may come under the same source, as downloads and scans do."""
 
 
 def _source_of(view: VaultView, file: Path) -> str:
@@ -84,7 +87,7 @@ def _documents(view: VaultView, given: str | bytes, options: Options) -> Iterato
         if len(given) > view.settings.limits_document:
             raise over_limit("the input", "limits.document", view.settings.limits_document)
         key = options.name or options.title or hashlib.sha256(given).hexdigest()[:12]
-        yield _Document("the input", f"input:{key}", lambda: (given, options.name or ""))
+        yield _Document("the input", f"input:{key}", lambda: (given, options.name or ""), True)
     elif is_url(given):
         source = without_credentials(given.partition("#")[0])
         yield _Document(
@@ -98,7 +101,8 @@ def _documents(view: VaultView, given: str | bytes, options: Options) -> Iterato
             raise invalid(f"{given} is in the vault already", "name a document")
         for file in _in_folder(view, path) if path.is_dir() else [path]:
             label = displayable(file.relative_to(path).as_posix() if path.is_dir() else given)
-            yield _Document(label, _source_of(view, file), partial(_load, view, file))
+            source = _source_of(view, file)
+            yield _Document(label, source, partial(_load, view, file), os.path.isabs(source))
 
 
 def ingest(
@@ -132,7 +136,8 @@ def ingest(
 def _take(taking: Intake, documents: Documents, document: _Document, options: Options) -> None:
     data, name = document.load()
     digest = hashlib.sha256(data).hexdigest()
-    if taking.is_current(document.source, digest):
+    namesakes = taking.namesakes(document.source)
+    if any(taking.is_current(source, digest) for source in namesakes):
         if options.tags or options.title:
             taking.report.warnings.append(f"{document.label} is unchanged, so its note is too")
         return
@@ -141,10 +146,15 @@ def _take(taking: Intake, documents: Documents, document: _Document, options: Op
         taking.report.warnings.append(
             f"{document.label} is not UTF-8, and was read as {made.encoding}"
         )
+    source = document.source
+    if document.name_is_reused and namesakes:
+        earlier = earlier_version(made.text, namesakes.values())
+        own = f"{source}{NAMESAKE}{digest[:8]}"
+        source = next((key for key, note in namesakes.items() if note is earlier), own)
     title = options.title or made.title or name
     taking.add(
         Incoming(
-            document.source,
+            source,
             title,
             "source",
             made.text,

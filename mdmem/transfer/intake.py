@@ -9,6 +9,7 @@ import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from mdmem.access.change import Change
@@ -34,6 +35,8 @@ from mdmem.transfer.plan import Step, apply, summarise
 from mdmem.transfer.reimport import with_edits
 
 SAVED_EVERY = 200
+NAMESAKE = "#other-"
+"""This and part of its hash follow the source of a document whose name was taken."""
 
 
 class Intake:
@@ -101,6 +104,21 @@ class Intake:
             if REDACTED not in spelled or note.id == id_of(source):
                 return note
         return None
+
+    @cached_property
+    def _namesake_hashes(self) -> dict[str, list[str]]:
+        hashes: dict[str, list[str]] = {}
+        for source in self.sources:
+            name, _, short_hash = source.rpartition(NAMESAKE)
+            if name:
+                hashes.setdefault(name, []).append(short_hash)
+        return hashes
+
+    def namesakes(self, source: str) -> dict[str, Document]:
+        """Return the note of each document that came from `source`, by its own source."""
+        hashes = self._namesake_hashes.get(fold(self.view.redact(source)), ())
+        sources = [source, *(f"{source}{NAMESAKE}{each}" for each in hashes)]
+        return {each: note for each in sources if (note := self.existing(each))}
 
     def is_current(self, source: str, source_hash: str) -> bool:
         note = self.existing(source)

@@ -61,3 +61,25 @@ def test_edits_of_a_document_outlast_its_new_version(solo, tmp_path):
     file.write_text("One\n\nTwo\n\nNew three\n")
     solo.vault.ingest(file)
     assert solo.vault.read(path).body.strip() == "My one\n\nTwo\n\nNew three"
+
+
+def test_another_document_at_the_same_path_is_a_note_of_its_own(solo, tmp_path):
+    file = tmp_path / "invoice.txt"
+    boiler = "The boiler was serviced in March, and its pump was replaced under warranty.\n"
+    roof = "Twelve slates on the north side of the roof cost 480 euros with labour.\n"
+    results = []
+    for text in (boiler, roof, roof + "Paid in May.\n", boiler):
+        file.write_text(text)
+        results.append(solo.vault.ingest(file))
+    (first,), (second,) = results[0].created, results[1].created
+    assert (results[2].updated, results[3].skipped) == ([second], [first])
+    assert boiler in solo.read(first) and "Paid in May" in solo.read(second)
+
+
+def test_an_export_names_the_note_that_is_too_large_and_holds_the_rest(solo):
+    solo.write("small.md", "Herons wade.\n")
+    solo.write("large.md", "word " * 300)
+    solo.vault.configure("limits.sync", "1000")
+    result = solo.vault.export()
+    assert "Herons wade." in result.text
+    assert any("large.md" in warning for warning in result.warnings)
