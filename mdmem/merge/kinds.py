@@ -6,3 +6,5 @@ DELETE_EDIT = "delete-edit"
 TWO_FILES = "two-files"
 TWO_PLACES = "two-places"
 OVERWRITTEN = "overwritten"
+
+BOTH_LINES_KEPT = "where you both changed a line, both versions are kept"

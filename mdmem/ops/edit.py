@@ -11,6 +11,7 @@ from mdmem.access.transaction import Transaction
 from mdmem.access.view import VaultView
 from mdmem.errors import MdmemError, invalid
 from mdmem.merge.files import merge_bodies
+from mdmem.merge.kinds import BOTH_LINES_KEPT
 from mdmem.notes import splice
 from mdmem.notes.document import UPDATED_KEYS, Document, encoded, read_tags
 from mdmem.notes.note import to_note
@@ -159,5 +160,5 @@ def _with_others_text(edit: Edit, note: Document, base: Document | None) -> tupl
     if edit.body is None or base is None or base.body == note.body:
         return edit, []
     body, clashed = merge_bodies(base.body, note.body, edit.body)
-    kept = "where you both changed a line, both versions are kept" if clashed else "merged"
+    kept = BOTH_LINES_KEPT if clashed else "merged"
     return replace(edit, body=body), [f"it has changed since it was read: {kept}"]

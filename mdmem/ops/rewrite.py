@@ -4,7 +4,7 @@ from mdmem.access.change import Change
 from mdmem.access.view import VaultView
 from mdmem.errors import MdmemError
 from mdmem.merge.files import merge_file
-from mdmem.merge.kinds import SAME_KEY, SAME_LINE
+from mdmem.merge.kinds import BOTH_LINES_KEPT, SAME_KEY, SAME_LINE
 from mdmem.notes.document import encoded
 from mdmem.notes.header import BOM
 from mdmem.ops.edit import save_result
@@ -13,7 +13,7 @@ from mdmem.results.changes import SaveResult
 from mdmem.results.note import NoteText
 
 _KEPT = {
-    SAME_LINE: "where you both changed a line, both versions are kept",
+    SAME_LINE: BOTH_LINES_KEPT,
     SAME_KEY: "you both set one key, and the other value is under merge_conflicts",
 }
 

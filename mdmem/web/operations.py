@@ -13,11 +13,13 @@ from mdmem.errors import invalid
 from mdmem.files.state import private_folder
 from mdmem.notes.names import slug
 from mdmem.ops.settings_batch import PRESETS
+from mdmem.results.transfer import list_omitted
 from mdmem.web.routing import Routes
 from mdmem.web.settings_form import as_typed, changed_values, fields
 from mdmem.web.site import Site
 
 routes = Routes()
+MOST_CHANGES = 200
 MOST_PROBLEMS = 10
 
 
@@ -91,7 +93,15 @@ def import_(site: Site, request: Request, form: FormData) -> Response:
         f"{len(result.skipped):,} already there."
     )
     problems = [f"{each.path}: {each.reason}" for each in result.problems[:MOST_PROBLEMS]]
-    return site.redirect("/operations", summary, *problems)
+    omitted = [f"Not imported: {list_omitted(result.omitted)}."] if result.omitted else []
+    changes = [
+        *result.warnings,
+        *(f"Updated {path}" for path in result.updated),
+        *(f"Created {path}" for path in result.created),
+    ]
+    if len(changes) > MOST_CHANGES:
+        changes[MOST_CHANGES:] = [f"and {len(changes) - MOST_CHANGES:,} more"]
+    return site.redirect("/operations", summary, *problems, *omitted, *changes)
 
 
 @routes.get("/export")

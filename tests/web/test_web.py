@@ -1,5 +1,6 @@
 """`mdmem serve`: who gets in, the routes for programs, and the pages in a real browser."""
 
+import json
 import re
 import shutil
 
@@ -193,6 +194,14 @@ def test_an_operation_reports_what_it_did(owner, action, message):
 def test_an_export_can_be_uploaded(owner):
     upload = {"file": ("export.json", owner.get("/export").content)}
     assert "0 created, 0 updated, 1 already there." in owner.post("/import", files=upload).text
+
+
+def test_an_upload_names_each_change(owner):
+    messages = [{"sender": "human", "text": "Herons wade, with password=Tr0ub4dor&3x"}]
+    chats = [{"uuid": "1", "name": "Herons", "chat_messages": messages}]
+    upload = {"file": ("conversations.json", json.dumps(chats))}
+    page = owner.post("/import", files=upload).text
+    assert "Created " in page and "removed from the text: password (1)" in page
 
 
 def test_a_new_note_can_be_undone(laptop, owner):
