@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from mdmem.capture.events import ANSWER, COMMAND, EDIT, END, PROMPT, READ, Event
+from mdmem.notes.markdown import parse_structure
 from mdmem.notes.prose import blockquote, code, contained, headline
 from mdmem.recall.page import excerpt
 
@@ -14,6 +15,7 @@ MOST_COMMANDS, MOST_EDITED, MOST_READ = 8, 20, 5
 # With no edit and no command, less than this is a greeting or a quick look.
 LEAST_PROMPT_BYTES, LEAST_TALK_BYTES = 20, 60
 _TELLING = re.compile(r"(?i)\b(\d+ (passed|failed|tests?|errors?)|\w*error|fatal|panic|denied)\b")
+_FENCE = re.compile(r" *(`{3,}|~{3,})")
 _FRAME = re.compile(r"(?i)\s*+(exit code|process group|wall time|chunk id|signal|</?\w+>|\W*+$)")
 
 
@@ -65,7 +67,7 @@ def turns_of(events: Iterable[Event]) -> list[Turn]:
         if event.kind == PROMPT:
             turns[-1].prompt = event.text
         elif event.kind == ANSWER:
-            turns[-1].answer = f"{turns[-1].answer}\n\n{event.text}".strip()
+            turns[-1].answer = "\n\n".join(filter(None, (turns[-1].answer, event.text)))
         else:
             turns[-1].tools.append(event)
     return [turn for turn in turns if turn.prompt or turn.answer or turn.tools]
@@ -115,9 +117,35 @@ def outcome_of(runs: list[Event]) -> str:
     return outcome + (f", {code(excerpt(message, COMMAND_BYTES))}" if message else "")
 
 
+def _with_fence_closed(text: str) -> str:
+    """Close a code fence that `text` leaves open, which would take in the rest of the note."""
+    if "```" in text or "~~~" in text:
+        followed = f"{text}\n\nMore"
+        for start, end in parse_structure(followed).code[-1:]:
+            if end == len(followed) and (fence := _FENCE.match(text, start)):
+                return f"{text}\n{fence[1]}"
+    return text
+
+
+def _messages(turn: Turn, *, whole: bool) -> tuple[str, str, str]:
+    """Return a turn's title, its quoted prompt unless the title has all of it, and its answer.
+
+    A whole turn has them as they were written. A digest cuts them, and fits them into the note.
+    """
+    if whole:
+        title = contained(headline(turn.prompt))
+        lines = turn.prompt.replace("\r\n", "\n").split("\n")
+        quoted = "\n".join(f"> {line}" if line else ">" for line in lines)
+        answer = _with_fence_closed(turn.answer.replace("\r\n", "\n"))
+        return title, quoted if turn.prompt != title else "", answer
+    prompt = excerpt(turn.prompt, PROMPT_BYTES)
+    title = headline(prompt)
+    quoted = blockquote(prompt) if prompt != title else ""
+    return contained(title), quoted, contained(excerpt(turn.answer, ANSWER_BYTES))
+
+
 def rendered(turn: Turn, *, whole: bool = False) -> str:
-    prompt = turn.prompt if whole else excerpt(turn.prompt, PROMPT_BYTES)
-    answer = turn.answer if whole else excerpt(turn.answer, ANSWER_BYTES)
+    title, prompt, answer = _messages(turn, whole=whole)
     edited = turn.files(EDIT)
     runs = list(turn.commands.values())
     read = [file for file in turn.files(READ) if file not in edited]
@@ -130,11 +158,10 @@ def rendered(turn: Turn, *, whole: bool = False) -> str:
     work += [outcome_of(runs[at]) for at in sorted(kept)]
     if len(runs) > len(kept):
         work.append(f"Other commands: {len(runs) - len(kept)}")
-    title = headline(prompt)
     parts = (
-        f"## {datetime.fromtimestamp(turn.time):%H:%M} {contained(title)}".rstrip(),
-        blockquote(prompt) if prompt and prompt != title else "",
+        f"## {datetime.fromtimestamp(turn.time):%H:%M} {title}".rstrip(),
+        prompt,
         "\n".join(f"- {line}" for line in work),
-        contained(answer),
+        answer,
     )
     return "\n\n".join(filter(None, parts))

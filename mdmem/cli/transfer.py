@@ -12,7 +12,7 @@ import click
 from mdmem.cli.app import App
 from mdmem.cli.command import command
 from mdmem.cli.options import filter_options, project_option
-from mdmem.cli.output import ProgressBars, path, problem_lines, report, warn
+from mdmem.cli.output import ProgressBars, path, problem_lines, report, safe, warn
 from mdmem.text import counted
 
 if TYPE_CHECKING:
@@ -30,12 +30,16 @@ class ExportedFile(NamedTuple):
 
 def transfer_lines(result: Transfer) -> Iterator[str]:
     """Warn of each problem, and yield the changed paths. The last line is a summary."""
+    from mdmem.results.transfer import list_omitted
+
     for line in problem_lines(result.problems, LISTED, "--json lists them"):
         warn(line)
     changed = [*result.created, *result.updated]
     yield from map(path, changed[:LISTED])
     if len(changed) > LISTED:
         yield f"and {len(changed) - LISTED:,} more; --json lists them"
+    if result.omitted:
+        yield f"Not kept: {safe(list_omitted(result.omitted))}."
     summary = (
         f"{counted(len(result.created), 'note')} created, {len(result.updated):,} updated, "
         f"{len(result.skipped):,} already there."

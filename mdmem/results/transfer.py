@@ -1,5 +1,6 @@
 """What came in, and what was written out."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from mdmem.results.listing import Problem
@@ -15,6 +16,15 @@ class Transfer:
     problems: list[Problem] = field(default_factory=list)
     dry_run: bool = False
     warnings: list[str] = field(default_factory=list)
+    omitted: dict[str, int] = field(default_factory=dict)
+    """How many parts of the source are in no note, by kind. The most telling kinds come first."""
+
+
+def list_omitted(omitted: Mapping[str, int], most: int = 12) -> str:
+    """Return the first kinds with their counts, as one line."""
+    kinds = [f"{kind} ({count:,})" for kind, count in omitted.items()]
+    more = f", and {len(kinds) - most:,} more" if len(kinds) > most else ""
+    return ", ".join(kinds[:most]) + more
 
 
 @dataclass(frozen=True)

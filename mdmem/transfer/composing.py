@@ -65,9 +65,11 @@ def composed(
             *redact.within(scalars(given.get("supersedes"))),
         ],
     }
+    # Under its key, a client's id for a session would pass for a session cookie.
+    session = None if new.name else given.pop("session", None)
     # With `repos`, a note could make its folder a project.
     more = {k: v for k, v in redact.within(given).items() if k.lower() not in (*header, "repos")}
-    return header | more, text
+    return header | {"session": redact.within(session)} | more, text
 
 
 def name_for(view: VaultView, new: Incoming, header: dict[str, Any]) -> str:

@@ -8,17 +8,17 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from mdmem.capture.events import PROMPT, Event
-from mdmem.capture.transcripts import Json, Transcript, opencode
+from mdmem.capture.omissions import Omitted
+from mdmem.capture.transcripts import Json, Transcript, as_object, opencode
 from mdmem.errors import invalid
 from mdmem.transfer import memories
-from mdmem.transfer.incoming import Incoming, Origin
+from mdmem.transfer.incoming import Incoming
 from mdmem.transfer.items import Item, Unknown
 
 MAGIC = b"SQLite format 3\0"
 
 
-def read_database(item: Item, scratch: Path) -> Iterator[Incoming | Transcript]:
+def read_database(item: Item, scratch: Path) -> Iterator[Incoming | Transcript | Omitted]:
     """Read a copy of the database, since SQLite writes beside a file even when only reading it."""
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         for suffix in ("", "-wal"):
@@ -39,14 +39,21 @@ def read_database(item: Item, scratch: Path) -> Iterator[Incoming | Transcript]:
             ) from None
 
 
-def _contents(db: sqlite3.Connection, item: Item) -> Iterator[Incoming | Transcript]:
+def _contents(db: sqlite3.Connection, item: Item) -> Iterator[Incoming | Transcript | Omitted]:
     tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
 
     def rows(table: str) -> Iterator[Json]:
         return map(dict, db.execute(f"SELECT * FROM {table}") if table in tables else ())
 
-    if {"session", "message", "part"} <= tables:
-        yield from (_opencode_session(db, session) for session in rows("session"))
+    has_version_1 = {"session", "message", "part"} <= tables
+    if has_version_1 or "session_v2" in tables:
+        current = {session["id"]: session for session in rows("session_v2")}
+        for session in current.values():
+            yield _opencode(session, _messages_2(db, session, has_parts="session_part" in tables))
+        for session in rows("session") if has_version_1 else ():
+            if session["id"] not in current:
+                yield _opencode(session, _messages_1(db, session))
+        yield Omitted("prompt that was never sent", len(list(rows("session_inbox"))))
     elif "memories" in tables:
         yield from memories.mem0ry(rows("memories"), rows("handoffs"))
     elif "observations" in tables:
@@ -56,36 +63,52 @@ def _contents(db: sqlite3.Connection, item: Item) -> Iterator[Incoming | Transcr
         folder = str(item.path.parent.parent) if item.path and inside else None
         yield from memories.observations(tool, rows("observations"), folder)
         yield from memories.summaries(tool, rows("session_summaries"), folder)
-        yield from _prompts(rows("sdk_sessions"), rows("user_prompts"))
+        yield from memories.prompts(rows("sdk_sessions"), rows("user_prompts"))
     else:
         raise Unknown
 
 
-def _prompts(sessions: Iterator[Json], prompts: Iterator[Json]) -> Iterator[Incoming]:
-    known = {row.get("content_session_id"): row for row in sessions}
-    talks: dict[object, Transcript] = {}
-    for row in prompts:
-        talk = talks.setdefault(row.get("content_session_id"), Transcript("claude-mem"))
-        talk.add(Event(PROMPT, row.get("prompt_text") or ""), row.get("created_at"))
-    for key, talk in talks.items():
-        session = known.get(key, {})
-        origin = Origin(name=session["project"]) if session.get("project") else None
-        title = session.get("custom_title") or ""
-        yield Incoming(f"claude-mem:prompts:{key}", title, "conversation", talk=talk, origin=origin)
-
-
-def _opencode_session(db: sqlite3.Connection, session: Json) -> Transcript:
-    def of_session(table: str, order: str) -> list[sqlite3.Row]:
-        sql = f"SELECT * FROM {table} WHERE session_id = ? ORDER BY {order}"
-        return db.execute(sql, [session["id"]]).fetchall()
-
-    messages: dict[str, Json] = {}
-    for row in of_session("message", "time_created, id"):
-        with suppress(ValueError):
-            info = json.loads(row["data"]) | {"time": {"created": row["time_created"]}}
-            messages[row["id"]] = {"info": info, "parts": []}
-    for row in of_session("part", "id"):
-        with suppress(ValueError, KeyError):
-            messages[row["message_id"]]["parts"].append(json.loads(row["data"]))
+def _opencode(session: Json, messages: list[Json]) -> Transcript:
     info = session | {"parentID": session.get("parent_id")}
-    return opencode({"info": info, "messages": list(messages.values())})
+    return opencode({"info": info, "messages": messages})
+
+
+def _of_session(db: sqlite3.Connection, session: Json, table: str, order: str) -> list[sqlite3.Row]:
+    sql = f"SELECT * FROM {table} WHERE session_id = ? ORDER BY {order}"
+    return db.execute(sql, [session["id"]]).fetchall()
+
+
+def _data(row: sqlite3.Row) -> Json:
+    """Return a row's JSON, or an empty object if that is damaged."""
+    with suppress(ValueError, TypeError):
+        return as_object(json.loads(row["data"]))
+    return {}
+
+
+def _parts(db: sqlite3.Connection, session: Json, table: str, order: str) -> dict[str, list[Json]]:
+    """Return the parts of a session's messages, by the message's id."""
+    parts: dict[str, list[Json]] = {}
+    for row in _of_session(db, session, table, order):
+        parts.setdefault(row["message_id"], []).append(_data(row))
+    return parts
+
+
+def _messages_1(db: sqlite3.Connection, session: Json) -> list[Json]:
+    """Return the messages of a session of OpenCode 1, as its export has them."""
+    parts = _parts(db, session, "part", "id")
+    messages = []
+    for row in _of_session(db, session, "message", "time_created, id"):
+        data = _data(row)
+        info = data | {"time": {"created": row["time_created"]}}
+        messages.append({"info": info, "parts": parts.get(row["id"])} if data else {})
+    return messages
+
+
+def _messages_2(db: sqlite3.Connection, session: Json, *, has_parts: bool) -> list[Json]:
+    """Return those of OpenCode 2, where an unfinished answer has its content in another table."""
+    parts = _parts(db, session, "session_part", "ordinal") if has_parts else {}
+    messages = []
+    for row in _of_session(db, session, "session_message", "seq"):
+        data = _data(row)
+        messages.append(data | {"type": row["type"], "parts": parts.get(row["id"])} if data else {})
+    return messages

@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 from mdmem.capture.digest import is_trivial, turns_of
+from mdmem.capture.omissions import Omitted
 from mdmem.capture.transcripts import (
     Json,
     Transcript,
@@ -21,11 +23,20 @@ from mdmem.config.settings import Settings
 from mdmem.errors import invalid, over_limit
 from mdmem.notes.names import is_note
 from mdmem.results.listing import Problem
-from mdmem.transfer import chats, databases, exporting, json_stream, memories, notebooks
+from mdmem.transfer import (
+    chatgpt,
+    claude_ai,
+    databases,
+    exporting,
+    gemini,
+    json_stream,
+    memories,
+    notebooks,
+)
 from mdmem.transfer.incoming import Incoming, Origin, Verbatim
 from mdmem.transfer.items import Item, Unknown
 
-Read = Incoming | Verbatim | Problem
+Read = Incoming | Verbatim | Omitted | Problem
 HEAD = 1 << 20
 # What a reader raises when a field is not of the kind that its format has.
 ODD_SHAPE = (TypeError, KeyError, AttributeError, ValueError, OverflowError, RecursionError)
@@ -92,57 +103,73 @@ def _ends_an_object(line: str) -> bool:
     return line.rstrip(" \t\r").endswith("}")
 
 
-def _chat(entry: Json) -> Incoming | None:
+def _reader_of(entry: Json) -> Callable[[Item], Iterable[Read]] | None:
+    """Return what reads an entry of a chat service's export, or None if it is no such entry."""
     if "mapping" in entry:
-        return chats.chatgpt(entry)
+        return lambda _: [chatgpt.conversation(entry)]
     if "chat_messages" in entry:
-        return chats.claude(entry)
+        return lambda _: [claude_ai.conversation(entry)]
+    if entry.keys() & claude_ai.MEMORY_KEYS:
+        return partial(claude_ai.memories, entry)
+    if claude_ai.is_project(entry):
+        return lambda _: claude_ai.project(entry)
     return None
 
 
-def _entries(item: Item, entries: Iterable[Any]) -> Iterator[Read]:
+def _entries(item: Item, entries: Iterable[Any]) -> Iterator[Read | Transcript]:
+    objects = map(as_object, entries)
     activity: list[Json] = []
     odd = []
     known = False
-    for number, entry in enumerate(map(as_object, entries), 1):
-        chat = None
-        with suppress(*ODD_SHAPE):
-            chat = _chat(entry)
-        if chat:
+    for number, entry in enumerate(objects, 1):
+        read = None
+        if reader := _reader_of(entry):
             known = True
-            yield chat
-        elif chats.is_activity(entry):
+            with suppress(*ODD_SHAPE):
+                read = list(reader(item))
+        if read is not None:
+            yield from read
+        elif gemini.is_activity(entry):
             activity.append(entry)
-        elif number == 1 and not entry.keys() & {"mapping", "chat_messages", "title", "uuid"}:
-            raise Unknown
+        elif (
+            number == 1 and not known and ("type" in entry or not entry.keys() & {"title", "uuid"})
+        ):
+            # `jq -s` makes an array of a transcript's lines.
+            if not (transcript := from_records(chain([entry], objects))):
+                raise Unknown
+            yield transcript
         else:
             odd.append(Problem(item.name, f"entry {number:,} is no conversation that can be read"))
     if odd and not (known or activity):
         raise Unknown
     if activity:
-        yield from chats.takeout(activity)
+        yield from gemini.takeout(activity)
     yield from odd
 
 
 def _object(item: Item, first: Json, more: Iterator[Json]) -> Iterator[Read | Transcript]:
     """Read a file by its one object, or by the first of those on its lines."""
-    if "mapping" in first or "chat_messages" in first:
+    if _reader_of(first):
         yield from _entries(item, chain([first], more))
     elif "chunkedPrompt" in first:
-        yield chats.ai_studio(first, item.file_name.removesuffix(".json"), item.modified)
+        yield gemini.ai_studio(first, item.file_name.removesuffix(".json"), item.modified)
     elif "memories" in first and "version" in first:
         yield from memories.mem0ry(as_objects(first["memories"]), as_objects(first.get("handoffs")))
     elif "observations" in first:
-        folder = first.get("project") and str(first["project"])
-        yield from memories.observations("open-mem", as_objects(first["observations"]), folder)
-        yield from memories.summaries("open-mem", as_objects(first.get("summaries")), folder)
+        tool = "claude-mem" if "totalObservations" in first else "open-mem"
+        folder = str(first["project"]) if tool == "open-mem" and first.get("project") else None
+        yield from memories.observations(tool, as_objects(first["observations"]), folder)
+        yield from memories.summaries(tool, as_objects(first.get("summaries")), folder)
+        yield from memories.prompts(
+            as_objects(first.get("sessions")), as_objects(first.get("prompts"))
+        )
     elif first.get("format") == exporting.FORMAT:
         yield from map(exporting.read_entry, as_objects(first["notes"]))
     elif transcript := from_records(chain([first], more)):
         yield transcript
     elif item.file_name.startswith("manifest"):
         message = "this is only Claude.ai's list of downloads"
-        raise invalid(message, "fetch the conversations ZIP that it links to, and import that")
+        raise invalid(message, "fetch the ZIPs that it links to, and import those")
     else:
         raise Unknown
 

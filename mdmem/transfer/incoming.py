@@ -40,6 +40,11 @@ class Incoming:
     hash: str | None = None
     """The hash of the document, where there is one."""
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether it has nothing to make a note of."""
+        return not (self.talk.events if self.talk else self.text or self.title.strip())
+
 
 class Verbatim(NamedTuple):
     """A note from mdmem's own export."""

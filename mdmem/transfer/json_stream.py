@@ -16,7 +16,7 @@ _DECODER = json.JSONDecoder(strict=False)
 def as_text(stream: IO[bytes]) -> IO[str]:
     encoding = json.detect_encoding(stream.read(4))
     stream.seek(0)
-    return io.TextIOWrapper(stream, encoding, newline="")
+    return io.TextIOWrapper(stream, encoding)
 
 
 def items(stream: IO[str], start: str, most: int) -> Iterator[Any]:

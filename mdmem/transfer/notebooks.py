@@ -1,32 +1,28 @@
-"""Memory that is kept as markdown: basic-memory, Claude Code's own, and @lotargo/memory_plugin."""
+"""Memory that is kept as markdown: basic-memory's, Claude Code's own, and notebooks of facts."""
 
 import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime, timedelta
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
+from mdmem.capture.omissions import Omitted
 from mdmem.capture.transcripts import as_object, read_lines
 from mdmem.errors import MdmemError, invalid
 from mdmem.files.state import short_hash
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document, parse_note, read_tags
-from mdmem.notes.prose import headline
+from mdmem.transfer import lotargo
 from mdmem.transfer.incoming import Incoming, Origin
 from mdmem.transfer.items import Item, Unknown
 
-_FACT = re.compile(
-    r"[-*] \[(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d)[:\d]*)?\] (?:\*\*(.+?)\*\* ?[—–-] ?)?(.*)"
-)
-_FACT_KEY = re.compile(r"(?:^|,)\s*(id|ttl|keep|supersedes|supersededBy|inject|tags):")
-_HOURS = {"h": 1, "d": 24, "": 24, "w": 168, "m": 720}
+_INDEX_LINE = re.compile(r"\s*(?:#.*|[-*] \[.*\]\(.*\.md\).*)?")
 _CLAUDE_TYPES = {"user": "fact", "feedback": "fact", "project": "fact", "reference": "note"}
 _OWN_KEYS = ("title", "type", "tags", "created", "updated")
 
 
-def read_markdown(item: Item, raw: bytes) -> Iterator[Incoming]:
+def read_markdown(item: Item, raw: bytes) -> Iterator[Incoming | Omitted]:
     note = parse_note(item.name, raw)
     in_memory_folder = (
         PurePosixPath((item.path or Path(item.name)).as_posix()).parent.name == "memory"
@@ -40,10 +36,10 @@ def read_markdown(item: Item, raw: bytes) -> Iterator[Incoming]:
             f"basic-memory:{_project_of(item, note)}{note.get('permalink')}",
             f"basic-memory/{item.name}",
         )
-    elif any(map(_FACT.match, note.body.splitlines())) and note.header.kind == "none":
-        yield from _facts(note)
-    elif item.file_name == "MEMORY.md":
-        return  # It only lists the others.
+    elif lotargo.is_notebook(note):
+        yield from lotargo.facts(note)
+    elif item.file_name == "MEMORY.md" and all(map(_INDEX_LINE.fullmatch, note.body.splitlines())):
+        yield Omitted("list of memory files")
     elif in_memory_folder or (
         note.get("name") and note.get("description") and note.get("type", "metadata")
     ):
@@ -113,39 +109,3 @@ def _claude_memory(item: Item, note: Document) -> Incoming:
         else:
             made.origin = Origin(name=guess.rpartition("/")[2])
     return made
-
-
-def _facts(note: Document) -> Iterator[Incoming]:
-    named = re.search(r"<!-- ?(?:key|path): ?(git:|path:)?(.*?) ?-->", note.text)
-    origin = None if note.name == "global" else Origin(name=note.name)
-    if named and origin:
-        remote = named[2] if "://" in named[2] or "@" in named[2] else f"https://{named[2]}"
-        origin = Origin(remote=remote) if named[1] == "git:" else Origin(folder=named[2])
-    parsed = []
-    for fact in filter(None, map(_FACT.match, note.body.splitlines())):
-        text, opening, comment = fact[4].rpartition("<!--")
-        _, *pairs = _FACT_KEY.split(comment.strip().removesuffix("-->").strip())
-        meta = dict(zip(pairs[::2], map(str.strip, pairs[1::2]), strict=True)) if opening else {}
-        parsed.append((fact, text.strip() if meta else fact[4].strip(), meta))
-    for fact, text, meta in parsed:
-        when = None
-        end = None
-        with suppress(ValueError, OverflowError):
-            when = datetime.fromisoformat(f"{fact[1]} {fact[2] or '12:00'}").astimezone()
-            if ttl := re.fullmatch(r"(\d+)([hdwm]?)", meta.get("ttl", "")):
-                end = timestamp(when + timedelta(hours=int(ttl[1]) * _HOURS[ttl[2]]))
-        key = meta.get("id") or short_hash(f"{note.name} {fact[0]}".encode())
-        older = {each.get("id", "") for _, _, each in parsed if each.get("supersededBy") == key}
-        older |= set(map(str.strip, meta.get("supersedes", "").split(",")))
-        flags = (meta.get(name, "0") not in ("0", "false") for name in ("keep", "inject"))
-        yield Incoming(
-            f"lotargo:{key}",
-            fact[3] or headline(text),
-            "fact",
-            text,
-            created=when and timestamp(when),
-            tags=read_tags(meta.get("tags")),
-            keys={"pinned": any(flags) or None, "forget_after": end},
-            origin=origin,
-            supersedes=[f"lotargo:{old}" for old in sorted(older) if old],
-        )
