@@ -19,7 +19,7 @@ class Comment(NamedTuple):
     text: str
 
     def __str__(self) -> str:
-        label = ", ".join(filter(None, [self.place, self.author]))
+        label = ", ".join(filter(None, [self.place, self.author.strip()]))
         # Excel starts a note with its author's name.
         text = self.text.removeprefix(f"{self.author}:")
         return " ".join((f"{label}: {text}" if label else text).split())

@@ -29,6 +29,7 @@ def convert(path: str, kind: str) -> dict[str, Any]:
     if kind in SHEETS:
         # markitdown takes a title for the header, and gives stored values instead of shown ones.
         return {"text": read_workbook(path, kind)}
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # markitdown loads onnxruntime.
     from markitdown import StreamInfo, converters
 
     # The one converter: left to choose, markitdown reads a damaged file as plain text.
@@ -51,7 +52,6 @@ def convert(path: str, kind: str) -> dict[str, Any]:
 
 
 def main() -> None:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     warnings.simplefilter("ignore")
     answers = sys.stdout
     sys.stdout = sys.stderr  # What a library prints must not be taken for an answer.
