@@ -25,10 +25,9 @@ TAG_KEYS = ("tags", "tag")
 ALIAS_KEYS = ("aliases", "alias")
 LONGEST_TITLE = 300
 _BETWEEN_TAGS = r"[,，]|(?<!\S)#|(?<=\]\])\s*(?=\[\[)"
-# Comments, images, badges, markup, tags and properties may stand above a title.
+# Comments, images, badges, markup and tags may stand above a title.
 _NO_PROSE = re.compile(
     r"(?s:<!--.{0,2000}?-->|%%.{0,2000}?%%)|\[?!\[[^\n]*+|<[^<>]{1,500}+>|#[^\s#]++"
-    r"|(?m:^[ \t-]{0,20}+[\w-]{1,50}+::[^\n]*+)"
 )
 ENCRYPTED = b"\0GITCRYPT"
 
@@ -104,7 +103,10 @@ class Document:
         first = next((each for each in self.structure.headings if each.text), None)
         if not first or first.level != 1:
             return ""
-        return "" if re.search(r"\w", _NO_PROSE.sub("", self.body[: first.start])) else first.text
+        above = _NO_PROSE.sub("", self.body[: first.start])
+        # A Logseq page goes by its file name, and its headings are blocks of its outline.
+        is_outline = self.header.kind == "logseq" or above.endswith("- ")
+        return "" if is_outline or re.search(r"\w", above) else first.text
 
     @property
     def titles(self) -> set[str]:

@@ -17,6 +17,8 @@ def parsed(text, path="Boiler service.md"):
         ("## First\n# Second", "Boiler service"),
         ("---\ntags: [a]\n---\n\n# Opening\nText", "Opening"),
         ("<!-- note -->\n[![ci](a.svg)](b)\n#tag\n\n# Opening", "Opening"),
+        ("type:: [[Feature]]\n\n# Usage", "Boiler service"),
+        ("- # Index\n\t- First", "Boiler service"),
         ("Opening\n===\n", "Opening"),
         ("---\ntitle: Given\n---\n# Opening", "Given"),
     ],
