@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from mdmem.api.vault import Vault
 from mdmem.mcp import render
-from mdmem.results.transfer import Transfer
+from mdmem.results.transfer import Transfer, list_omitted
 
 if TYPE_CHECKING:
     from mdmem.search.filters import Filters
@@ -26,6 +26,8 @@ def _transfer(result: Transfer) -> str:
     notes += [f"Already there: `{path}`." for path in result.skipped]
     problems = [f"Not taken: {each.path}: {each.reason}" for each in result.problems]
     lines = _truncated(notes) + _truncated(problems)
+    if result.omitted:
+        lines.append(f"Not kept: {list_omitted(result.omitted)}.")
     if result.dry_run:
         lines.insert(0, "Dry run: nothing was changed.")
     return render.with_warnings(lines or ["There was nothing to take."], result.warnings)

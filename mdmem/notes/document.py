@@ -130,7 +130,16 @@ class Document:
     @cached_property
     def tags(self) -> tuple[str, ...]:
         inline = [value for key, value in self.structure.properties if key == "tags"]
-        return _unique([*read_tags([self.get(*TAG_KEYS), inline]), *self.structure.tags])
+        in_text = () if self._is_quoted_text else self.structure.tags
+        return _unique([*read_tags([self.get(*TAG_KEYS), inline]), *in_text])
+
+    @property
+    def _is_quoted_text(self) -> bool:
+        """Whether it is an imported chat or a document, in which `#include` is no tag."""
+        if not self.key("source_hash"):
+            return False
+        is_markdown = as_text(self.get("source")).lower().endswith((".md", ".markdown"))
+        return bool(self.key("last_message")) or (self.has_type("source") and not is_markdown)
 
     @cached_property
     def aliases(self) -> tuple[str, ...]:

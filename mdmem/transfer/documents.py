@@ -126,7 +126,7 @@ class Documents:
             return Converted(
                 f"{header}\n\n{note.body.lstrip()}".strip(), note.title, private=note.private
             )
-        return Converted(contained(text, below=0) if kind in _PROSE else fenced(text, kind))
+        return Converted(text if kind in _PROSE else fenced(text, kind))
 
     def _in_process_of_its_own(self, data: bytes, kind: str) -> Converted:
         if not all(map(find_spec, _READERS)):

@@ -93,7 +93,7 @@ def import_(site: Site, request: Request, form: FormData) -> Response:
         f"{len(result.skipped):,} already there."
     )
     problems = [f"{each.path}: {each.reason}" for each in result.problems[:MOST_PROBLEMS]]
-    omitted = [f"Not imported: {list_omitted(result.omitted)}."] if result.omitted else []
+    omitted = [f"Not kept: {list_omitted(result.omitted)}."] if result.omitted else []
     changes = [
         *result.warnings,
         *(f"Updated {path}" for path in result.updated),

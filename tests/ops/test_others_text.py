@@ -112,15 +112,16 @@ def test_text_without_a_secret_comes_through_unchanged(solo, tmp_path, pieces):
     agent = solo.as_agent()
     saved = agent.add(f"Saved {number}", text)
     edited = agent.edit(agent.add(f"Edited {number}", "Old").path, body=text)
-    (file := tmp_path / f"{number}.md").write_text(text)
-    (ingested,) = solo.vault.ingest([file]).created
+    files = [tmp_path / f"{number}.md", tmp_path / f"{number}.txt"]
+    for file in files:
+        file.write_text(text)
+    ingested = solo.vault.ingest(files).created
+    assert len(ingested) == 2
     chat = {"uuid": str(number), "name": "Chat", "created_at": "2026-01-01T00:00:00Z"}
     chat["chat_messages"] = [{"sender": "assistant", "text": text}]
     chat["chat_messages"].insert(0, {"sender": "human", "text": "Say it."})
     (file := tmp_path / "conversations.json").write_text(json.dumps([chat]))
     (imported,) = solo.vault.import_from([file]).created
-    for path in (saved.path, edited.path, ingested):
+    for path in (saved.path, edited.path, *ingested, imported):
         assert text in solo.read(path)
-    # In a chat, a `#` is escaped or doubled, so that it makes no tag and no turn of its own.
-    marks = str.maketrans("", "", "#\\")
-    assert text.translate(marks) in solo.read(imported).translate(marks)
+    assert not solo.vault.read(imported).tags
