@@ -12,7 +12,8 @@ CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemin
 # The real agents, against a mock model. They need Node and 1.2 GB.
 test-clients: $(INSTALLED)
 	npm install --silent --no-audit --no-fund --prefix .venv/clients $(CLIENTS)
-	MDMEM_TEST_CLIENTS=.venv/clients $(BIN)/pytest tests/clients/test_real_clients.py
+	MDMEM_TEST_CLIENTS=.venv/clients $(BIN)/pytest tests/clients/test_real_clients.py \
+		tests/clients/test_real_summarisers.py
 
 demo: $(INSTALLED)
 	$(BIN)/python tests/demo.py

@@ -10,10 +10,15 @@ _numbers = itertools.count()
 
 def tool_names(body):
     """Each tool that a request offers, with its namespace if it has one."""
-    for tool in body.get("tools") or body.get("toolConfig", {}).get("tools", ()):
-        inner = tool.get("tools") or tool.get("functionDeclarations")
-        for each in inner or [tool.get("function") or tool.get("toolSpec") or tool]:
-            yield each.get("name", ""), tool.get("name") if inner else None
+    tools = body.get("tools") or body.get("toolConfig", {}).get("tools", ())
+    # For its newer models, Codex lists them among the messages.
+    added = [tool for item in body.get("input", ()) for tool in item.get("tools", ())]
+    for tool in (*tools, *added):
+        inner = tool.get("tools", tool.get("functionDeclarations"))
+        if inner is None:
+            yield (tool.get("function") or tool.get("toolSpec") or tool).get("name", ""), None
+        else:
+            yield from ((each.get("name", ""), tool.get("name")) for each in inner)
 
 
 def _anthropic(body, text, call):

@@ -8,6 +8,7 @@ from mdmem.access.view import VaultView
 from mdmem.capture.session_notes import would_publish
 from mdmem.capture.sessions import TO_SUMMARISE, open_sessions, write_sessions
 from mdmem.capture.spool import spool_folder
+from mdmem.config.providers import lacks_extra, names_agent
 from mdmem.errors import MdmemError, invalid, missing_extra
 from mdmem.files.locks import locked
 from mdmem.files.state import read_json, write_json
@@ -17,11 +18,12 @@ from mdmem.notes.prose import bullets, contained, headline
 from mdmem.ops.add import Draft, prepare_draft
 from mdmem.ops.placement import Placement
 from mdmem.ops.relations import link_to
+from mdmem.privacy.redaction import Redactor
 from mdmem.projects.caller import Caller
 from mdmem.results.sessions import CaptureResult
 
 if TYPE_CHECKING:
-    from mdmem.capture.llm import Finding
+    from mdmem.capture.findings import Finding
 
 MOST_FINDINGS = 5
 MOST_ATTEMPTS = 3
@@ -33,10 +35,8 @@ def summarise(view: VaultView, ref: str) -> CaptureResult:
     """Write the findings. The session's note is not changed, so a failing model costs nothing."""
     if not view.settings.llm_models:
         raise invalid("the summariser is off", "name a model in the setting llm.models")
-    try:
-        from mdmem.capture.llm import findings_in
-    except ImportError:
-        raise missing_extra("the summariser", "llm") from None
+    if all(map(lacks_extra, view.settings.llm_models)):
+        raise missing_extra("the summariser", "llm")
     session = view.resolve(ref)
     project = view.scope.projects.owner(session.path)
     link = link_to(session.path)
@@ -56,7 +56,7 @@ def summarise(view: VaultView, ref: str) -> CaptureResult:
         return [e.title for e in notes.entries_of(keys).values() if e.path != session.path]
 
     text = view.redact(f"# {session.title}\n{session.body}", SESSION_BYTES)
-    findings = findings_in(text, writer.read(titles), view.settings, view.location.dirs)
+    findings = _findings_in(view, text, writer.read(titles))
     where = Placement(project.folders[0], {"session": session_id})
     with writer.transaction() as transaction:
         drafts = (_draft(finding, link, session) for finding in findings[:MOST_FINDINGS])
@@ -65,6 +65,32 @@ def summarise(view: VaultView, ref: str) -> CaptureResult:
         if new:
             transaction.commit("summarise", list(new.values()), f"Summarise: {session.title}")
     return CaptureResult(list(new), [], transaction.warnings)
+
+
+def _findings_in(view: VaultView, session: str, saved: list[str]) -> list["Finding"]:
+    """Return a session's findings from the first model that gives a well-formed answer."""
+    record = f"Already saved: {'; '.join(saved) or 'nothing'}\n\n{session}"
+    faults = []
+    for entry in view.settings.llm_models:
+        try:
+            return _ask(view, entry, record)
+        except Exception as error:  # Each provider's library has errors of its own.
+            faults.append(f"{entry}: {' '.join(str(error).split())[:200] or type(error).__name__}")
+    message = Redactor(view.settings.privacy_patterns)(f"no model answered ({'; '.join(faults)})")
+    keyless = all(map(names_agent, view.settings.llm_models))
+    raise MdmemError("llm", message, "check llm.models" + ("" if keyless else " and the keys"))
+
+
+def _ask(view: VaultView, entry: str, record: str) -> list["Finding"]:
+    if names_agent(entry):
+        from mdmem.capture.agent_models import ask_agent
+
+        return ask_agent(entry, record, view.location.dirs, view.settings.llm_timeout)
+    if lacks_extra(entry):
+        raise missing_extra("it", "llm")
+    from mdmem.capture.llm import ask_provider
+
+    return ask_provider(entry, record, view.location.dirs, view.settings.llm_timeout)
 
 
 def _draft(finding: "Finding", link: str, session: Document) -> Draft:

@@ -105,6 +105,27 @@ def _offer_import(app: App, found: list[str], wanted: bool | None) -> Transfer |
         return None
 
 
+def _offer_summariser(app: App, clients: list[str], *, ask: bool) -> list[str]:
+    """Offer the first client that can summarise, unless a model is chosen. Return what to say."""
+    from mdmem.config.providers import AGENT_PROGRAMS, program_on
+
+    search_path = os.environ.get("PATH", os.defpath)
+    able = [name for name in clients if name in AGENT_PROGRAMS and program_on(search_path, name)]
+    if app.settings.llm_models or not able:
+        return []
+    client = able[0]
+    question = (
+        f"Have {client} distil each ended session into notes?"
+        " That spends your subscription or API credit."
+    )
+    # `--yes` is about the remote, and is no consent to spend.
+    if ask and app.confirms(question, yes=False):
+        with app.local_vault() as vault:
+            vault.configure("llm.models", [client])
+        return [f"{client} distils each ended session; `mdmem config unset llm.models` stops it."]
+    return [f"To distil sessions on your subscription: `mdmem config set llm.models {client}`"]
+
+
 def _next_steps(plan: Plan, connections: list[Connection], *, local: bool) -> list[str]:
     steps = []
     for connection in connections:
@@ -174,15 +195,18 @@ def setup(
         app.client.wake_daemon()
     found = importable()
     imported = None if dry_run else _offer_import(app, found, imports)
+    connected = [name for name in names if name not in plan.problems]
+    capture = app.settings.capture_enabled and not no_hooks
+    summariser = _offer_summariser(app, connected, ask=not dry_run) if capture else []
     result = SetupResult(
-        clients=[name for name in names if name not in plan.problems],
+        clients=connected,
         changes=plan.changes,
         problems=_problems(plan),
         dry_run=dry_run,
         vault=str(app.location.root),
         remote=without_credentials(app.location.init_record.get("remote") or "") or None,
-        capture=app.settings.capture_enabled and not no_hooks,
-        next_steps=_next_steps(plan, connections, local=local),
+        capture=capture,
+        next_steps=[*summariser, *_next_steps(plan, connections, local=local)],
         importable=found,
         imported=imported,
     )

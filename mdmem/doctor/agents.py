@@ -13,9 +13,12 @@ from mdmem.clients.parts import HOOKS, Part
 from mdmem.clients.setup import Connection, Plan
 from mdmem.clients.wiring import codex_folder
 from mdmem.config.dirs import AppDirs
+from mdmem.config.providers import names_agent, obstacles
+from mdmem.config.settings import load_settings
 from mdmem.doctor.check import FAILED, OK, WARNING, Check
 from mdmem.errors import MdmemError
 from mdmem.files.sections import read_text
+from mdmem.privacy.redaction import Redactor
 from mdmem.results.machine import HookEvent
 
 CALL_SECONDS = 60
@@ -33,6 +36,29 @@ def check_agents(dirs: AppDirs, vault: str | None, cwd: str | None) -> Iterator[
             yield Check(
                 name, WARNING, "it is installed, but not connected", f"run `mdmem setup {name}`"
             )
+    yield from _check_summarisers(dirs)
+
+
+def _check_summarisers(dirs: AppDirs) -> Iterator[Check]:
+    """Ask each agent in `llm.models` about an empty session, which shows that it is signed in."""
+    try:
+        settings = load_settings(dirs, None)
+    except MdmemError:
+        return  # The vault's check names the fault.
+    for entry in filter(names_agent, settings.llm_models):
+        if any(obstacles([entry])):
+            continue  # The check of capture names these.
+        from mdmem.capture.agent_models import ask_agent
+
+        try:
+            ask_agent(entry, "Nothing was done.", dirs, min(settings.llm_timeout, CALL_SECONDS))
+        except MdmemError as error:
+            reason = Redactor(settings.privacy_patterns)(error.message)
+            yield Check(
+                "summariser", WARNING, f"{entry}: {reason}", error.hint or "check llm.models"
+            )
+        else:
+            yield Check("summariser", OK, f"{entry} answers")
 
 
 def _check_connection(
