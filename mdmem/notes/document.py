@@ -23,11 +23,15 @@ UPDATED_KEYS = ("updated", "updatedat", "updated_at", "updated-at", "modified", 
 _DATE_KEYS = frozenset(CREATED_KEYS + UPDATED_KEYS)
 TAG_KEYS = ("tags", "tag")
 ALIAS_KEYS = ("aliases", "alias")
+_TEXT_KEYS = frozenset(("title", "description", "summary", *TAG_KEYS, *ALIAS_KEYS))
 LONGEST_TITLE = 300
 _BETWEEN_TAGS = r"[,，]|(?<!\S)#|(?<=\]\])\s*(?=\[\[)"
+_TARGET = r"(?:\((?:[^()\n]|\([^()\n]{0,200}+\)){0,2000}+\)|\[[^\[\]\n]{0,200}+\])"
+_IMAGE = rf"!\[(?:[^\[\]\n]|\[[^\[\]\n]{{0,500}}+\]){{0,500}}+\]{_TARGET}?"
 # Comments, images, badges, markup and tags may stand above a title.
 _NO_PROSE = re.compile(
-    r"(?s:<!--.{0,2000}?-->|%%.{0,2000}?%%)|\[?!\[[^\n]*+|<[^<>]{1,500}+>|#[^\s#]++"
+    r"(?s:<!--.{0,2000}?-->|%%.{0,2000}?%%)|<[^<>]{1,500}+>|#[^\s#]++"
+    rf"|\[{_IMAGE}\]{_TARGET}|{_IMAGE}(?:\{{[^{{}}\n]{{0,200}}+\}})?"
 )
 ENCRYPTED = b"\0GITCRYPT"
 
@@ -210,6 +214,8 @@ class Document:
         for name, key in self._keys.items():
             if name in _DATE_KEYS and (reason := date_problem(self.header.values[key])):
                 return f"frontmatter, line {self.header.line_of(key)}: {reason}"
+        if cut := self.header.cut_by_comment(_TEXT_KEYS):
+            return f"frontmatter, line {cut.line}: {cut.reason}"
         return None
 
 

@@ -1,6 +1,7 @@
 """Finding and reading a note's frontmatter: YAML, TOML, JSON or Logseq's `key:: value`."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -31,6 +32,8 @@ _FLAT_KEY = {
     "json": re.compile(r'[ \t]*"([^"\n]+)"[ \t]*:'),
 }
 _LOOKS_LIKE_KEYS = re.compile(r"^[\w-]+[ \t]*(?::\s|=)", re.M)
+# A comment as people write one has a space after its `#`, or two before it.
+_CUT_VALUE = re.compile(r"""[ \t]++(?:[^\s"'\[{|>#][^\n]*?(?<=\S) )??(#[^\s#]+)""")
 
 
 class HeaderProblem(NamedTuple):
@@ -74,6 +77,29 @@ class Header:
                 return line
             line += entry.text.count("\n")
         return self.first_line
+
+    def cut_by_comment(self, keys: Container[str]) -> HeaderProblem | None:
+        """Find a `#word` that looks like part of a value, but starts a YAML comment.
+
+        Only the lowercase `keys` are looked at.
+        """
+        if self.kind != "yaml" or "#" not in self.text:
+            return None
+        for key, source in self.entries():
+            if key is None or key.lower() not in keys:
+                continue
+            value, *below = source.partition(":")[2].rstrip().split("\n")
+            is_block = below and not value.partition("#")[0].strip()
+            items = [line.lstrip()[1:] if line.lstrip()[:1] == "-" else "" for line in below]
+            for offset, typed in enumerate(["", *items] if is_block else [value]):
+                cut = _CUT_VALUE.match(typed)
+                if cut and " #" not in typed[: cut.start(1)]:
+                    reason = (
+                        f"{key} is cut off at {cut[1]}, which starts a comment; "
+                        "put the value in quotes"
+                    )
+                    return HeaderProblem(self.line_of(key) + offset, reason)
+        return None
 
 
 def split_lines(text: str) -> list[str]:

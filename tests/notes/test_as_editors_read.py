@@ -17,6 +17,9 @@ def parsed(text, path="Boiler service.md"):
         ("## First\n# Second", "Boiler service"),
         ("---\ntags: [a]\n---\n\n# Opening\nText", "Opening"),
         ("<!-- note -->\n[![ci](a.svg)](b)\n#tag\n\n# Opening", "Opening"),
+        ("![img](x) Some prose\n\n# Late", "Boiler service"),
+        ("![[a.png]] Some prose ![b](c)\n\n# Late", "Boiler service"),
+        ("![[a.png|90]] ![b](c_(1).png) [![d][e]][f]\n\n# Opening", "Opening"),
         ("type:: [[Feature]]\n\n# Usage", "Boiler service"),
         ("- # Index\n\t- First", "Boiler service"),
         ("Opening\n===\n", "Opening"),
@@ -52,10 +55,76 @@ def test_a_date_with_one_reading_is_read(day):
     assert note.created.date().isoformat() == "2026-03-14" and not note.problem
 
 
-@pytest.mark.parametrize(("day", "why"), [("01/02/2024", "day or month"), ("31/31/2024", "not a")])
+@pytest.mark.parametrize(
+    ("written", "time"),
+    [
+        ("202603141430", "14:30:00"),
+        ("20260314143005", "14:30:05"),
+        ("3/14/2026 5:30 PM", "17:30:00"),
+        ("3/14/2026, 12:05:09 a.m.", "00:05:09"),
+        ("2026-03-14 9:05", "09:05:00"),
+        ("2026-03-14 Sat 9:05 UTC", "09:05:00"),
+        ("March 14th 2026 at 5pm", "17:00:00"),
+        ("Sat, 14 Mar 2026 17:30:00 +0100", "16:30:00"),
+        ("2026-03-14T17:30:00.250-02:00", "19:30:00.250000"),
+    ],
+)
+def test_a_dates_time_is_read(written, time):
+    note = parsed(f"---\ncreated: {written}\n---\n")
+    assert note.created.isoformat() == f"2026-03-14T{time}+00:00" and not note.problem
+
+
+@pytest.mark.parametrize("time", ["25:00", "9:05 EST"])
+def test_an_unreadable_time_leaves_the_day_and_is_reported(time):
+    note = parsed(f"---\ncreated: 2026-03-14 {time}\n---\n")
+    assert note.created.day == 14 and "only the day" in note.problem
+
+
+@pytest.mark.parametrize(
+    ("day", "why"),
+    [
+        ("01/02/2024", "day or month"),
+        ("31/31/2024", "not a"),
+        ("202413051430", "not a"),
+        ("14/03/26", "no four-digit year"),
+        ("2024", "names no day"),
+        ("2024-03", "names no day"),
+        ("March 2024", "names no day"),
+    ],
+)
 def test_any_other_date_is_reported(day, why):
     note = parsed(f"---\ncreated: {day}\n---\n")
     assert not note.created and why in note.problem
+
+
+@pytest.mark.parametrize(
+    ("header", "problem"),
+    [
+        ("title: Issue #42 is fixed", "line 2: title is cut off at #42"),
+        ("id: a\r\nTags: #work #home\r", "line 3: Tags is cut off at #work"),
+        ("tags:\n  - work\n  - #home", "line 4: tags is cut off at #home"),
+    ],
+)
+def test_a_value_that_a_comment_cuts_off_is_reported(header, problem):
+    assert problem in parsed(f"---\n{header}\n---\n").problem
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "title: X  # comment",
+        "title: X # see #42",
+        "title: X  #comment",
+        "title: C# and F#",
+        'title: "Issue #42" #comment',
+        "title: >\n  - Issue #42",
+        "tags: [a] #comment",
+        "tags: #comment\n  - a\n  #- b",
+        "draft: true #comment",
+    ],
+)
+def test_an_ordinary_comment_is_no_problem(header):
+    assert not parsed(f"---\n{header}\n---\n").problem
 
 
 def test_tags():
