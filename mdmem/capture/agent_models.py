@@ -18,6 +18,7 @@ from mdmem.errors import MdmemError, storage_errors
 _FORMAT = (
     "The record is a JSON string. Answer with one JSON object and nothing else, in this schema:"
 )
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _SIGNED_OUT = re.compile(
     r"\b401\b|/login|logged in|sign in|auth method|authentic|authoriz|api.key", re.I
 )
@@ -104,7 +105,7 @@ def _succeeded(client: Headless, output: Output) -> str:
 def _reason(output: Output) -> str:
     errors = [each.get("error") for each in _objects_in(output.stderr + output.stdout)]
     messages = [each["message"] for each in errors if isinstance(each, dict) and "message" in each]
-    lines = output.stdout.strip().splitlines() or output.stderr.strip().splitlines()
+    lines = _COLOUR.sub("", output.stdout.strip() or output.stderr).strip().splitlines()
     marked = [line for line in lines if line.lower().startswith("error")]
     return " ".join(str((messages or marked or lines or [""])[-1]).split())
 

@@ -104,6 +104,7 @@ def test_an_answer_may_have_prose_and_a_fence_around_it(summarise, programs):
     [
         ("print('Not logged in'); sys.exit(1)", "not signed in .* sign in to `claude`"),
         ("sys.exit('error: unknown option\\nUsage')", "error: unknown option"),
+        (r"sys.exit('\x1b[31mNo quota\x1b[0m')", r"(?<=: )No quota\)"),
         (f"print({ANSWER.replace('bugfix', 'directive')!r})", "not a list of findings"),
     ],
 )
