@@ -154,7 +154,7 @@ def read_header(text: str, limit: int = Settings.limits_frontmatter) -> Header:
             values = load_values(kind, inside)
         except (ValueError, RecursionError) as error:
             values = _salvage(kind, inside)
-            problem = _locate(error, first_line)
+            problem = _odd_space(inside, first_line) or _locate(error, first_line)
     if problem and (kind == "json" or not _LOOKS_LIKE_KEYS.search(inside)):
         values = None
     if not isinstance(values, dict):
@@ -196,6 +196,14 @@ def _plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, str):
         value.encode()  # JSON can spell half of a surrogate pair.
     return value.isoformat().replace("+00:00", "Z") if hasattr(value, "isoformat") else value
+
+
+def _odd_space(text: str, first_line: int) -> HeaderProblem | None:
+    """Find a no-break or wide space after a key. It looks right, and YAML blames another line."""
+    if match := re.search(r"(?m)^([\w-]+):[\u00a0\u202f\u3000]", text):
+        reason = f"the space after {match[1]}: is not a plain space; type it again"
+        return HeaderProblem(first_line + text.count("\n", 0, match.start()), reason)
+    return None
 
 
 def _locate(error: Exception, first_line: int) -> HeaderProblem:

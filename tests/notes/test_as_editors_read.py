@@ -127,6 +127,11 @@ def test_an_ordinary_comment_is_no_problem(header):
     assert not parsed(f"---\n{header}\n---\n").problem
 
 
+def test_a_no_break_space_after_a_key_is_named():
+    note = parsed("---\ntitle:\u00a0Boiler\ntags: [a]\n---\n")
+    assert "line 2: the space after title: is not a plain space" in note.problem
+
+
 def test_tags():
     assert parsed("tags:: [[big idea]] [[small idea]]\n").tags == ("big idea", "small idea")
     assert parsed("Orange is #FA4616, not #FFFFFF. #facade #e2e").tags == ("facade", "e2e")
