@@ -12,9 +12,10 @@ from typing import Any
 
 from mdmem.transfer.comments import comment_section, docx_comments, pdf_comments, pptx_comments
 from mdmem.transfer.hyphenation import join_broken_words
+from mdmem.transfer.office_text import mended
 from mdmem.transfer.sheets import read_workbook
 
-CONVERTERS = {"pdf": "Pdf", "docx": "Docx", "pptx": "Pptx", "epub": "Epub", "html": "Html"}
+CONVERTERS = {"pdf": "Pdf", "docx": "Docx", "pptx": "Pptx", "epub": "Epub"}
 SHEETS = ("xlsx", "xls")
 COMMENTS = {"pdf": pdf_comments, "docx": docx_comments, "pptx": pptx_comments}
 
@@ -32,9 +33,15 @@ def convert(path: str, kind: str) -> dict[str, Any]:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # markitdown loads onnxruntime.
     from markitdown import StreamInfo, converters
 
+    from mdmem.transfer.html_text import MendingHtmlConverter
+    from mdmem.transfer.scans import scan_warnings
+
     # The one converter: left to choose, markitdown reads a damaged file as plain text.
-    converter = getattr(converters, f"{CONVERTERS[kind]}Converter")()
-    with open(path, "rb") as stream:
+    converter: Any = MendingHtmlConverter()
+    if kind != "html":
+        html, converter = converter, getattr(converters, f"{CONVERTERS[kind]}Converter")()
+        converter._html_converter = html  # noqa: SLF001 (markitdown has no option for it)
+    with mended(path, kind) if kind in ("docx", "pptx") else open(path, "rb") as stream:
         info = StreamInfo(extension=f".{kind}", charset="utf-8" if kind == "html" else None)
         result = converter.convert(stream, info)
     if kind == "pdf":
@@ -48,7 +55,8 @@ def convert(path: str, kind: str) -> dict[str, Any]:
     is_scan = kind == "pdf" and not text.strip()
     if kind in COMMENTS and not is_scan and (comments := comment_section(COMMENTS[kind](path))):
         text = f"{text.rstrip()}\n\n{comments}"
-    return {"text": text, "title": result.title}
+    unread = scan_warnings(path) if kind == "pdf" and not is_scan else []
+    return {"text": text, "title": result.title, "warnings": unread}
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Sequence
 from importlib.util import find_spec
 from math import inf
 from pathlib import Path, PurePosixPath
@@ -35,8 +36,8 @@ _BINARY_CHAOS = 0.2
 class Converted(NamedTuple):
     text: str
     title: str | None = None
-    encoding: str | None = None
-    """The encoding that the text was read in, if it had to be guessed."""
+    warnings: Sequence[str] = ()
+    """What was guessed or left out. Each continues a sentence that starts with the file's name."""
     private: bool = False
 
 
@@ -69,7 +70,7 @@ def _kind(data: bytes, name: str, limit: int) -> str:
 
 
 def _decoded(data: bytes) -> tuple[str, str | None]:
-    """Return the text of `data`, and the name of its encoding if that had to be guessed.
+    """Return the text of `data`, and a warning if it is not valid Unicode.
 
     Spreadsheets still save CSV in their country's old encoding.
     """
@@ -80,9 +81,16 @@ def _decoded(data: bytes) -> tuple[str, str | None]:
     readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
     best = min(readings, key=lambda each: each.encoding != "utf_8", default=None)
     guessed = best.encoding if best and not best.encoding.startswith("utf") else None
-    if best is None or "\0" in str(best) or (guessed and best.chaos >= _BINARY_CHAOS):
+    warning = guessed and f"is not UTF-8, and was read as {guessed}"
+    if best is None or (guessed and best.chaos >= _BINARY_CHAOS):
+        repaired = data.decode(errors="replace")
+        is_text = repaired.count("\ufffd") < _BINARY_CHAOS * len(repaired)
+        best = from_bytes(repaired.encode(), cp_isolation=["utf_8"]).best() if is_text else None
+        line = repaired.partition("\ufffd")[0].count("\n") + 1
+        warning = f"has bytes that are not UTF-8, first on line {line}; they were read as \ufffd"
+    if best is None or "\0" in str(best):
         raise invalid("it is binary, and of no kind that can be read", "give a document or text")
-    return str(best), guessed
+    return str(best), warning
 
 
 class Documents:
@@ -106,8 +114,10 @@ class Documents:
         if kind in _BINARY:
             made = self._in_process_of_its_own(data, kind)
         else:
-            text, guessed = _decoded(data)
-            made = self._from_text(text, kind, name)._replace(encoding=guessed)
+            text, warning = _decoded(data)
+            made = self._from_text(text, kind, name)
+            if warning:
+                made = made._replace(warnings=[warning, *made.warnings])
         if not made.text.strip():
             if kind == "pdf":
                 raise invalid("it has no text, as in a scan", "run it through OCR first")
@@ -118,7 +128,9 @@ class Documents:
         if kind == "html":
             return self._in_process_of_its_own(text.encode(), kind)
         if kind == "csv":
-            return Converted(contained(table(csv_rows(text)), below=0))
+            warnings: list[str] = []
+            rows = csv_rows(text, warnings.append)
+            return Converted(contained(table(rows), below=0), warnings=warnings)
         text = re.sub(r"\r\n?", "\n", text)
         if kind == "md":
             note = parse_note(name, text.encode())
@@ -168,4 +180,5 @@ class Documents:
             if re.search("(?i)password|encrypt", fault):
                 raise invalid("it is encrypted", "save a copy without the password")
             raise invalid(f"it is cut short or damaged ({fault.partition('(')[0]})", "get it again")
-        return Converted(contained(answer["text"], below=0), answer.get("title"))
+        text = contained(answer["text"], below=0)
+        return Converted(text, answer.get("title"), answer.get("warnings", ()))

@@ -142,15 +142,15 @@ def _take(taking: Intake, documents: Documents, document: _Document, options: Op
             taking.report.warnings.append(f"{document.label} is unchanged, so its note is too")
         return
     made = documents.convert(data, name)
-    if made.encoding:
-        taking.report.warnings.append(
-            f"{document.label} is not UTF-8, and was read as {made.encoding}"
-        )
+    taking.report.warnings += [f"{document.label} {each}" for each in made.warnings]
     source = document.source
     if document.name_is_reused and namesakes:
         earlier = earlier_version(made.text, namesakes.values())
         own = f"{source}{NAMESAKE}{digest[:8]}"
         source = next((key for key, note in namesakes.items() if note is earlier), own)
+        if not earlier:
+            other = next(iter(namesakes.values())).path
+            taking.report.warnings.append(f"{document.label} is unlike {other}, which stays")
     title = options.title or made.title or name
     taking.add(
         Incoming(

@@ -1,10 +1,12 @@
 """The XML parts of a DOCX, XLSX or PPTX file, and the relationships between them."""
 
+import io
 import posixpath
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from urllib.parse import unquote
-from xml.etree.ElementTree import Element, fromstring
+from xml.etree.ElementTree import Element, fromstring, iterparse, register_namespace, tostring
 from zipfile import ZipFile
 
 
@@ -21,6 +23,21 @@ class Part:
     def find(self, tag: str) -> list[Element]:
         """Return this part's elements with `tag`, in any namespace."""
         return fromstring(self.archive.read(self.name)).findall(f".//{{*}}{tag}")
+
+    @contextmanager
+    def editing(self) -> Iterator[Element]:
+        """Yield this part's root, and then store it in the archive, which is open for appending."""
+        data = self.archive.read(self.name)
+        # The reader of equations knows their elements by prefix.
+        for _, (prefix, address) in iterparse(io.BytesIO(data), ["start-ns"]):
+            if prefix:
+                with suppress(ValueError):  # `ns0` and the like are reserved.
+                    register_namespace(prefix, address)
+        root = fromstring(data)
+        yield root
+        self.archive.filelist.remove(self.archive.getinfo(self.name))
+        del self.archive.NameToInfo[self.name]
+        self.archive.writestr(self.name, tostring(root, encoding="utf-8"))
 
     def related(self, kind: str) -> dict[str, "Part"]:
         """Return the parts that this one refers to as `kind`, by the relationship's id."""

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from mdmem.transfer.comments import Comment, comment_section, xlsx_comments
 from mdmem.transfer.number_formats import REGIONAL_FORMATS, format_number
+from mdmem.transfer.office_text import mended
 from mdmem.transfer.tables import table
 
 # openpyxl's copy of the built-in accounting format lacks its semicolons.
@@ -58,7 +59,7 @@ def _formulas(sheet: Any) -> Iterator[tuple[int, int, str]]:
 
 def _xlsx_sheets(path: str) -> Iterator[Sheet]:
     comments = xlsx_comments(path)
-    with open(path, "rb") as stream, closing(_open_xlsx(stream, results=True)) as book:
+    with mended(path, "xlsx") as stream, closing(_open_xlsx(stream, results=True)) as book:
         formulas = None
         for sheet in book.worksheets:
             rows, valueless = [], set()

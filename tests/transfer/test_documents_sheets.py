@@ -91,9 +91,11 @@ def test_an_error_in_a_csv_is_no_tag(solo):
         ("a,b,c\n1,x|y\n2,x|y,3,4\n", ["a | b | c | ", r"1 | x\|y |  | ", r"2 | x\|y | 3 | 4"]),
         ("Tags\na|b\nc\n", ["Tags", r"a\|b", "c"]),
         ("Length, m;Width, m\n1,5;2,5\n", ["Length, m | Width, m", "1,5 | 2,5"]),
+        ("Preis\n1,50\n-2,75 €\n3\n", ["Preis", "1,50", "-2,75 €", "3"]),
+        ('a,b\n"x\ny" ,1\n', ["a | b", "x y | 1"]),
         ("```csv\na,b\n1,2\n```\n", ["a | b", "1 | 2"]),
     ],
-    ids=["short header", "ragged with pipes", "one column", "commas in every cell", "fenced"],
+    ids=["short header", "pipes", "one column", "commas", "amounts", "line break", "fenced"],
 )
 def test_a_csv_keeps_its_columns(text, rows):
     header, _, *body = table(csv_rows(text)).split("\n")
@@ -102,3 +104,24 @@ def test_a_csv_keeps_its_columns(text, rows):
 
 def test_a_remark_above_a_csv_is_no_heading():
     assert table(csv_rows("# Exported today\na,b\n1,2\n")).startswith("\\# Exported today\n\n")
+
+
+@pytest.mark.parametrize("below", ["", "\nNail,2,fine\n", '\nNail,2,fine\nScrew,4" long,x\n'])
+def test_an_open_quote_swallows_no_rows(below):
+    warnings = []
+    rows = csv_rows(f'name,size,note\n"Pipe, red","3 inch,bad{below}', warnings.append)
+    assert [cell.strip() for cell in rows[1]] == ["Pipe, red", '"3 inch', "bad"]
+    assert rows[2:] == [line.split(",") for line in below.split("\n") if line]
+    assert "not closed on line 2" in warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ('a,b\nPipe,"3\nNail,2\nScrew,4"\n', "whole rows, from line 2"),
+        ("name\nSmith, John\nDoe, Jane\n", "read as a title"),
+    ],
+)
+def test_a_csv_with_two_readings_gets_a_warning(solo, text, warning):
+    (given,) = solo.vault.ingest(text.encode(), name="a.csv").warnings
+    assert warning in given

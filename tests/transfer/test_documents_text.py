@@ -7,6 +7,7 @@ import pytest
 import xlsxwriter
 
 from mdmem.transfer.converter import convert
+from mdmem.transfer.documents import _decoded
 from mdmem.transfer.hyphenation import join_broken_words
 
 SCHEMAS = "http://schemas.openxmlformats.org"
@@ -19,21 +20,26 @@ def text_of(file):
     return convert(str(file), file.suffix[1:])["text"]
 
 
-def write_pdf(file, lines, annotations=""):
+def write_pdf(file, lines, annotations="", more_pages=()):
     content = "BT /F 12 Tf 14 TL 72 700 Td " + " ".join(f"({line}) '" for line in lines) + " ET"
+    kids = "".join(f" {6 + 2 * at} 0 R" for at in range(len(more_pages)))
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
-        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
+        f"<< /Type /Pages /Kids [3 0 R{kids}] /Count {1 + len(more_pages)} >>",
         f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Annots [{annotations}]"
         " /Contents 4 0 R /Resources << /Font << /F 5 0 R >> >> >>",
         f"<< /Length {len(content)} >>\nstream\n{content}\nendstream",
         "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
     ]
-    data, table = "%PDF-1.4\n", "xref\n0 6\n0000000000 65535 f \n"
+    for each in more_pages:
+        objects.append(objects[2].replace("4 0 R", f"{len(objects) + 2} 0 R"))
+        objects.append(f"<< /Length {len(each)} >>\nstream\n{each}\nendstream")
+    size = len(objects) + 1
+    data, table = "%PDF-1.4\n", f"xref\n0 {size}\n0000000000 65535 f \n"
     for number, each in enumerate(objects, 1):
         table += f"{len(data):010} 00000 n \n"
         data += f"{number} 0 obj\n{each}\nendobj\n"
-    trailer = f"trailer\n<< /Size 6 /Root 1 0 R >>\nstartxref\n{len(data)}\n%%EOF\n"
+    trailer = f"trailer\n<< /Size {size} /Root 1 0 R >>\nstartxref\n{len(data)}\n%%EOF\n"
     file.write_bytes((data + table + trailer).encode())
     return file
 
@@ -164,3 +170,81 @@ def test_a_slides_comment_and_its_reply_are_kept(tmp_path):
     add_part(file, "ppt/presentation.xml", f"{kind}/authors", "ppt/authors.xml", people)
     add_part(file, "ppt/slides/slide1.xml", f"{kind}/comments", "ppt/thread.xml", thread)
     assert text_of(file).endswith("- Slide 1, Ada: Why?\n- Slide 1, Bo: Costs.")
+
+
+def test_a_pdfs_scanned_pages_are_named(solo, tmp_path):
+    scan = "q 612 0 0 792 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x\nEI Q"
+    stamped = f"{scan} BT /F 9 Tf (Page 5) Tj ET"
+    recognised = f"{scan} BT /F 9 Tf ({'Some words. ' * 9}) Tj ET"
+    pages = [scan, "", scan, stamped, recognised]
+    file = write_pdf(tmp_path / "a.pdf", ["Typed."], more_pages=pages)
+    (warning,) = solo.vault.ingest(file).warnings
+    assert "a.pdf has little or no text on pages 2, 4-5," in warning
+
+
+def test_a_stray_byte_does_not_make_utf8_binary():
+    line = "Der Bär aß → ✓ line\n"
+    text, warning = _decoded(line.encode() * 50 + b"\xff" + line.encode())
+    assert text == f"{line * 50}\ufffd{line}" and "line 51" in warning
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("10<sup>-6</sup> H<sub>2</sub>O 2<sup><i>n</i>+1</sup>", "10⁻⁶ H₂O 2^(n+1)"),
+        ('1<sup>st</sup> in 1990<sup><a href="n">2</a></sup>', "1st in 1990[²](n)"),
+        ("<table><tr><th>a|b<!-- c|d --></th></tr></table>", "| a\\|b |\n| --- |"),
+        ('<ol><li value="7">a</li><li>b</li></ol>', "7. a\n8. b"),
+        ('<ol type="I" reversed><li>a</li><li><p>b</p></li></ol>', "* II. a\n* I. b"),
+    ],
+)
+def test_html_reads_as_it_is_shown(tmp_path, html, text):
+    (tmp_path / "a.html").write_text(html)
+    assert text_of(tmp_path / "a.html") == text
+
+
+def test_a_docx_keeps_superscripts_fields_and_equations(tmp_path):
+    raised = '<w:vertAlign w:val="superscript"/>'
+    style = f'<w:style w:type="character" w:styleId="Up"><w:rPr>{raised}</w:rPr></w:style>'
+    power = "<w:r><w:t>10</w:t></w:r><w:r><w:rPr>{}</w:rPr><w:t>6</w:t></w:r>".format
+    field = f'<w:fldSimple w:instr="REF x">{run(" of ")}</w:fldSimple>'
+    equation = (
+        f'<m:oMath xmlns:m="{SCHEMAS}/officeDocument/2006/math"><m:r><m:t>x</m:t></m:r></m:oMath>'
+    )
+    paragraph = power(raised) + field + power('<w:rStyle w:val="Up"/>') + equation
+    assert text_of(write_docx(tmp_path / "a.docx", paragraph, styles=style)) == "10⁶ of 10⁶$x$"
+
+
+def test_a_slide_and_a_cell_keep_superscripts(tmp_path):
+    deck = pptx.Presentation()
+    title = deck.slides.add_slide(deck.slide_layouts[0]).shapes.title
+    title.text = "10"
+    power = title.text_frame.paragraphs[0].add_run()
+    power.text = "6"
+    power.font._element.set("baseline", "30000")
+    deck.save(tmp_path / "a.pptx")
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        book.add_worksheet().write_rich_string("A1", "10", book.add_format({"font_script": 1}), "6")
+    assert "10⁶" in text_of(tmp_path / "a.pptx") and "10⁶" in text_of(tmp_path / "a.xlsx")
+
+
+def test_a_docx_keeps_its_numbers(tmp_path):
+    level = (
+        '<w:lvl w:ilvl="{}"><w:start w:val="1"/><w:numFmt w:val="{}"/>'
+        '<w:lvlText w:val="{}"/></w:lvl>'
+    ).format
+    levels = level(0, "decimal", "%1.") + level(1, "lowerLetter", "%1(%2)")
+    scheme = '<w:abstractNumId w:val="0"/>'
+    seven = '<w:lvlOverride w:ilvl="0"><w:startOverride w:val="7"/></w:lvlOverride>'
+    numbering = (
+        f'<w:abstractNum w:abstractNumId="0">{levels}</w:abstractNum>'
+        f'<w:num w:numId="1">{scheme}</w:num><w:num w:numId="2">{scheme}{seven}</w:num>'
+    )
+    item = '<w:pPr><w:numPr><w:ilvl w:val="{}"/><w:numId w:val="{}"/></w:numPr></w:pPr>'.format
+    style = f'<w:style w:type="paragraph" w:styleId="Heading1">{item(0, 2)}</w:style>'
+    heading = '<w:pPr><w:pStyle w:val="Heading1"/></w:pPr>'
+    kinds = [item(0, 1), item(1, 1), "", item(0, 1), item(1, 1), "", item(0, 2), heading]
+    body = "</w:p><w:p>".join(each + run("x") for each in kinds)
+    file = write_docx(tmp_path / "a.docx", body, numbering=numbering, styles=style)
+    lines = [line for line in text_of(file).split("\n") if line]
+    assert lines == ["1. x", "   * 1(a) x", "x", "2. x", "   * 2(a) x", "x", "7. x", "# 8. x"]
