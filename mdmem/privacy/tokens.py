@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+Span = tuple[int, int]
+
 
 class Secret(NamedTuple):
     start: int
