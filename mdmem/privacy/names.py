@@ -21,6 +21,8 @@ _KEY_USES = """
 _OPEN_KEYS = (
     "public pub publishable cache sort partition foreign idempotency host site row lock gpg"
 )
+# Before "pass", these make it a pass over data.
+_KINDS_OF_PASS = "single multi one two three first second third final low high band render"
 # After the telling word, these leave the name one of a secret.
 _VARIANTS = """
     prod production dev development stage staging test qa uat live local ci old new current previous
@@ -59,6 +61,8 @@ def kind_of(name: str) -> str | None:
 def _kind_at(words: list[str], at: int) -> str | None:
     word, before = words[at], words[at - 1] if at else ""
     if not any(hint in word for hint in HINTS):
+        return None
+    if word == "pass" and before in _KINDS_OF_PASS.split():
         return None
     if re.fullmatch(_PASSWORD_WORD, word):
         return PASSWORD

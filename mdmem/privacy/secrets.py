@@ -12,6 +12,7 @@ _COLOUR = r"(?:\x1b|\\(?:x1[bB]|u001[bB]|033|e))\[[\d;]{0,20}m"
 _ARGUMENTS = r"[^\n|;]{0,200}?"
 _LITERAL = r"""["']([^"'\s]{4,200}|[a-z]{3,12}(?: [a-z]{3,12}){3,5})["']"""
 _ONE_ARGUMENT = r"[^,()\n]{1,100}, *"
+_HOST = r"(?:[\w-]{1,60}+(?:\.[a-z\d][\w.-]{1,200}+|\.\d[\d.]*+|:\d++)|localhost)(?![^\s/:?,'\"`)])"
 
 
 def _option(programs: str, option: str) -> Rule:
@@ -24,7 +25,13 @@ def _option(programs: str, option: str) -> Rule:
 
 _IN_PLACE = (
     Rule("password", ("://",), r"://[^\s/:@]{0,100}+:([^\s/]{1,200})@[\w\[]"),
-    Rule("password", ("://",), r"://\w{1,60}+:(?!\d+/)([^\s@:'\"]{1,100})@[\w.-]+[:/]\w"),
+    # A password may hold `/` and `@`, so it runs on to what looks like the host.
+    Rule(
+        "password",
+        ("://",),
+        rf"://[\w.%+-]{{0,60}}+:(?!\d+/)((?:(?!://|@{_HOST})[^\s'\"]){{1,100}})(?<!/)"
+        rf"@(?:{_HOST}|[\w-]{{1,60}}+/\w)",
+    ),
     Rule(
         "password",
         ("pwd={", "password={"),
@@ -33,13 +40,17 @@ _IN_PLACE = (
     Rule("password", ("assword",), r"""assword[^\n]{0,20}\s{1,20}send (?:-- )?"([^"\\\n]+)"""),
     Rule("password", ("@tcp(",), r"\w:([^\s:]{1,200})@tcp\("),
     Rule("password", ("sqlplus", "jdbc:oracle"), r"(?:sqlplus |thin:)\w+/([^\s@]{1,200})@"),
-    Rule("password", (":5432:",), r"(?m):5432:[\w*-]+:[\w-]+:(\S+)$"),
+    Rule("password", (":5432:",), r"(?m):5432:[\w*-]+:[\w-]+:(\S{1,200}+)$"),
     Rule("password", ("curl",), r"""\s(?:-u|--user)[ =]["']?[^\s:]{1,100}:([^\s"']+)"""),
     Rule("password", ("identified",), rf"(?i:identified (?:with \w+ )?by) (?=['\"]){VALUE}"),
     Rule("password", ("identified",), rf"IDENTIFIED BY (?!PASSWORD|RANDOM){VALUE}"),
     Rule("password", ("securestring",), rf"ConvertTo-SecureString (?:-String )?{_LITERAL}"),
     Rule("password", ("pass:",), r"""\s-pass\w* ["']?pass:([^\s"']+)"""),
-    Rule("password", ("chpasswd",), r"""\w:([^\s"']{4,200})["']? *\| *(?:sudo )?chpasswd"""),
+    Rule(
+        "password",
+        ("chpasswd",),
+        r"""(?<![^\s"'])[^\s"':]{1,100}+:([^\s"']{4,200})["']? *+\| *(?:sudo )?chpasswd""",
+    ),
     Rule(
         "password",
         ("stdin", "sudo -s", "--with-token"),
@@ -71,7 +82,7 @@ _IN_PLACE = (
     Rule(
         "password",
         ("auth", "login(", "credential", "getconnection(", "certificate2(", "wifi.begin("),
-        rf"(?:(?<![a-z])auth(?: ?= ?)?|Auth|Authentication\w*|\.login|[Cc]redentials?"
+        rf"(?:(?<![a-z])auth(?: ?= ?)?|Auth|Authentication\w{0, 30}+|\.login|[Cc]redentials?"
         rf"|Certificate2|WiFi\.begin)\({_ONE_ARGUMENT}{_LITERAL}\)"
         rf"|getConnection\((?:{_ONE_ARGUMENT}){{2}}{_LITERAL}",
     ),
@@ -79,7 +90,7 @@ _IN_PLACE = (
         "secret",
         ("jwt.", "hmac"),
         r"(?:jwt\.(?:sign|verify|encode|decode)\((?:\{[^\n]{0,200}?\}|[\w.]+), *"
-        r"""|createHmac\(\S+, *|hmac\.new\(b?)["']([^"'\s]{8,200})["']""",
+        r"""|createHmac\([^\s,]{1,60}+, *|hmac\.new\(b?)["']([^"'\s]{8,200})["']""",
     ),
     Rule("token", ("bearer",), r"(?i)\bbearer +(?=[a-z._-]{0,40}\d)([\w.~+/=-]{12,})"),
     Rule(

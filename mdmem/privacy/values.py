@@ -9,7 +9,9 @@ _STAND_IN = (
     r"|^<[^>]*>?$|^\{.*\}$|^\[.*\]$|^!(?:[A-Z][a-z]+|vault|secret)$|\*\*\*|…|\.\.\.|^[\W_]*$"
     # An address or a file.
     r"|^[\w+]+://|^[~.]{0,2}/[a-z_.-]+(?:/|$)|^[\w./-]+\.(?:pem|key|json|txt|crt|ya?ml|p12|env)$"
-    r"|(?i:x{4}|^xxx|^(?:your|my|some|the|insert|enter)[a-z_ -]+$|example|placeholder|redacted"
+    # A few x's in the middle of a value may be there by chance.
+    r"|x{6}|X{6}|(?:xxxx|XXXX)$|(?<![^\W_])(?:x{3,5}|X{3,5})(?![^\W_])"
+    r"|(?i:^(?:your|my|some|the|insert|enter)[a-z_ -]+$|example|placeholder|redacted"
     r"|^(?:true|false|null|none|nil|undefined|yes|change_?-?me|required|optional|include|omit)$)"
 )
 _TYPE_OR_NAME = (
@@ -20,7 +22,9 @@ _EXPRESSION = (
     r"[&*!@]?[\w.:$?>-]+(?:[(\[{<].*[)\]}>]\W?|[(\[{]\W?[a-z_]*)|[&*@$]?[A-Za-z_]\w*(?:(?:\??\.|::|->)"
     r"[A-Za-z_]\w*)+\W?|[(\[{].*|[A-Za-z_][\w.]{2,}[()][\w.]*[=()].*"
 )
-_IDENTIFIER = r"[&*@:]?_*(?:[A-Za-z][a-z]*(?:[A-Z][a-z]+|[A-Z]{2,5})*|[A-Z]+)\d{0,3}"
+_IDENTIFIER = (
+    r"[&*@:]?_*(?:[A-Za-z][a-z]*+(?:(?:[A-Z]{2,})?[A-Z][a-z]++)*+(?:[A-Z]{2,})?|[A-Z]+)\d{0,3}"
+)
 LEAST_RANDOM = 16
 
 
@@ -59,6 +63,14 @@ def is_made_of_words(value: str) -> bool:
 def is_mixed(value: str) -> bool:
     """Say whether it has letters and also digits or signs, as passwords are made to."""
     return bool(re.search(r"[^\W\d_]", value) and re.search(r"[\d!@#$%^&*+=?~]", value))
+
+
+def is_prose(value: str) -> bool:
+    """Say whether it is a word with a sentence's marks, a version, or like `SHA256-hashed`."""
+    word = value.strip("*_~:?!")
+    is_description = re.fullmatch(r"[\w.]+-(?:[a-z]{3,}ed|only|specific)", word)
+    is_version = re.fullmatch(r"v?\d+(?:\.\d+)+(?:-[a-z]+[\d.]*)?", word)
+    return not is_mixed(word) or bool(is_description or is_version)
 
 
 def is_jumble(value: str) -> bool:
