@@ -2,3 +2,5 @@
 
 SCOPES = ("global", "project", "branch", "session")
 EXPANSIONS = ("passage", "block", "section")
+FINGERPRINT_KEYS = ("hashes", "anchors", "inferred_anchors", "lines_written")
+"""These keys of a note hold hashes of code, which are of no use to a reader or to a search."""

@@ -67,11 +67,16 @@ class Repository(NamedTuple):
     @property
     def first_commit(self) -> str | None:
         """Return the first commit as a project identity, or None if there is no commit yet."""
+        return _first_commit(self, self.head_stamp)
+
+    @property
+    def head_stamp(self) -> object:
+        """Return a value that changes whenever HEAD moves, if possible without running git."""
         try:
-            moved = (self.git_dir / "logs" / "HEAD").stat().st_mtime_ns
+            status = (self.git_dir / "logs" / "HEAD").stat()
         except OSError:
-            return _first_commit.__wrapped__(self, 0)
-        return _first_commit(self, moved)
+            return self.ask("rev-parse", "HEAD")
+        return status.st_mtime_ns, status.st_size
 
     def uncommitted(self, *paths: str) -> list[str]:
         options = (
@@ -95,8 +100,8 @@ class Repository(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def _first_commit(repository: Repository, moved: int) -> str | None:
-    """Ask git for the first commit. `moved`, when HEAD last moved, only keys the cache."""
+def _first_commit(repository: Repository, moved: object) -> str | None:
+    """Ask git for the first commit. `moved` only keys the cache."""
     roots = repository.ask("rev-list", "--max-parents=0", "--first-parent", "HEAD", "--").split()
     return f"root:{roots[-1].decode()}" if roots else None
 

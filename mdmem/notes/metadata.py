@@ -13,7 +13,7 @@ SESSION_NOTE = "session_note"
 TRANSCRIPT_OF = "transcript_of"
 _KEYS = frozenset(
     ("pinned", "proposed", "importance", "forget_after", "accepted", "agent", "session", "branch")
-) | {"scope", "supersedes", "files", "repos"}
+) | {"scope", "supersedes", "files", "repos", "reviewed"}
 
 
 class Metadata(NamedTuple):
@@ -38,6 +38,15 @@ class Metadata(NamedTuple):
     """The agent that pinned it. A pin without one is the user's."""
     derived_from: str | None = None
     """The link to the session that mdmem made it from. It is empty if only `session` tells."""
+    anchors: dict[str, str] | None = None
+    """The lines and symbols that it is about, each with the fingerprints of its lines."""
+    inferred_anchors: dict[str, str] | None = None
+    """The same for the symbols that its text names, in files that it is tied to as a whole."""
+    commits: tuple[str, ...] = ()
+    lines_written: str | None = None
+    """The fingerprints of some lines that a session wrote."""
+    machine: str | None = None
+    reviewed: str | None = None
 
     @property
     def pinned_by_user(self) -> bool:
@@ -72,6 +81,12 @@ def metadata_of(note: Document) -> Metadata:
         supersedes=tuple(map(_link_target, scalars(note.get("supersedes")))),
         files=note.files,
         hashes=_hashes(note.get("hashes")),
+        anchors=_hashes(note.get("anchors")),
+        inferred_anchors=_hashes(note.get("inferred_anchors")),
+        commits=tuple(scalars(note.get("commits"))),
+        lines_written=text("lines_written"),
+        machine=text("machine"),
+        reviewed=_deadline(text("reviewed")),
         commit=text("commit"),
         repo=text("repo"),
         repos=tuple(repo.lower() for repo in scalars(note.get("repos"))) if is_project else None,

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from semantic_text_splitter import MarkdownSplitter
 
+from mdmem.config.choices import FINGERPRINT_KEYS
 from mdmem.notes.document import ALIAS_KEYS, CREATED_KEYS, TAG_KEYS, UPDATED_KEYS, Document
 from mdmem.notes.markdown import Heading
 
@@ -14,13 +15,13 @@ WINDOW = 16_000
 # These keys are indexed as fields, or say nothing that anyone would search for.
 _NOT_PROSE = frozenset(
     ("id", "title", "type", "agent", "private", "proposed", "pinned", "importance")
-    + ("hashes", "repo", "repos", "forget_after", "accepted", "supersedes")
+    + ("repo", "repos", "forget_after", "accepted", "supersedes", *FINGERPRINT_KEYS)
     + (TAG_KEYS + ALIAS_KEYS + CREATED_KEYS + UPDATED_KEYS)
 )
 
 
 # In a person's note these may well be prose.
-_NOT_PROSE_FROM_AGENTS = _NOT_PROSE | {"session", "scope", "auto"}
+_NOT_PROSE_FROM_AGENTS = _NOT_PROSE | {"session", "scope", "auto", "machine"}
 
 
 class Passage(NamedTuple):
