@@ -120,6 +120,8 @@ def set_(app: App, as_json: bool, key: str, value: str, shared: bool | None, add
     Example:
       mdmem config set agents.hide diary/,health/ --add
     """
+    if not value.strip() and RULES.get(key, {}).get("protects"):
+        raise click.UsageError(f"the value is empty; `mdmem config unset {key}` clears the list")
     _change(app, as_json, key, value, shared=shared, add=add)
 
 

@@ -27,8 +27,8 @@ from mdmem.errors import MdmemError, storage_errors
 
 Run = tuple[float, Callable[[], Output | None]]
 """The seconds that a command may take, and the function that runs it."""
-# These say where the user's settings are, and with them the routes.
-_LOCATING_VARIABLES = ("HOME", "USERPROFILE", "MDMEM_HOME", "XDG_CONFIG_HOME")
+# These say where the user's settings are, and with them the routes, and how times are shown.
+_SHARED_VARIABLES = ("HOME", "USERPROFILE", "MDMEM_HOME", "XDG_CONFIG_HOME", "TZ")
 _HOOK_MARGIN_SECONDS = 1.0
 
 
@@ -52,10 +52,10 @@ def host(
 
 
 def _prepare(invocation: Invocation, client: Client, recording: Recording) -> Run | None:
-    is_same_user = all(
-        invocation.environ.get(name) == os.environ.get(name) for name in _LOCATING_VARIABLES
+    is_alike = all(
+        invocation.environ.get(name) == os.environ.get(name) for name in _SHARED_VARIABLES
     )
-    if not is_same_user or not invocation.folder:
+    if not is_alike or not invocation.folder or invocation.vault == "":
         return None
     if invocation.is_hook:
         return _prepare_hook(invocation, client)

@@ -15,7 +15,7 @@ from mdmem.daemon import wire
 from mdmem.version import __version__
 
 # Besides hooks. These change no note, so a caller can run one again by itself.
-COMMANDS = ("search", "show")
+COMMANDS = ("search", "show", "why")
 GREETING_SECONDS = 1.0
 
 
@@ -46,6 +46,8 @@ def run_in_daemon(invocation: Invocation) -> None:
     is_offered = invocation.is_hook or invocation.command in COMMANDS
     if not (is_offered and invocation.has_whole_payload and uses_daemon(invocation.environ)):
         return
+    if not sys.stdout or not sys.stderr:  # They are closed.
+        return
     for address in _addresses(invocation.environ):
         try:
             channel = wire.connect(address)
@@ -56,7 +58,8 @@ def run_in_daemon(invocation: Invocation) -> None:
         except wire.GONE:
             continue
         if output is not None:
-            _print_and_exit(output)
+            status = _print(output)
+            os._exit(0 if invocation.is_hook else status)
 
 
 def _offer(channel: wire.Channel, invocation: Invocation) -> list[tuple[bool, str]] | None:
@@ -83,7 +86,8 @@ def _offer(channel: wire.Channel, invocation: Invocation) -> list[tuple[bool, st
     return output
 
 
-def _print_and_exit(output: list[tuple[bool, str]]) -> None:
+def _print(output: list[tuple[bool, str]]) -> int:
+    """Print a command's output, and return its exit status."""
     try:
         for is_error, text in output:
             stream = sys.stderr if is_error else sys.stdout
@@ -91,4 +95,7 @@ def _print_and_exit(output: list[tuple[bool, str]]) -> None:
             stream.buffer.flush()
     except BrokenPipeError:
         pass
-    os._exit(0)
+    except OSError as error:
+        print(f"error: {error.strerror}", file=sys.stderr, flush=True)
+        return 1
+    return 0

@@ -10,7 +10,7 @@ from mdmem.merge.headers import merge_entries, merge_toml, same_values
 from mdmem.merge.kinds import SAME_KEY, SAME_LINE
 from mdmem.merge.lines import merge_text
 from mdmem.merge.values import LOSERS_KEY, ValueMerge
-from mdmem.notes.document import encoded, parse_note
+from mdmem.notes.document import parse_note
 from mdmem.notes.header import BOM, load_values, read_header
 from mdmem.notes.names import is_note
 
@@ -201,9 +201,8 @@ _CHECKS = (
 def merge_bodies(base: str | None, a: str, b: str) -> tuple[str, bool]:
     """Merge two texts below a note's header, and say whether a line was kept twice."""
 
-    def lines(text: str) -> bytes:
-        return encoded(text.replace("\r\n", "\n").strip("\n") + "\n")
+    def lines(text: str) -> str:
+        return text.replace("\r\n", "\n").strip("\n") + "\n"
 
-    merged = merge_file("body.txt", None if base is None else lines(base), lines(a), lines(b))
-    assert merged, "lines of text can always be merged"
-    return merged.data.decode(), bool(merged.clash)
+    merged = merge_text(None if base is None else lines(base), lines(a), lines(b))
+    return "".join(merged.lines), merged.clashed

@@ -10,10 +10,10 @@ from mdmem.access.transaction import Transaction
 from mdmem.access.view import VaultView
 from mdmem.errors import invalid
 from mdmem.notes.dates import timestamp
-from mdmem.notes.document import LONGEST_TITLE, TAG_KEYS, Document, encoded, read_tags
+from mdmem.notes.document import LONGEST_TITLE, Document, encoded, read_tags
 from mdmem.notes.metadata import metadata_of
 from mdmem.notes.names import new_id, slug, without_suffix
-from mdmem.notes.own_header import split_own_header
+from mdmem.notes.own_header import split_own_header, unused
 from mdmem.notes.templates import render_note
 from mdmem.ops.edit import Edit, edited, save_result
 from mdmem.ops.last_read import remember_read
@@ -68,15 +68,16 @@ def commit_draft(
 
 def prepare_draft(view: VaultView, draft: Draft, where: Placement) -> tuple[Change, list[str]]:
     """Return the change that adds the note, or no change to its duplicate, and any warnings."""
-    draft, unused = _with_own_keys(draft)
+    draft, not_used = _with_own_keys(draft)
     is_directive = draft.type.strip().lower() == "directive"
-    relation_keys, warnings = draft.relations.keys(view, None, is_directive=is_directive)
+    text = f"{draft.title}\n{draft.text}"
+    relation_keys, warnings = draft.relations.keys(view, None, text, is_directive=is_directive)
     given = {
         name: getattr(draft, name) for name in ("title", "text", "tags", "keys", "path", "type")
     }
     clean, removals = view.redact_if_agent(tuple(given.values()))
     draft = replace(draft, **dict(zip(given, clean, strict=True)))
-    warnings += unused + removals
+    warnings += not_used + removals
     header = _header(view, draft) | where.keys | dict(draft.keys) | relation_keys
     raw = encoded(render_note(view.location.root, header, draft.text.replace("\r\n", "\n")))
     name = draft.name or slug(without_tokens(header["title"])) + ".md"
@@ -91,7 +92,9 @@ def prepare_draft(view: VaultView, draft: Draft, where: Placement) -> tuple[Chan
     # A project that is only now being started holds no duplicate.
     if not (in_scope and where.project_note) and (same := _duplicate(view, note, draft, wanted)):
         unapplied = ["it was left as it is, with no new end date"] if draft.relations.ttl else []
-        keys = {key: value for key, value in draft.keys.items() if not same.key(key.lower())}
+        keys = {key: value for key, value in draft.keys.items() if key != "created"}
+        if draft.type != "note" and not same.has_type(draft.type.strip().lower()):
+            keys["type"] = header["type"]
         return Change(same, edited(view, same, Edit(set=keys, tags=draft.tags))), unapplied
     if draft.path and note.path != wanted:
         warnings.append(f"{wanted} is taken, and was left as it is")
@@ -103,19 +106,18 @@ def prepare_draft(view: VaultView, draft: Draft, where: Placement) -> tuple[Chan
 
 def _with_own_keys(draft: Draft) -> tuple[Draft, list[str]]:
     """Merge the frontmatter that the text starts with. Warn of a key that mdmem sets itself."""
-    own, text = split_own_header(draft.text)
+    own = split_own_header(draft.text)
     keys: dict[str, Any] = {}
-    warnings = []
-    for key, value in own.items():
-        if key.lower() in TAG_KEYS:
-            draft = replace(draft, tags=(*draft.tags, *read_tags(value)))
-        elif key.lower() == "type" and draft.type == "note" and isinstance(value, str):
+    warnings = [unused(key, value) for key, value in own.reserved.items()]
+    for key, value in own.keys.items():
+        if key.lower() == "type" and draft.type == "note" and isinstance(value, str):
             draft = replace(draft, type=value)
-        elif key.lower() not in ("id", "title", "type", "agent", "session", "scope", "branch"):
+        elif key.lower() not in ("title", "type"):
             keys["created" if key.lower() == "created" else key] = value
         elif value not in (draft.title, draft.type):
-            warnings.append(f"the text's own `{key}: {value}` was not used")
-    return replace(draft, text=text, keys={**keys, **draft.keys}), warnings
+            warnings.append(unused(key, value))
+    tags = (*draft.tags, *own.tags)
+    return replace(draft, text=own.text, tags=tags, keys={**keys, **draft.keys}), warnings
 
 
 def _header(view: VaultView, draft: Draft) -> dict[str, Any]:
@@ -144,11 +146,12 @@ def _duplicate(view: VaultView, note: Document, draft: Draft, wanted: str) -> Do
     def gist(each: Document) -> tuple[object, ...]:
         metadata = metadata_of(each)
         return (
-            each.body.split(),
+            [line.rstrip() for line in each.body.strip("\r\n").splitlines()],
             view.scope.projects.owner(each.path),
             metadata.scope,
             metadata.branch,
             metadata.files,
+            set(metadata.anchors or ()),
             each.has_type("directive"),
             metadata.proposed and not view.agent,
         )

@@ -15,11 +15,12 @@ from mdmem.merge.kinds import BOTH_LINES_KEPT
 from mdmem.notes import splice
 from mdmem.notes.document import UPDATED_KEYS, Document, encoded, read_tags
 from mdmem.notes.note import to_note
-from mdmem.notes.own_header import split_own_header
-from mdmem.ops.last_read import last_read, remember_read
+from mdmem.notes.own_header import split_own_header, unused
+from mdmem.ops.last_read import count_unread_and_dropped, last_read, remember_read
 from mdmem.ops.read import dated_note
 from mdmem.ops.relations import Relations
 from mdmem.results.changes import SaveResult
+from mdmem.text import counted
 
 # An editor takes no lock, so it can save between a read and the write that follows.
 ATTEMPTS = 3
@@ -49,26 +50,29 @@ class Edit:
     tags: Sequence[str] = ()
     relations: Relations = field(default_factory=Relations)
 
-    def tidied(self, seen: Document) -> "Edit":
+    def tidied(self, seen: Document) -> tuple["Edit", list[str]]:
         """Drop blank texts, and set the keys of a body's own header that differ from `seen`."""
-        own, body = split_own_header(self.body or "")
-        changed = {
-            key: value
-            for key, value in own.items()
-            if not splice.same(value, seen.get(key.lower()))
-        }
-        return replace(
+
+        def changed(keys: dict[str, Any]) -> dict[str, Any]:
+            return {k: v for k, v in keys.items() if not splice.same(v, seen.get(k.lower()))}
+
+        own = split_own_header(self.body or "")
+        tidy = replace(
             self,
-            body=body if body.strip() else None,
+            body=own.text if own.text.strip() else None,
             append=self.append if (self.append or "").strip() else None,
-            set={**changed, **(self.set or {})},
+            set={**changed(own.keys), **(self.set or {})},
+            tags=(*self.tags, *(tag for tag in own.tags if tag not in seen.tags)),
         )
+        return tidy, [unused(key, value) for key, value in changed(own.reserved).items()]
 
     def redacted(
         self, view: VaultView, note: Document, base: Document | None
     ) -> tuple["Edit", list[str]]:
         """Redact only the new text. What the note already holds is its owner's."""
         old, new = self.replace or (None, None)
+        if old and new and view.agent and self.body is None:
+            old, new = _with_their_line(note.body.replace("\r\n", "\n"), old, new)
         given = (self.body, new, self.append, dict(self.set or {}), tuple(self.tags))
         known = f"{note.text}\n{base.text if base else ''}"
         (body, new, append, keys, tags), warnings = view.redact_if_agent(given, known)
@@ -90,6 +94,15 @@ class Edit:
             yield partial(splice.set_key, key=key.strip(), value=value)
         if self.tags:
             yield partial(splice.add_tags, tags=read_tags(list(self.tags)))
+
+
+def _with_their_line(body: str, old: str, new: str) -> tuple[str, str]:
+    """Widen a replacement to whole lines, whose start may show the new text to be a secret."""
+    before, _, after = body.partition(old)
+    if body.count(old) != 1:
+        return old, new
+    start, end = before.rpartition("\n")[2], after.partition("\n")[0]
+    return start + old + end, start + new + end
 
 
 def edited(view: VaultView, note: Document, edit: Edit) -> Document:
@@ -137,8 +150,13 @@ def commit_edit(
         note = view.resolve(ref)
         check_hash(note.path, note.hash, if_hash)
         base = note if if_hash else last_read(view, note)
-        clean, warnings = edit.tidied(base or note).redacted(view, note, base)
-        keys, more = clean.relations.keys(view, note, is_directive=note.has_type("directive"))
+        tidy, warnings = edit.tidied(base or note)
+        if tidy.body is not None and (not if_hash or last_read(view, note)):
+            warnings += _check_unread(view, note, tidy.body)
+        clean, removals = tidy.redacted(view, note, base)
+        warnings += removals
+        text = "\n".join((note.title, clean.body or note.body, clean.append or ""))
+        keys, more = clean.relations.keys(view, note, text, is_directive=note.has_type("directive"))
         meant = replace(clean, set={**(clean.set or {}), **keys})
         merged, merge_warnings = _with_others_text(meant, note, base)
         after = edited(view, note, merged)
@@ -149,10 +167,23 @@ def commit_edit(
             if error.code != "changed" or not attempts_left:
                 raise
         else:
-            if not made.deferred and (base or meant.body is not None):
+            # Shells share a record, so an append with no session may be another person's.
+            is_own = base and view.caller.session
+            if not made.deferred and (is_own or meant.body is not None):
                 with suppress(MdmemError):  # It may have edited a passage that it only searched.
                     remember_read(view, edited(view, base or note, meant))
             return made, warnings + more + merge_warnings
+
+
+def _check_unread(view: VaultView, note: Document, body: str) -> list[str]:
+    """Refuse an agent a body that drops lines which it has not read. Warn a person."""
+    if not (dropped := count_unread_and_dropped(view, note, body)):
+        return []
+    lines = counted(dropped, "line")
+    if view.agent:
+        hint = "read all of it first, or replace only a passage"
+        raise MdmemError("changed", f"that would drop {lines} of {note.path} unread", hint)
+    return [f"{lines} that mdmem had not shown you went; `mdmem undo` takes that back"]
 
 
 def _with_others_text(edit: Edit, note: Document, base: Document | None) -> tuple[Edit, list[str]]:
@@ -161,4 +192,6 @@ def _with_others_text(edit: Edit, note: Document, base: Document | None) -> tupl
         return edit, []
     body, clashed = merge_bodies(base.body, note.body, edit.body)
     kept = BOTH_LINES_KEPT if clashed else "merged"
+    if edit.body.split() == base.body.split():
+        kept = "that change stays; to take it back, read the note and repeat this"
     return replace(edit, body=body), [f"it has changed since it was read: {kept}"]

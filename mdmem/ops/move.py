@@ -6,11 +6,12 @@ import posixpath
 from mdmem.access.agent_writes import is_protected
 from mdmem.access.change import Change
 from mdmem.access.view import VaultView
-from mdmem.errors import MdmemError, forbidden
+from mdmem.errors import MdmemError, forbidden, invalid
 from mdmem.notes.copies import covering
 from mdmem.notes.document import Document
 from mdmem.notes.names import as_on_disk
 from mdmem.ops.edit import save_result
+from mdmem.ops.last_read import follow_move
 from mdmem.ops.link_repair import plan_repair
 from mdmem.ops.pinning import briefing_warnings
 from mdmem.ops.placement import target_path
@@ -18,6 +19,8 @@ from mdmem.results.changes import MoveResult
 
 
 def move(view: VaultView, ref: str, path: str) -> MoveResult:
+    if not path.strip():
+        raise invalid("the new path is empty", "give a name or a folder; `.` is the vault's top")
     root = view.location.root
     with view.transaction() as transaction:
         note = view.resolve(ref)
@@ -34,6 +37,7 @@ def move(view: VaultView, ref: str, path: str) -> MoveResult:
         was_briefed = is_protected(note) and not briefing_warnings(view, note.path)
         changes = [Change(note, repair.moved), *repair.changes]
         made = transaction.commit("move", changes, f"Move {note.path} to {target}")[0]
+    follow_move(view, note, repair.moved)
     warnings = repair.warnings + transaction.warnings + _lost_protections(view, note, target)
     warnings += briefing_warnings(view, target) if was_briefed else []
     return MoveResult(**vars(save_result(view, made, warnings)), repaired=tuple(repair.repaired))

@@ -14,7 +14,7 @@ from mdmem.files.patterns import fold
 from mdmem.notes.document import Document
 from mdmem.notes.metadata import metadata_of
 from mdmem.notes.note import to_note
-from mdmem.ops.last_read import last_read, remember_read
+from mdmem.ops.last_read import remember_part, remember_whole
 from mdmem.projects.staleness import stale_files
 from mdmem.results.listing import Entry, TagCount
 from mdmem.results.note import Note, ReadResult
@@ -42,7 +42,13 @@ def dated_note(
 
 
 def read_note(
-    view: VaultView, ref: str, section: str | None, lines: str | None, *, counted: bool
+    view: VaultView,
+    ref: str,
+    section: str | None,
+    lines: str | None,
+    *,
+    counted: bool,
+    most_shown: int | None = None,
 ) -> ReadResult:
     document = view.resolve(ref)
     note = dated_note(view, document, section=section, lines=lines)
@@ -50,9 +56,11 @@ def read_note(
     use = usage(view.location).get(key, Use())
     if counted:
         record_read(view.location, key)
-        # Who reads a part has not seen what others have added to the rest.
-        if not (section or lines) or not last_read(view, document):
-            remember_read(view, document)
+        shown = note.body[:most_shown]
+        if section or lines or shown != note.body:
+            remember_part(view, document, shown)
+        else:
+            remember_whole(view, document)
 
     def result(notes: Snapshot) -> ReadResult:
         known = notes.id_of(note.path) or 0

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 from mdmem.privacy import private_blocks
@@ -10,7 +11,8 @@ from mdmem.privacy.secrets import find_secrets
 from mdmem.privacy.tokens import BLOCK, Secret, matches
 
 REDACTED = "[redacted]"
-HOME = "home path"
+HOME, OWN_PATTERN = "home path", "match of privacy.patterns"
+LONGEST_LINE = 2000
 _REPLACEMENTS = {private_blocks.KIND: "", HOME: "~"}
 _UNBROKEN = "".join(map(chr, range(33, 127)))
 
@@ -52,7 +54,7 @@ class Redactor:
         if most_bytes:
             text = _ends(text, most_bytes)
         own = (
-            Secret(*match.span(), "match of privacy.patterns")
+            Secret(*match.span(), OWN_PATTERN)
             for pattern in self.patterns
             for match in re.finditer(pattern, text)
             if match[0]
@@ -67,13 +69,33 @@ class Redactor:
         kept = []
         at = 0
         for start, end, kind in sorted(secrets):
-            if self.known and text[start:end].replace("\r\n", "\n") in self.known:
+            if self.known and self._is_known(text, Secret(start, end, kind)):
                 continue
             if start >= at:
                 kept += [text[at:start], _REPLACEMENTS.get(kind, REDACTED)]
                 self.removed[kind] = self.removed.get(kind, 0) + 1
             at = max(at, end)
         return "".join([*kept, text[at:]])
+
+    @cached_property
+    def _known_lines(self) -> set[str]:
+        return {line.strip() for line in self.known.splitlines()}
+
+    @cached_property
+    def _known_secrets(self) -> set[str]:
+        return {self.known[each.start : each.end] for each in find_secrets(self.known)}
+
+    def _is_known(self, text: str, secret: Secret) -> bool:
+        value = text[secret.start : secret.end].replace("\r\n", "\n")
+        if secret.kind == private_blocks.KIND:  # With a line of the owner's, it is their block.
+            inner = (line.strip() for line in value.splitlines()[1:-1])
+            return value in self.known or not self._known_lines.isdisjoint(filter(None, inner))
+        if secret.kind in (HOME, OWN_PATTERN) or "\n" in value:
+            return value in self.known
+        # A word that the note has in a sentence is still a new secret after `PASSWORD=`.
+        start = text[max(secret.start - LONGEST_LINE, 0) : secret.start].rpartition("\n")[2]
+        end = text[secret.end : secret.end + LONGEST_LINE].partition("\n")[0]
+        return value in self._known_secrets or (start + value + end).strip() in self._known_lines
 
     def within(self, value: Any) -> Any:
         """Return `value` with every string in it redacted."""

@@ -4,7 +4,7 @@ from typing import Any
 
 from mdmem.access.view import VaultView
 from mdmem.capture import digest
-from mdmem.capture.session_notes import MOST_FILES, dated_name
+from mdmem.capture.session_notes import code_keys, dated_name
 from mdmem.files.state import short_hash
 from mdmem.notes import splice
 from mdmem.notes.dates import read_date, timestamp
@@ -28,7 +28,8 @@ def _stamp(value: object) -> str | None:
 
 def text_hash(text: str) -> str:
     """Return a hash that tells whether a note's text is still as it was imported."""
-    return "t" + short_hash(" ".join(text.split()).encode(), 8)
+    lines = (line.rstrip() for line in text.strip().splitlines())
+    return "t" + short_hash("\n".join(lines).encode(), 8)
 
 
 def composed(
@@ -46,7 +47,7 @@ def composed(
             title = title.strip() or digest.title_of(turns)
             created = created or _stamp(turns[0].time or None)
             updated = _stamp(new.talk.events[-1].time or None)
-            given["files"] = digest.edited_in(turns)[:MOST_FILES]
+            given |= code_keys(turns)
     else:
         text = redact(new.text).replace("\r\n", "\n")
     header = {
@@ -98,8 +99,10 @@ def created_note(view: VaultView, path: str, header: dict[str, Any], text: str) 
 def updated_note(view: VaultView, note: Document, header: dict[str, Any], text: str) -> Document:
     """Return the note with its text replaced. What its owner set in the header stays."""
     values = {HASH_KEY: header[HASH_KEY], "updated": header["updated"] or timestamp()}
-    carried = (TEXT_KEY, LAST_KEY, "supersedes", "files", "accepted", "private", "pinned")
+    carried = (TEXT_KEY, LAST_KEY, "supersedes", "files", "commits", "lines_written", "accepted")
     values |= {key: header[key] for key in carried if header.get(key)}
+    flags = (key for key in ("private", "pinned") if header.get(key) and not note.key(key))
+    values |= {key: header[key] for key in flags}
     if note.types == ("conversation",) and header["type"] == "session":  # Small talk became work.
         values |= {key: header[key] for key in ("type", "title")}
     for key, value in values.items():

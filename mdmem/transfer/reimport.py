@@ -1,6 +1,7 @@
 """Importing a source again, into a note that someone has edited since."""
 
 import re
+from itertools import pairwise
 
 from mdmem.access import history
 from mdmem.access.view import VaultView
@@ -27,11 +28,19 @@ def _is_as_imported(note: Document) -> bool:
 
 def _last_imported(view: VaultView, note: Document, text: str) -> str | None:
     """Return the text as the last import brought it, or else the latest such that is known."""
-    unedited = next(filter(_is_as_imported, history.versions(view, note.path)), None)
-    if unedited and unedited.get(TEXT_KEY) == note.get(TEXT_KEY):
-        return unedited.body
-    # That import was a merge, so no commit has its text. A chat that has grown still starts so.
+    versions = []
+    for version in history.versions(view, note.path):
+        versions.append(version)
+        if _is_as_imported(version):
+            break
+    imported = versions[-1].body if versions and _is_as_imported(versions[-1]) else None
+    # No commit has the text of an import that was merged, but what that changed was the source's.
+    for before, after in pairwise(reversed(versions)):
+        if imported is not None and before.get(TEXT_KEY) != after.get(TEXT_KEY):
+            imported, _ = merge_bodies(before.body, imported, after.body)
+    if imported is not None and text_hash(imported) == note.get(TEXT_KEY):
+        return imported
+    # A chat that has grown still starts as it did.
     ends = [turn.start() for turn in re.finditer(r"\n\n## ", text)][-MOST_ENDS:]
     starts = (text[:end] for end in reversed(ends))
-    found = next((start for start in starts if text_hash(start) == note.get(TEXT_KEY)), None)
-    return found or (unedited.body if unedited else None)
+    return next((start for start in starts if text_hash(start) == note.get(TEXT_KEY)), imported)

@@ -47,11 +47,72 @@ async def test_a_new_body_is_merged_with_what_came_since_it_was_read(solo, note)
     assert solo.vault.read(note).body.strip() == "All new."
 
 
-def test_the_command_line_merges_too_and_may_drop_its_own_append(solo, note):
+def test_a_line_that_both_changed_is_kept_twice(solo, note):
+    solo.write(note, solo.read(note).replace("8443", "20"))
+    saved = solo.vault.edit(note, body=BODY.replace("8443", "30"))
+    assert "is 20." in saved.body and "is 30." in saved.body
+    assert "both versions are kept" in saved.warnings[0]
+
+
+@pytest.mark.parametrize("read", [None, {"lines": "1:1"}, {"most_shown": 17}])
+def test_an_agents_body_drops_no_line_that_it_has_not_read(solo, read):
+    solo.write("a.md", BODY)
+    agent = solo.as_agent()
+    if read:
+        agent.read("a.md", **read)
+    with pytest.raises(MdmemError, match="unread"):
+        agent.edit("a.md", body="The port is 9.")
+    agent.read("a.md", lines="1:1")
+    agent.read("a.md", lines="2:3")
+    assert agent.edit("a.md", body="The port is 9.").body == "The port is 9.\n"
+
+
+def test_a_note_with_no_id_is_merged_after_a_move(solo):
+    solo.write("a.md", BODY)
+    solo.vault.read("a.md")
+    solo.write("a.md", BODY + "\nA later line.\n")
+    solo.vault.move("a.md", "old/")
+    assert "A later line." in solo.vault.edit("old/a.md", body=BODY.replace("8443", "9")).body
+
+
+def test_a_secret_is_known_by_the_line_that_it_is_put_into(solo):
+    solo.write("a.md", "We use hunter2x9 racks.\n\nDB_PASSWORD=TODO\n")
+    solo.as_agent().edit("a.md", replace=("TODO", "hunter2x9"))
+    assert solo.read("a.md") == "We use hunter2x9 racks.\n\nDB_PASSWORD=[redacted]\n"
+
+
+def test_an_agent_may_correct_a_line_of_the_users_private_block(solo):
+    text = "<private>\nmy pin\nteh diary\n</private>\n"
+    solo.write("a.md", text)
+    solo.as_agent().read("a.md")
+    solo.as_agent().edit("a.md", body=text.replace("teh", "the"))
+    assert solo.read("a.md") == text.replace("teh", "the")
+
+
+def test_a_bodys_own_header_adds_tags_and_keeps_the_id(solo):
+    old = solo.vault.add("Tagged", "Old", tags=["a"])
+    new = solo.vault.edit(old.path, body="---\nid: other\ntags: [z]\n---\nNew")
+    assert (new.id, new.tags) == (old.id, ("a", "z"))
+
+
+def test_adding_a_note_again_with_another_indent_is_no_duplicate(solo):
+    first = solo.vault.add("Loop", "for a in b:\n    go()\n    stop()")
+    assert solo.vault.add("Loop", "for a in b:\n    go()\nstop()").path != first.path
+
+
+@pytest.mark.parametrize(
+    "words", [["--vault", "", "ls"], ["mv", "Staging", ""], ["config", "set", "agents.hide", ""]]
+)
+def test_an_unset_shell_variable_changes_nothing(solo, note, words):
+    assert "empty" in solo.run(*words, status=None).stderr
+
+
+def test_the_command_line_merges_too(solo, note):
     solo.run("show", note)
-    solo.run("edit", note, "--append", "Mine.")
+    solo.run("edit", note, "--append", "From another shell.")
     solo.as_agent().edit(note, append="The agent's.")
     solo.run("edit", note, "--body", BODY.replace("8443", "9"))
+    assert "From another shell." in solo.read(note)
     assert "The agent's." in solo.read(note) and "8443" not in solo.read(note)
     solo.run("edit", note, "--body", "-", stdin="")
     assert "Ask ops." in solo.read(note)

@@ -83,3 +83,21 @@ def test_an_export_names_the_note_that_is_too_large_and_holds_the_rest(solo):
     result = solo.vault.export()
     assert "Herons wade." in result.text
     assert any("large.md" in warning for warning in result.warnings)
+
+
+def test_the_next_invoice_on_one_form_is_another_document(solo, tmp_path):
+    form = "Acme Ltd sends you invoice {} of {} for {} euros. Please pay it within two weeks. " * 3
+    for values in ((1001, "2026-01-05", 40), (1002, "2026-02-05", 55)):
+        (tmp_path / "invoice.txt").write_text(form.format(*values * 3))
+        assert solo.vault.ingest(tmp_path / "invoice.txt").created
+
+
+def test_an_edit_outlasts_several_versions_of_its_document(solo, tmp_path):
+    text = "Prices for the spring season\n\nThey hold in every shop of ours.\n\nBread is {}.\n"
+    (file := tmp_path / "prices.txt").write_text(text.format(10))
+    (path,) = solo.vault.ingest(file).created
+    solo.vault.edit(path, replace=("They hold", "  They hold"))
+    for price in (20, 30):
+        file.write_text(text.format(price))
+        assert not solo.vault.ingest(file).warnings
+    assert solo.vault.read(path).body.strip() == text.format(30).replace("They", "  They").strip()

@@ -50,11 +50,11 @@ def test_ingesting_again_updates_the_note(solo):
     assert (before.type, before.meta["source"]) == ("source", "~/plan.md")
     solo.vault.add("Pointer", f"[[{solo.vault.move(path, 'plans/').path}]]")
     assert solo.json("ingest", "plan.md")["skipped"] == ["plans/plan.md"]
-    file.write_text("The second.")
+    file.write_text("# Plan\nObey the second.")
     assert solo.json("ingest", file)["updated"] == ["plans/plan.md"]
     after = solo.vault.read("plans/plan.md")
     assert (after.id, after.meta["mine"], after.tags) == (before.id, "kept", ("work",))
-    assert after.body == "The second.\n" and solo.vault.links(after.path).backlinks
+    assert "the second" in after.body and solo.vault.links(after.path).backlinks
     solo.run("undo")
     assert "the first" in solo.read("plans/plan.md")
 
