@@ -16,6 +16,7 @@ from mdmem.text import counted
 if TYPE_CHECKING:
     from mdmem.results.changes import Sweep
     from mdmem.results.projects import StaleNote
+    from mdmem.results.review import Review
 
 
 def _stale_lines(notes: list[StaleNote]) -> Iterator[str]:
@@ -23,8 +24,56 @@ def _stale_lines(notes: list[StaleNote]) -> Iterator[str]:
         yield f"{path(note.path)}  {strong(note.title)}"
         for file in note.files:
             yield f"    {caution(file.summary)}"
+
+
+def _stale_list(notes: list[StaleNote]) -> Iterator[str]:
+    yield from _stale_lines(notes)
     if not notes:
-        click.echo("No note's files have changed.", err=True)
+        click.echo("No note's code has been rewritten.", err=True)
+
+
+def _review_lines(queue: Review) -> Iterator[str]:
+    if queue.contradictions:
+        yield dim("Decisions that may contradict each other:")
+    for each in queue.contradictions:
+        yield f"{path(each.newer.path)}  {strong(each.newer.title)}"
+        shared = caution(f"same {each.reason} as")
+        yield f"    {shared} {path(each.older.path)}  {safe(each.older.title)}"
+    if queue.stale:
+        yield dim("Notes whose code has been rewritten:")
+    yield from _stale_lines(queue.stale)
+    if queue.proposals:
+        yield dim("Proposals, which `mdmem approve` shows:")
+    for proposal in queue.proposals:
+        yield f"{path(proposal.path)}  {strong(proposal.title)}"
+    if queue.contradictions:
+        yield dim("Replace a decision with `mdmem edit NEWER --supersedes OLDER`.")
+    if queue.contradictions or queue.stale:
+        yield dim("Keep what still holds with `mdmem review --confirm REF...`, or `--confirm-all`.")
+    elif not queue.proposals:
+        click.echo("Nothing waits for review.", err=True)
+
+
+@command("review")
+@click.argument("refs", nargs=-1, metavar="[REF]...", shell_complete=complete_ref)
+@click.option("--confirm", is_flag=True, help="These notes still hold.")
+@click.option("--confirm-all", is_flag=True, help="Every stale note and decision still holds.")
+def review(
+    app: App, as_json: bool, refs: tuple[str, ...], confirm: bool, confirm_all: bool
+) -> None:
+    """List likely contradictions, stale notes and proposals, or confirm notes.
+
+    \b
+    Example:
+      mdmem review --confirm "Keep sessions in Redis" "Poll every 5 seconds"
+    """
+    if confirm != bool(refs) or (confirm and confirm_all):
+        raise click.UsageError("give either --confirm with notes, or --confirm-all")
+    if confirm or confirm_all:
+        result = app.vault().confirm(refs)
+        report(result, as_json, lambda _: (f"Confirmed {path(each)}" for each in result.paths))
+    else:
+        report(app.vault().review(), as_json, _review_lines)
 
 
 @command("stale")
@@ -36,14 +85,14 @@ def _stale_lines(notes: list[StaleNote]) -> Iterator[str]:
     shell_complete=complete_ref,
 )
 def stale(app: App, as_json: bool, ref: str | None) -> None:
-    """List the notes whose files in this repository have changed, moved or gone.
+    """List the notes whose code in this repository has been rewritten, or is gone.
 
     \b
     Example:
       mdmem stale --confirm "Keep sessions in Redis"
     """
     if ref is None:
-        report_list("stale", app.vault().stale(), as_json, _stale_lines)
+        report_list("stale", app.vault().stale(), as_json, _stale_list)
     else:
         note = app.vault().edit(ref, confirm=True)
         report(note, as_json, lambda _: [saved_line("Confirmed", note)])
@@ -77,4 +126,4 @@ def sweep(app: App, as_json: bool, apply: bool, project: str | None, every_proje
     report(result, as_json, _sweep_lines)
 
 
-COMMANDS = [stale, sweep]
+COMMANDS = [review, stale, sweep]

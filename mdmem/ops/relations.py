@@ -10,7 +10,7 @@ from mdmem.errors import invalid
 from mdmem.notes.document import Document, scalars
 from mdmem.notes.names import without_suffix
 from mdmem.ops.retention import deadline
-from mdmem.projects.staleness import record_files
+from mdmem.projects.tying import record_files
 
 
 @dataclass(frozen=True)
@@ -22,13 +22,16 @@ class Relations:
     """Record the files that the note already has, as they are now."""
 
     def keys(
-        self, view: VaultView, note: Document | None, *, is_directive: bool
+        self, view: VaultView, note: Document | None, text: str, *, is_directive: bool
     ) -> tuple[dict[str, Any], list[str]]:
-        """Return the keys to set in a new note, or in `note`, and any warnings."""
+        """Return the keys to set in a new note, or in `note`, and any warnings.
+
+        `text` is what the note is to say, which may name symbols.
+        """
         keys: dict[str, Any] = {}
         warnings: list[str] = []
         if self.files or self.confirm:
-            keys, warnings = record_files(view.scope, self.files, note)
+            keys, warnings = record_files(view.scope, self.files, note, text)
         if self.supersedes:
             paths = [view.find(ref) for ref in self.supersedes]
             if note and note.path in paths:

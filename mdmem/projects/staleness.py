@@ -1,162 +1,143 @@
-"""Whether the code that a note is about has changed since the note was written.
+"""Whether the code that a note is about has changed enough to put the note in doubt.
 
 Content is compared, not commits: agents save before they commit, and squash merges drop commits.
 """
 
-import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from mdmem.errors import invalid
-from mdmem.git.objects import blob_id
+from mdmem.anchors.anchors import SUBSTANTIAL_SHARE, Anchor, Found, is_glob, locate, parse_anchor
+from mdmem.anchors.checkout import inside, lines_of, read_file, split_code
+from mdmem.anchors.fingerprints import fingerprint
 from mdmem.git.repository import Repository
-from mdmem.git.runner import split_z
 from mdmem.index.scan import stamp_of
-from mdmem.notes.document import Document
-from mdmem.notes.metadata import Metadata, metadata_of
+from mdmem.notes.metadata import Metadata
+from mdmem.projects.moves import changed_since, holds, moved_file
 from mdmem.projects.scope import Scope
 from mdmem.results.projects import StaleFile
 
-LARGEST_FILE_BYTES = 20_000_000
 MOST_FILES = 100
-MOST_UNTRACKED_CHECKED = 200
+# Fewer lines than this, in another file, may be there by chance.
+LEAST_MOVED_LINES = 2
 _OID = re.compile(r"[0-9a-f]{7,64}")
 
 
-def _inside(repository: Repository, path: str) -> Path | None:
-    """Resolve `path`, or return None if it leads out of the repository or into `.git`.
-
-    Paths come from notes, and notes come from anywhere.
-    """
-    file = Path(os.path.realpath(repository.root / path.replace("\0", "")))
-    if not file.is_relative_to(repository.root):
-        return None
-    return None if ".git" in file.relative_to(repository.root).parts else file
-
-
-def _read(file: Path) -> bytes:
-    with open(file, "rb") as stream:
-        return stream.read(LARGEST_FILE_BYTES)
-
-
-@lru_cache(maxsize=4096)
-def _ids(file: Path, stamp: str) -> tuple[str, ...]:
-    """Return the file's blob ids with either line ending, since checkouts differ in that."""
-    data = _read(file)
-    unix = data.replace(b"\r\n", b"\n")
-    return tuple(map(blob_id, (data, unix, unix.replace(b"\n", b"\r\n"))))
-
-
-def _holds(file: Path, oid: str) -> bool:
-    return file.is_file() and any(
-        each.startswith(oid) for each in _ids(file, stamp_of(file.stat()))
-    )
-
-
-def record_files(
-    scope: Scope, names: Sequence[str], note: Document | None
-) -> tuple[dict[str, Any], list[str]]:
-    """Return the keys that link a note to these files as they are now, and any warnings.
-
-    With no names, the note's own files are recorded again, where they have moved to.
-    """
-    workspace = scope.workspace
-    if not workspace.repository or not workspace.folder:
-        raise invalid("files are recorded only inside a code repository", "run this in one")
-    repository = workspace.repository
-    files = {}
-    dropped: list[str] = []
-    if names:
-        names = [_from_folder(workspace.folder, name) for name in names]
-    elif note:
-        names, dropped = _present_names(scope, note)
-    if len(names) > MOST_FILES:
-        raise invalid(f"that is {len(names)} files", f"name at most {MOST_FILES}")
-    for name in names:
-        file = _inside(repository, name)
-        if file is None:
-            raise invalid(f"{name} is outside the repository", "name a file in it")
-        files[file.relative_to(repository.root).as_posix()] = file
-    hashes = {
-        path: _ids(file, stamp_of(file.stat()))[0] for path, file in files.items() if file.is_file()
-    }
-    commit = repository.ask("rev-parse", "--short=10", "HEAD").decode().strip()
-    keys = {
-        "files": list(files) or None,
-        "hashes": hashes or None,
-        "commit": commit or None,
-        "repo": workspace.identity,
-    }
-    missing = [
-        f"there is no {path} in the repository" for path, file in files.items() if not file.exists()
-    ]
-    return keys, missing + [f"{name} is gone, so it is no longer tracked" for name in dropped]
-
-
-def _from_folder(folder: Path, name: str) -> str:
-    """Return the path of `name` in the working folder if it exists there, or else `name`."""
-    path = folder / name
-    return str(path) if os.path.lexists(path) else name
-
-
-def _present_names(scope: Scope, note: Document) -> tuple[list[str], list[str]]:
-    """Return the note's files as they are named now, and those that are gone."""
-    metadata = metadata_of(note)
-    if not metadata.files:
-        raise invalid(f"{note.path} names no files", "give it some")
-    if not _is_about_here(scope, note.path, metadata):
-        raise invalid(f"{note.path} is about another repository", "run this in that one")
-    lost = {
-        each.file: each.moved_to
-        for each in stale_files(scope, note.path, metadata)
-        if each.state != "changed"
-    }
-    current = [lost.get(name, name) for name in metadata.files]
-    gone = [name for name, moved_to in lost.items() if not moved_to]
-    return [name for name in current if name], gone
-
-
-def _is_about_here(scope: Scope, path: str, metadata: Metadata) -> bool:
+def is_about_here(scope: Scope, path: str, metadata: Metadata) -> bool:
     in_project = scope.project is not None and scope.projects.owner(path) == scope.project
     return scope.workspace.is_one_of((metadata.repo,)) if metadata.repo else in_project
 
 
+def is_record(metadata: Metadata) -> bool:
+    """Say whether it only lists what a session touched, and so makes no claim about the files."""
+    has_claim = metadata.hashes or metadata.commit or metadata.repo
+    return metadata.auto or bool(metadata.agent and not has_claim)
+
+
+def parts_of(metadata: Metadata, *, inferred: bool = True) -> dict[Anchor, list[str]]:
+    """Return the lines and symbols that a note is about, with their fingerprints if it has any.
+
+    One that was typed into `files` has none.
+    """
+    typed = (name for name in metadata.files if name not in (metadata.hashes or ()))
+    named = dict.fromkeys(typed, "") | (metadata.anchors or {})
+    if inferred:
+        named |= metadata.inferred_anchors or {}
+    files = {parse_anchor(name).file for name in metadata.files}
+    parts = {parse_anchor(name): marks.split() for name, marks in named.items()}
+    return {part: marks for part, marks in parts.items() if part.is_part and part.file in files}
+
+
+class Place(NamedTuple):
+    """The file in which an anchor's lines are now."""
+
+    file: str
+    found: Found
+
+
+class TiedCode:
+    """The code that one note is tied to, as it is in a checkout now."""
+
+    def __init__(self, repository: Repository, metadata: Metadata) -> None:
+        self.repository = repository
+        self.metadata = metadata
+        self.commit = metadata.commit if _OID.fullmatch(metadata.commit or "") else None
+        self.parts = parts_of(metadata)
+
+    @property
+    def whole_files(self) -> list[str]:
+        """The names in `files` of which the note has no part in particular."""
+        parted = {part.file for part in self.parts} | set(map(str, self.parts))
+        return [name for name in self.metadata.files[:MOST_FILES] if name not in parted]
+
+    def present_name(self, name: str) -> str | None:
+        """Return what a file is called now, or None if it is gone."""
+        file = inside(self.repository.root, name)
+        if is_glob(name) or file is None or file.exists():
+            return name
+        return moved_file(self.repository, name, self._blob_of(name), self.commit)
+
+    def place_of(self, part: Anchor) -> Place:
+        """Follow lines or a symbol within their file, or to the one that they were moved to."""
+
+        def place_in(name: str) -> Place:
+            lines = lines_of(inside(self.repository.root, name))
+            return Place(name, locate(part, self.parts[part], lines))
+
+        place = place_in(self.present_name(part.file) or part.file)
+        found = place.found
+        stays = found.span if part.symbol else found.is_mostly_there
+        if stays or found.total < (1 if part.symbol else LEAST_MOVED_LINES):
+            return place
+        others = map(place_in, changed_since(self.repository, self.commit))
+        best = min(others, key=lambda other: other.found.lost, default=place)
+        return best if best.found.is_mostly_there else place
+
+    def stale(self) -> Iterator[StaleFile]:
+        for part in self.parts:
+            place = self.place_of(part)
+            if place.found.is_rewritten:
+                moved_to = place.file if place.file != part.file else None
+                yield StaleFile(str(part), "changed" if place.found.span else "gone", moved_to)
+        for name in self.whole_files:
+            if stale := self._stale_file(name):
+                yield stale
+
+    def _stale_file(self, name: str) -> StaleFile | None:
+        never_existed = self.metadata.repo and name not in (self.metadata.hashes or ())
+        present = self.present_name(name)
+        if present is None:
+            return None if never_existed else StaleFile(name, "gone")
+        file = inside(self.repository.root, present)
+        if not file or not file.is_file() or not (blob := self._blob_of(name)) or holds(file, blob):
+            return None
+        change = _change(self.repository, blob, self.commit, name, file, stamp_of(file.stat()))
+        if change and not change.is_substantial:
+            return None
+        amount = (change.added, change.removed) if change else (None, None)
+        if present != name:
+            return StaleFile(name, "moved", present, *amount)
+        return StaleFile(name, "changed", None, *amount)
+
+    def _blob_of(self, name: str) -> str:
+        blob = (self.metadata.hashes or {}).get(name, "")
+        return blob if _OID.fullmatch(blob) else _blob_at(self.repository, self.commit, name)
+
+
 def stale_files(scope: Scope, path: str, metadata: Metadata) -> list[StaleFile]:
-    """Return the note's files that have changed, moved or gone.
+    """Return the note's files, lines and symbols that have been rewritten or are gone.
 
     Nothing can be said outside the repository that the note is about.
     """
     repository = scope.workspace.repository
-    # A record of what a session touched makes no claim about those files.
-    is_record = metadata.auto or (
-        metadata.agent and not (metadata.hashes or metadata.commit or metadata.repo)
-    )
-    if (
-        not metadata.files
-        or is_record
-        or not repository
-        or not _is_about_here(scope, path, metadata)
-    ):
+    if not metadata.files or is_record(metadata) or not repository:
         return []
-    commit = metadata.commit if _OID.fullmatch(metadata.commit or "") else None
-    found = []
-    for name in metadata.files[:MOST_FILES]:
-        file = _inside(repository, name)
-        oid = (metadata.hashes or {}).get(name, "")
-        if file is None or file.is_dir() or (not oid and metadata.repo and not file.exists()):
-            continue
-        if not _OID.fullmatch(oid):
-            oid = _blob_at(repository, commit, name)
-        if not file.exists():
-            found.append(_lost(repository, name, oid, commit))
-        elif oid and not _holds(file, oid):
-            amount = _amount(repository, oid, commit, name, file, stamp_of(file.stat()))
-            found.append(StaleFile(name, "changed", None, *amount))
-    return found
+    if not is_about_here(scope, path, metadata):
+        return []
+    return list(TiedCode(repository, metadata).stale())
 
 
 def is_committed_since(repository: Repository, metadata: Metadata) -> bool:
@@ -174,39 +155,34 @@ def _blob_at(repository: Repository, commit: str | None, name: str) -> str:
     return repository.ask("rev-parse", "-q", "--verify", f"{commit}:{name}").decode().strip()
 
 
+class _Change(NamedTuple):
+    """Counts of lines. White space, blank lines and bare brackets are not counted."""
+
+    before: int
+    added: int
+    removed: int
+
+    @property
+    def is_substantial(self) -> bool:
+        has_doubled = self.added >= self.before
+        return has_doubled or self.removed >= self.before * SUBSTANTIAL_SHARE
+
+
+def _counted(data: bytes) -> Counter[str]:
+    return Counter(filter(None, map(fingerprint, split_code(data))))
+
+
 @lru_cache(maxsize=1024)
-def _amount(
-    repository: Repository, oid: str, commit: str | None, name: str, file: Path, stamp: str
-) -> tuple[int | None, int | None]:
-    """Count the lines added to and removed from the file, where the old text is known.
-
-    A version that was never committed is not in git, and the commit's is the nearest to it.
-    """
-    old = repository.ask("cat-file", "blob", oid)
+def _change(
+    repository: Repository, blob: str, commit: str | None, name: str, file: Path, stamp: str
+) -> _Change | None:
+    """Compare the file with its old text, or return None if that is unknown or is no text."""
+    old = repository.ask("cat-file", "blob", blob)
     if not old and commit:
-        old = repository.ask("cat-file", "blob", f"{commit}:{name}")
-    if not old:
-        return None, None
-    before = Counter(old.splitlines())
-    after = Counter(_read(file).splitlines())
-    if before == after:
-        return None, None
-    return (after - before).total(), (before - after).total()
-
-
-def _lost(repository: Repository, name: str, oid: str, commit: str | None) -> StaleFile:
-    tracked = (line.split(None, 3) for line in split_z(repository.ask("ls-files", "-z", "--stage")))
-    others = split_z(repository.ask("ls-files", "-z", "--others", "--exclude-standard"))
-    if oid:
-        same_blob = [path for _, blob, _, path in tracked if blob.startswith(oid)]
-        for path in same_blob + others[:MOST_UNTRACKED_CHECKED]:
-            file = _inside(repository, path)
-            if file and _holds(file, oid):
-                return StaleFile(name, "moved", path)
-    options = ("--cached", "-z", "-M", "--name-status", "--diff-filter=R")
-    renames = split_z(repository.ask("diff-index", *options, commit, "--")) if commit else []
-    for source, path in zip(renames[1::3], renames[2::3], strict=True):
-        if source == name and (file := _inside(repository, path)) and file.is_file():
-            amount = _amount(repository, oid, commit, name, file, stamp_of(file.stat()))
-            return StaleFile(name, "moved", path, *amount)
-    return StaleFile(name, "gone")
+        # That version was never committed. The next one that was is nearest, and else the last.
+        later = repository.ask("rev-list", f"{commit}..HEAD", "--", name).decode().split()
+        old = repository.ask("cat-file", "blob", f"{later[-1] if later else commit}:{name}")
+    if not old or b"\0" in old:
+        return None
+    before, after = _counted(old), _counted(read_file(file))
+    return _Change(max(before.total(), 1), (after - before).total(), (before - after).total())

@@ -28,6 +28,7 @@ class Handoff:
     current: bool
     """It is the one to take up on this branch."""
     auto: bool
+    machine: str | None = None
 
 
 @dataclass(frozen=True)

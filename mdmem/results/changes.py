@@ -9,6 +9,12 @@ from mdmem.results.note import Note
 class Similar:
     path: str
     title: str
+    reason: str = "text"
+    """What the two share: their `text`, or as decisions their `code` or `subject`."""
+
+    @property
+    def label(self) -> str:
+        return "Similar" if self.reason == "text" else f"Decided earlier on the same {self.reason}"
 
 
 @dataclass(frozen=True)

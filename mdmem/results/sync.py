@@ -101,6 +101,8 @@ class Status:
     model: str
     problems: list[Problem]
     conflicts: int
+    review: str
+    """What `mdmem review` has, in a few words, or nothing."""
     sync: SyncStatus
     warnings: list[str]
 

@@ -1,0 +1,124 @@
+"""Recording the files, lines and symbols that a note is about, as they are now."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from mdmem.anchors.anchors import MOST_FINGERPRINTS, Anchor, is_glob, parse_anchor
+from mdmem.anchors.checkout import inside, lines_of
+from mdmem.anchors.fingerprints import sample
+from mdmem.anchors.symbols import names_in
+from mdmem.errors import invalid
+from mdmem.git.repository import Repository
+from mdmem.notes.document import Document
+from mdmem.notes.metadata import metadata_of
+from mdmem.projects.moves import blob_of
+from mdmem.projects.scope import Scope
+from mdmem.projects.staleness import MOST_FILES, TiedCode, is_about_here, parts_of
+
+MOST_INFERRED = 8
+
+
+def anchor_in(root: Path, folder: Path, typed: str) -> Anchor:
+    """Read a name that was typed in `folder`, and make its path relative to `root`."""
+
+    def from_folder(name: str) -> str:
+        return str(folder / name) if os.path.lexists(folder / name) else name
+
+    typed = typed.replace("\0", "")
+    is_file = os.path.lexists(root / from_folder(typed))
+    anchor = Anchor(typed) if is_file else parse_anchor(typed)
+    if is_glob(anchor.file) and not is_file:
+        return Anchor(anchor.file.replace("\\", "/").removeprefix("./"))
+    file = inside(root, from_folder(anchor.file))
+    if file is None:
+        raise invalid(f"{anchor.file} is outside the repository", "name a file in it")
+    return anchor._replace(file=file.relative_to(root).as_posix())
+
+
+def record_files(
+    scope: Scope, names: Sequence[str], note: Document | None, text: str
+) -> tuple[dict[str, Any], list[str]]:
+    """Return the keys that tie a note with this `text` to code, and any warnings.
+
+    With no names, the note's own ties are recorded again, where they have moved to.
+    """
+    workspace = scope.workspace
+    if not workspace.repository or not workspace.folder:
+        raise invalid("files are recorded only inside a code repository", "run this in one")
+    if len(names) > MOST_FILES:
+        raise invalid(f"that is {len(names)} files", f"name at most {MOST_FILES}")
+    repository = workspace.repository
+    root = repository.root
+    anchors = [anchor_in(root, workspace.folder, name) for name in names]
+    dropped: list[str] = []
+    if note and not names:
+        anchors, dropped = _followed(scope, repository, note)
+    files = {anchor.file: file for anchor in anchors if (file := inside(root, anchor.file))}
+    parts = {str(each): _fingerprints(each, files[each.file]) for each in anchors if each.is_part}
+    whole = {each.file: files[each.file] for each in anchors if not each.is_part}
+    commit = repository.ask("rev-parse", "--short=10", "HEAD").decode().strip()
+    keys = {
+        "files": list(files) or None,
+        "hashes": {name: blob_of(file) for name, file in files.items() if file.is_file()} or None,
+        "anchors": parts or None,
+        "inferred_anchors": _inferred(whole, text) or None,
+        "commit": commit or None,
+        "repo": workspace.identity,
+    }
+    missing = [name for name, file in files.items() if not file.exists() and not is_glob(name)]
+    warnings = [f"there is no {name} in the repository" for name in missing]
+    return keys, warnings + [f"{name} is gone, so it is no longer tracked" for name in dropped]
+
+
+def _fingerprints(anchor: Anchor, file: Path) -> str:
+    lines = lines_of(file)
+    if not lines:
+        raise invalid(f"there is no text file {anchor.file} in the repository", "check its name")
+    if not (span := anchor.span_in(lines)):
+        if anchor.symbol:
+            hint = f"check its name, or give its lines, as in {anchor.file}:10-20"
+            raise invalid(f"no definition of {anchor.symbol} was found in {anchor.file}", hint)
+        raise invalid(f"there is no {anchor}", f"give lines from 1 to {len(lines):,}")
+    return " ".join(sample(span.of(lines), MOST_FINGERPRINTS))
+
+
+def _inferred(files: dict[str, Path], text: str) -> dict[str, str]:
+    """Return an anchor for each symbol that the text names and one of the files defines."""
+    found: dict[str, str] = {}
+    symbols = names_in(text)
+    for name, file in files.items():
+        for anchor in (Anchor(name, symbol=symbol) for symbol in symbols):
+            if len(found) < MOST_INFERRED and anchor.span_in(lines_of(file)):
+                found[str(anchor)] = _fingerprints(anchor, file)
+    return found
+
+
+def _followed(
+    scope: Scope, repository: Repository, note: Document
+) -> tuple[list[Anchor], list[str]]:
+    """Return the note's ties as they are named now, and those that are gone."""
+    metadata = metadata_of(note)
+    if not metadata.files:
+        raise invalid(f"{note.path} names no files", "give it some")
+    if not is_about_here(scope, note.path, metadata):
+        raise invalid(f"{note.path} is about another repository", "run this in that one")
+    code = TiedCode(repository, metadata._replace(inferred_anchors=None))
+    anchors = []
+    gone = []
+    for part in parts_of(metadata, inferred=False):
+        file, found = code.place_of(part)
+        if found.span:
+            anchors.append(Anchor(file, None if part.symbol else found.span, part.symbol))
+            continue
+        gone.append(str(part))
+        if lines_of(inside(repository.root, file)):
+            anchors.append(Anchor(file))
+    for name in code.whole_files:
+        present = code.present_name(name)
+        if present and inside(repository.root, present):
+            anchors.append(Anchor(present))
+        else:
+            gone.append(name)
+    return anchors, gone
