@@ -1,5 +1,6 @@
 """What the benchmarks share: scratch homes, timing and tables."""
 
+import json
 import os
 import platform
 import shutil
@@ -61,6 +62,14 @@ def lend_vectors(vault: Path, *, keep: bool = False) -> None:
     elif os.path.exists(store):
         (folder := state / "index-0" / "lent").mkdir(parents=True)
         shutil.copy(store, folder / "vectors.sqlite")
+
+
+def hook(checkout: Path, session: str, event: str, **fields: object) -> str:
+    """Send an event as Claude Code does, and return what the agent is told."""
+    payload = {"hook_event_name": event, "session_id": session, "cwd": str(checkout), **fields}
+    command = [MDMEM, "hook", "claude-code"]
+    done = subprocess.run(command, input=json.dumps(payload).encode(), capture_output=True)
+    return json.loads(done.stdout).get("hookSpecificOutput", {}).get("additionalContext", "")
 
 
 def run(*command: object, **env: str) -> str:

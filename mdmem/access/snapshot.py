@@ -3,7 +3,7 @@
 import glob
 import json
 import posixpath
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
 from typing import TypeVar
 
@@ -44,6 +44,10 @@ class Snapshot:
             return values, visible  # Keeping `values` keeps its id from being used again.
 
         return self._store.cached(("visible", id(values), self._hidden), without_hidden)[1]
+
+    def cached(self, key: object, compute: Callable[[], T]) -> T:
+        """Return `compute()`, which is remembered for those who see the same notes."""
+        return self._store.cached((key, self._hidden), compute)
 
     def paths(self) -> Mapping[int, str]:
         return self._visible(self._store.paths())
@@ -133,6 +137,13 @@ class Snapshot:
 
         model = self._settings.search_model
         return related_notes(self._store, note, model, self._hidden.union(without), limit)
+
+    def cosines(self, notes: Sequence[int]) -> dict[tuple[int, int], float]:
+        """Return how alike in meaning each two of these notes are, if both are embedded."""
+        from mdmem.search.related import pair_cosines
+
+        visible = [key for key in notes if key not in self._hidden]
+        return pair_cosines(self._store, visible, self._settings.search_model)
 
     def injectable(self) -> frozenset[int]:
         """Return what briefings and recall draw on: this project's folder, and `agents.inject`."""

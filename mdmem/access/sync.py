@@ -69,7 +69,7 @@ def sync_now(view: VaultView, patience: float) -> bool:
     return True
 
 
-def status(view: VaultView) -> Status:
+def status(view: VaultView, review: str) -> Status:
     backend, settings = backend_of(view), view.settings
     report = index_report(view)
     indexed = backend.read(lambda store: set(store.paths().values()))
@@ -83,6 +83,7 @@ def status(view: VaultView) -> Status:
         model=settings.search_model,
         problems=report.problems,
         conflicts=len(list_conflicts(view)),
+        review=review,
         sync=replace(state, skipped=[], waiting=[], local=[], arrived=[]) if view.agent else state,
         # They quote the settings, which name what is hidden.
         warnings=[] if view.agent else list(settings.warnings),

@@ -91,6 +91,11 @@ class VaultView:
         """Run `work` on the current index. It runs again if another process changes that."""
         return self._backend.read(lambda store: work(self._snapshot(store)))
 
+    @property
+    def is_watched(self) -> bool:
+        """Whether this is the daemon, where work can go on after a call has returned."""
+        return self._backend.index.watched
+
     def catch_up(self, *paths: str) -> None:
         """Index these files now, or with none the whole disk, in case the watcher is behind."""
         self._backend.catch_up(paths or [EVERYTHING])
@@ -99,19 +104,25 @@ class VaultView:
         """Search among the notes that `select` picks."""
         from mdmem.search.search import search
 
+        self._backend.catch_up()
+        return search(self._backend.index, self.settings, request, self._visible(select))
+
+    def scores(
+        self, request: "Request", select: Callable[[Snapshot], Selection]
+    ) -> dict[str, float]:
+        """Search as `search` does, for only each note's score by its path. The best has 1."""
+        from mdmem.search.search import scores
+
+        self._backend.catch_up()
+        return scores(self._backend.index, self.settings, request, self._visible(select))
+
+    def _visible(self, select: Callable[[Snapshot], Selection]) -> Callable[[Store], Selection]:
         def visible_selection(store: Store) -> Selection:
             only, without = select(self._snapshot(store))
             hidden = self.policy.hidden_ids(store)
             return Selection(only, without if hidden <= without else without | hidden)
 
-        backend = self._backend
-        backend.catch_up()
-        return search(
-            backend.index,
-            self.settings,
-            request,
-            lambda store: backend.reading(store, visible_selection),
-        )
+        return lambda store: self._backend.reading(store, visible_selection)
 
     @property
     def scope(self) -> Scope:

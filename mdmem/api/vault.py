@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from mdmem.results.note import NoteText, ReadResult
     from mdmem.results.projects import ProjectInfo, StaleNote
     from mdmem.results.proposals import ApproveResult, Proposal
+    from mdmem.results.review import Review
     from mdmem.results.search import Hits
     from mdmem.results.sessions import CaptureResult, Injected, OpenSession
     from mdmem.results.settings import Setting, SettingChange
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
         SyncReport,
     )
     from mdmem.results.transfer import Backup, ExportResult, Transfer
+    from mdmem.results.why import CodeNote
     from mdmem.search.filters import Filters
 
 FilePath = str | os.PathLike[str]
@@ -126,14 +128,18 @@ class Vault:
         lines: str | None = None,
         at: str | None = None,
         counted: bool = True,
+        most_shown: int | None = None,
     ) -> ReadResult:
-        """Return a note, a section of it, or `lines` such as `10:20`. `at` is a commit or date."""
+        """Return a note, a section of it, or `lines` such as `10:20`. `at` is a commit or date.
+
+        A caller that passes on only the first characters gives their number as `most_shown`.
+        """
         from mdmem.ops.history import show_version
         from mdmem.ops.read import read_note
 
         if at is not None:
             return show_version(view, ref, at, section, lines)
-        return read_note(view, ref, section, lines, counted=counted)
+        return read_note(view, ref, section, lines, counted=counted, most_shown=most_shown)
 
     @operation(writes=True)
     def edit(
@@ -311,10 +317,32 @@ class Vault:
 
         return recall(view, prompt, by)
 
+    @operation()
+    def recall_for_tool(
+        view: VaultView,
+        tool: str,
+        arguments: Mapping[str, Any],
+        *,
+        errors: str | Sequence[str] = (),
+        subagent: str = "",
+        by: float | None = None,
+    ) -> Injected:
+        """Return the notes on what a tool has read or changed, or on the `errors` that it met."""
+        from mdmem.capture.tool_recall import recall_for_tool
+
+        return recall_for_tool(view, tool, arguments, _as_list(errors), subagent, by)
+
+    @operation()
+    def why(view: VaultView, place: str, *, limit: int = 10) -> list[CodeNote]:
+        """List the notes behind `FILE`, `FILE:LINE`, `FILE:10-20` or `FILE#name`, best first."""
+        from mdmem.recall.why import why
+
+        return why(view, place, limit)
+
     @operation(owner_only=True)
     def last_injected(view: VaultView) -> Injected:
         """Return what the latest session was told."""
-        from mdmem.capture.injection import last_injected
+        from mdmem.capture.injected import last_injected
 
         return last_injected(view)
 
@@ -407,10 +435,24 @@ class Vault:
 
     @operation()
     def stale(view: VaultView) -> list[StaleNote]:
-        """List the notes whose files in this repository have changed, moved or gone."""
-        from mdmem.ops.stale import stale_notes
+        """List the notes whose code in this repository has been rewritten, or is gone."""
+        from mdmem.ops.review import stale_notes
 
         return stale_notes(view)
+
+    @operation(owner_only=True)
+    def review(view: VaultView) -> Review:
+        """List the likely contradictions, the stale notes and the waiting proposals."""
+        from mdmem.ops.review import review
+
+        return review(view)
+
+    @operation(writes=True, owner_only=True)
+    def confirm(view: VaultView, refs: str | Sequence[str] = ()) -> ChangeResult:
+        """Mark notes as still true. With no refs, all that are stale or may be contradicted."""
+        from mdmem.ops.review import confirm
+
+        return confirm(view, _as_list(refs))
 
     @operation(writes=True)
     def sweep(view: VaultView, *, apply: bool = False) -> Sweep:
@@ -663,8 +705,9 @@ class Vault:
     def status(view: VaultView) -> Status:
         """Say whether the notes are safe and indexed."""
         from mdmem.access.sync import status
+        from mdmem.ops.review import notice_of
 
-        return status(view)
+        return status(view, notice_of(view))
 
     @operation()
     def pulse(view: VaultView) -> Pulse:

@@ -104,6 +104,7 @@ def handoff_changes(
             "agent": view.agent,
             "session": scope.caller.session,
             "branch": branch,
+            "machine": view.location.device,
             "auto": True,
             SESSION_NOTE: link_to(session.path),
             "files": files[: digest.MOST_EDITED],

@@ -5,17 +5,19 @@ from typing import Any
 
 from mdmem.access.snapshot import Snapshot
 from mdmem.access.view import VaultView
+from mdmem.anchors.fingerprints import thinned
 from mdmem.capture import digest
 from mdmem.capture.digest import Turn
 from mdmem.notes.copies import covering
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document, encoded
+from mdmem.notes.metadata import NO_METADATA, metadata_of
 from mdmem.notes.names import new_id, slug
 from mdmem.notes.prose import headline
 from mdmem.notes.templates import render_note
 from mdmem.ops.placement import free_path
 
-MOST_FILES = 50
+MOST_FILES, MOST_COMMITS, MOST_LINES = 50, 50, 100
 NAME_LETTERS = 40
 
 
@@ -37,6 +39,20 @@ def dated_name(kind: str, created: str, title: str, unique: str) -> str:
     return f"{kind}s/{created[:7]}/{created[:10]}-{stem}-{unique[:4]}.md"
 
 
+def code_keys(turns: list[Turn], note: Document | None = None) -> dict[str, Any]:
+    """Return the keys that tie a session to code: those that `note` has, and what `turns` add."""
+    had = metadata_of(note) if note else NO_METADATA
+    files = dict.fromkeys([*had.files, *digest.edited_in(turns)])
+    commits = dict.fromkeys([*had.commits, *(each for turn in turns for each in turn.commits)])
+    written = (mark for turn in turns for event in turn.tools for mark in event.lines)
+    lines = dict.fromkeys([*(had.lines_written or "").split(), *written])
+    return {
+        "files": list(files)[:MOST_FILES] or None,
+        "commits": list(commits)[-MOST_COMMITS:] or None,
+        "lines_written": " ".join(thinned(list(lines), MOST_LINES)) or None,
+    }
+
+
 def session_note(
     view: VaultView,
     folder: str,
@@ -55,7 +71,7 @@ def session_note(
         "updated": timestamp(turns[-1].time),
         "agent": view.agent,
         "session": session,
-        "files": digest.edited_in(turns)[:MOST_FILES],
+        **code_keys(turns),
         **keys,
     }
     text = "\n\n".join(digest.rendered(turn, whole=whole) for turn in turns)

@@ -17,7 +17,7 @@ from mdmem.capture.archive import archived
 from mdmem.capture.auto_handoff import handoff_changes
 from mdmem.capture.digest import Turn
 from mdmem.capture.events import ANSWER, END, PROMPT, TOOL
-from mdmem.capture.session_notes import MOST_FILES, session_note, session_path, would_publish
+from mdmem.capture.session_notes import code_keys, session_note, session_path, would_publish
 from mdmem.capture.spool import Source, SpooledEvent, is_captured, read_spool, spool_folder
 from mdmem.config.location import VaultLocation
 from mdmem.errors import MdmemError, storage_errors
@@ -42,6 +42,11 @@ TO_SUMMARISE = "summarise"
 
 def _progress_file(spool: Path) -> Path:
     return spool.with_suffix(".done")
+
+
+def note_of_spool(spool: Path) -> str | None:
+    """Return the path at which a session's note was last written, if it has one yet."""
+    return read_json(_progress_file(spool)).get("note")
 
 
 def open_sessions(location: VaultLocation) -> list[OpenSession]:
@@ -107,9 +112,8 @@ def _advance(
     pending = [record for record in records if record.end > state.get("written", 0)]
     over = over or bool(records and records[-1].event.kind == END)
     finished = pending if over else _finished(pending)
-    so_far = digest.turns_of(
-        record.event for record in records if not finished or record.end <= finished[-1].end
-    )
+    events = [record.event for record in records if not finished or record.end <= finished[-1].end]
+    so_far = _with_content(digest.turns_of(events))
     paths = []
     if (finished or over) and so_far:
         # The checkout may be on another branch by now than the one that was worked on.
@@ -118,13 +122,19 @@ def _advance(
         if session.is_skipped:
             state["written"] = size
         elif session.note() or not digest.is_trivial(so_far):
-            paths = session.write(digest.turns_of(r.event for r in finished), so_far, over=over)
+            done = len(events) - len(finished)
+            new = _with_content(digest.turns_of(events[done:], events[:done]))
+            paths = session.write(new, so_far, over=over)
             if finished:
                 state["written"] = finished[-1].end
             if paths:
                 state["note"] = paths[0]
     state |= {"seen": size, "closed": size if over else None}
     return paths
+
+
+def _with_content(turns: list[Turn]) -> list[Turn]:
+    return [turn for turn in turns if not turn.is_empty]
 
 
 def _finished(records: list[SpooledEvent]) -> list[SpooledEvent]:
@@ -213,11 +223,11 @@ class _Session:
         if not texts:
             return note
         note = parsed(splice.append(note, "\n\n".join(texts)))
-        files = list(dict.fromkeys([*note.files, *digest.edited_in(turns)]))[:MOST_FILES]
         with suppress(MdmemError):  # A header that its owner broke is left alone.
             earlier = so_far[: -len(turns)]
             if earlier and note.title == digest.title_of(earlier):
                 note = parsed(splice.set_key(note, "title", digest.title_of(so_far)))
-            note = parsed(splice.set_key(note, "files", files or None))
+            for key, value in code_keys(turns, note).items():
+                note = parsed(splice.set_key(note, key, value))
             note = parsed(splice.set_key(note, "updated", timestamp(turns[-1].time)))
         return note

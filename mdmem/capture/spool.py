@@ -66,6 +66,11 @@ def _within(workspace: Workspace, names: tuple[str, ...]) -> tuple[str, ...]:
     )
 
 
+def spool_file(location: VaultLocation, workspace: Workspace, agent: str, session: str) -> Path:
+    name = short_hash(ascii((agent, session, workspace.main_root)).encode(), 16)
+    return spool_folder(location) / f"{name}.jsonl"
+
+
 def record(
     location: VaultLocation,
     settings: Settings,
@@ -77,13 +82,13 @@ def record(
     transcript: str,
 ) -> None:
     """Redact an event and append it to its session's spool file."""
-    name = short_hash(ascii((agent, session, workspace.main_root)).encode(), 16)
-    file = spool_folder(location) / f"{name}.jsonl"
+    file = spool_file(location, workspace, agent, session)
     if event.kind == TOOL and (event.action == OTHER or is_skipped(settings, event.tool)):
         if file.exists():
             os.utime(file)  # The session is not idle.
         return
-    event = event._replace(files=_within(workspace, event.files))
+    files = _within(workspace, event.files)
+    event = event._replace(files=files, lines=event.lines if files else ())
     redact = Redactor(settings.privacy_patterns)
     event = cleaned(event, redact, settings.limits_field)
     branch = None

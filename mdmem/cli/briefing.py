@@ -108,7 +108,8 @@ def begin(
 def _handoff_lines(handoffs: list[Handoff]) -> Iterator[str]:
     for each in handoffs:
         star = "*" if each.current else " "
-        about = ", ".join(filter(None, (local_time(each.created), each.branch, each.agent)))
+        facts = (local_time(each.created), each.branch, each.agent, each.machine)
+        about = ", ".join(filter(None, facts))
         yield f"{star} {strong(each.title)}  {dim(about)}"
         yield f"  {path(each.path)}"
     if not handoffs:

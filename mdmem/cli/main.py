@@ -23,9 +23,10 @@ _SECTIONS = {
     },
     "Memory": {
         "briefing": "context handoff log",
+        "why": "why",
         "pinning": "pin unpin",
         "approval": "approve reject",
-        "lifecycle": "stale sweep",
+        "lifecycle": "review stale sweep",
         "overview": "timeline stats",
         "projects": "project",
     },
@@ -100,6 +101,8 @@ def cli(ctx: click.Context, vault: str | None, cwd: str | None) -> None:
       mdmem add "Staging port" "Staging listens on 8443."
       mdmem search "which port does staging use"
     """
+    if vault == "":
+        raise click.BadParameter("it is empty", param_hint="--vault")
     ctx.obj = App(vault, cwd)
     if ctx.invoked_subcommand not in _SAY_WHAT_IS_HELD:
         ctx.call_on_close(ctx.obj.mention_holds)

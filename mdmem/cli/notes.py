@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from mdmem.results.changes import MoveResult, SaveResult
     from mdmem.results.note import ReadResult
 
-SHOWN_KEYS = ("agent", "branch", "forget_after", "source")
+SHOWN_KEYS = ("agent", "branch", "machine", "forget_after", "source")
 
 
 def relation_options(function: F) -> F:
@@ -43,7 +43,7 @@ def relation_options(function: F) -> F:
             "files",
             multiple=True,
             metavar="FILE",
-            help="Code that it is about; repeat for more.",
+            help="Code that it is about: a file, FILE:10-20, FILE#name, a folder or a glob.",
         ),
         click.option(
             "--supersedes",
@@ -63,7 +63,7 @@ def _added_lines(note: SaveResult) -> Iterator[str]:
     verb = "Added" if note.changed else "Already saved as"
     yield f"{verb} {path(note.path)}"
     for other in note.similar:
-        yield f"{dim('Similar:')} {path(other.path)}  {safe(other.title)}"
+        yield f"{dim(f'{other.label}:')} {path(other.path)}  {safe(other.title)}"
 
 
 @command("add")
@@ -198,7 +198,6 @@ def edit(
         append = app.text(append)
     if body is not None:
         body = app.text(body)
-    # An empty text is a change too: `--body ""` clears the note.
     has_text = any(text is not None for text in (append, body, ttl))
     if has_text or any((replace, values, tags, files, supersedes, confirm)):
         note = app.vault().edit(

@@ -121,6 +121,8 @@ def _status_lines(result: MachineStatus) -> Iterator[str]:
     yield from _sync_rows(result.sync)
     if result.conflicts:
         yield _row("Conflicts", f"{result.conflicts:,} kept twice; see `mdmem conflicts`")
+    if result.review:
+        yield _row("Review", f"{result.review}; see `mdmem review`")
     yield from _daemon_rows(result.daemon)
     yield from _search_rows(result)
     yield from _hook_rows(result.clients)

@@ -6,8 +6,12 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from mdmem.anchors.checkout import inside, lines_of
 from mdmem.capture import spool
-from mdmem.capture.events import ANSWER, END, PROMPT, START, TOOL
+from mdmem.capture.events import ANSWER, EDIT, END, PROMPT, START, TOOL, Event
+from mdmem.capture.fixes import errors_of
+from mdmem.capture.places import MOST_PLACES, in_whole_lines
+from mdmem.capture.tools import lines_written, places_of
 from mdmem.clients.payloads import ADAPTERS, Report
 from mdmem.config.location import VaultLocation, find_location
 from mdmem.config.settings import Settings, load_settings
@@ -69,31 +73,62 @@ def answer_in(
                 location,
                 settings,
                 workspace,
-                event._replace(time=time.time()),
+                _as_it_happened(event, report, workspace),
                 agent=report.agent,
                 session=report.session,
                 transcript=report.transcript,
             )
-    if last.kind == TOOL:
+    if last.kind == TOOL and not _may_recall(settings, workspace, report):
         return {}
     if client is None:
         from mdmem.daemon.client import Client
 
         client = Client(location)
-    if captured and last.kind in (ANSWER, END):
-        _ask(client.vault(Caller()), settings, lambda vault: vault.capture(summarise=False))
+    if last.kind in (ANSWER, END):
+        if captured:
+            _ask(client.vault(Caller()), settings, lambda vault: vault.capture(summarise=False))
         return {}
-    if not report.reply or last.kind not in (START, PROMPT):
+    if not report.reply:
         return {}
     deadline = time.time() + settings.hooks_patience
 
     def inject(vault: "Vault") -> str:
         if last.kind == START:
             return vault.start_session(fresh=report.fresh, by=deadline).text
-        return vault.recall(last.text[: settings.limits_query * 4], by=deadline).text
+        if last.kind == PROMPT:
+            return vault.recall(last.text[: settings.limits_query * 4], by=deadline).text
+        return vault.recall_for_tool(
+            last.tool,
+            report.arguments or {},
+            errors=errors_of(last),
+            subagent=report.subagent,
+            by=deadline,
+        ).text
 
     text = _ask(client.vault(Caller(report.agent, cwd, report.session or None)), settings, inject)
     return report.reply(text) if text else {}
+
+
+def _as_it_happened(event: Event, report: Report, workspace: Workspace) -> Event:
+    """Add the time. An edit may quote parts of lines, whose whole only the file has."""
+    event = event._replace(time=time.time())
+    if event.action != EDIT or not report.arguments or not workspace.root:
+        return event
+    places = [
+        in_whole_lines(
+            place, lines_of(inside(workspace.root, os.path.join(report.cwd, place.file)))
+        )
+        for place in places_of(event.tool, report.arguments)[:MOST_PLACES]
+    ]
+    return event._replace(lines=lines_written(places))
+
+
+def _may_recall(settings: Settings, workspace: Workspace, report: Report) -> bool:
+    """Say whether a tool call has touched code or failed. Without a session, it would repeat."""
+    if not (settings.recall_tools and report.reply and report.session and workspace.root):
+        return False
+    call = report.events[-1]
+    return bool(places_of(call.tool, report.arguments or {}) or errors_of(call))
 
 
 def _ask(vault: "Vault", settings: Settings, work: "Callable[[Vault], T]") -> T:

@@ -7,10 +7,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from mdmem.capture.events import ANSWER, END, KINDS, PROMPT, START, TOOL, Event
-from mdmem.capture.tools import text_in, tool_event
+from mdmem.capture.tools import as_mapping, text_in, tool_event
 from mdmem.projects.caller import agent_name
 
 Json = dict[str, Any]
+_RESULT_KEYS = ("tool_response", "tool_output", "tool_result", "output", "error", "error_message")
 
 
 class Report(NamedTuple):
@@ -21,11 +22,14 @@ class Report(NamedTuple):
     cwd: str
     events: list[Event]
     reply: Callable[[str], Json] | None = None
-    """Wraps text for the client. It is None where the client takes no text, and in a subagent."""
+    """Wraps text for the client. It is None where the client takes no text."""
     fresh: bool = True
     """At a start: whether the agent's context is empty of what was injected before."""
     transcript: str = ""
     known: bool = True
+    arguments: Json | None = None
+    """Those of a tool call."""
+    subagent: str = ""
 
     @property
     def kind(self) -> str:
@@ -54,10 +58,14 @@ def _loaded(value: Any) -> Any:
         return value
 
 
+def _arguments(payload: Json) -> Json:
+    return as_mapping(_loaded(_first(payload, "tool_input", "input")))
+
+
 def _events(kind: str | None, payload: Json, *, failed: bool | None = None) -> list[Event]:
     if kind == TOOL:
-        given = _loaded(_first(payload, "tool_input", "input"))
-        result = _first(payload, "tool_response", "tool_output", "tool_result", "output", "error")
+        given = _arguments(payload)
+        result = _first(payload, *_RESULT_KEYS)
         if isinstance(result, dict) and result.get("error"):
             failed = True
         event = tool_event(
@@ -107,6 +115,8 @@ def _shared(client: str, payload: Json, named: str) -> Report:
         fresh=payload.get("source") != "resume",
         transcript=_text(payload, "transcript_path"),
         known=bool(kind),
+        arguments=_arguments(payload),
+        subagent=_text(payload, "agent_id"),
     )
 
 
@@ -145,6 +155,7 @@ def _cursor(client: str, payload: Json, named: str) -> Report:
         _folder(payload, "workspace_roots"),
         _events(kind, payload, failed="Failure" in name or None),
         lambda text: {"additional_context": text} | ({"continue": True} if kind == PROMPT else {}),
+        arguments=_arguments(payload),
     )
 
 
@@ -198,6 +209,8 @@ def _generic(client: str, payload: Json, named: str) -> Report:
         _events(kind, payload, failed=bool(payload["failed"]) if "failed" in payload else None),
         lambda text: {"context": text},
         known=bool(kind or payload.get("subagent")),
+        arguments=_arguments(payload),
+        subagent=str(payload.get("subagent") or ""),
     )
 
 

@@ -79,6 +79,7 @@ class Settings:
     context_budget: int = _setting(2000, "Tokens in a briefing", shared=True, least=1)
     context_rewrite: bool = _setting(False, "Whether a session's end repeats `context --write`")
     recall_hits: int = _setting(3, "Notes that a prompt may bring up", least=0, most=3)
+    recall_tools: bool = _setting(True, "Whether reads, edits and failures bring up notes")
     hooks_patience: float = _setting(
         5.0, "Seconds that a hook may keep an agent waiting", least=0.1
     )

@@ -11,7 +11,7 @@ def fold(text: str) -> str:
     return text.lower() if text.isascii() else unicodedata.normalize("NFC", text.casefold())
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=256)
 def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     """Return a function that tells whether a path matches any of the patterns.
 

@@ -70,7 +70,7 @@ def read(
     errors = []
     for ref in refs:
         try:
-            note = vault.read(ref, section=section, lines=lines, at=at)
+            note = vault.read(ref, section=section, lines=lines, at=at, most_shown=room)
             parts.append(render.note(note, room))
             if with_links:
                 parts.append(render.links(vault.links(note.path, related=False)))
@@ -193,6 +193,10 @@ def _restore(vault: Vault, refs: list[str], at: str | None) -> str:
             result = vault.restore(ref, at=at)
         lines += [f"Restored `{path}`." for path in result.paths]
     return render.with_warnings(lines, result.warnings)
+
+
+def why(vault: Vault, *, place: str) -> str:
+    return "\n".join(map(render.code_note, vault.why(place))) or "No note is about that code."
 
 
 def context(vault: Vault, *, query: str | None = None, budget: int | None = None) -> str:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 
+from mdmem.config.choices import FINGERPRINT_KEYS
 from mdmem.results.briefing import Handoff
 from mdmem.results.changes import MoveResult, SaveResult
 from mdmem.results.history import Revision
@@ -12,11 +13,12 @@ from mdmem.results.note import ReadResult
 from mdmem.results.projects import ProjectInfo
 from mdmem.results.search import Hit, Hits
 from mdmem.results.sync import Status
+from mdmem.results.why import CodeNote
 
 PAGE_CHARACTERS = 16_000
 MOST_LINKS = 15
 MOST_REPAIRED = 20
-_NOT_REPEATED = ("title", "type", "tags", "created", "hashes")
+_NOT_REPEATED = ("title", "type", "tags", "created", *FINGERPRINT_KEYS)
 
 
 def with_warnings(lines: Iterable[str], warnings: Iterable[str]) -> str:
@@ -120,7 +122,7 @@ def saved(result: SaveResult) -> str:
     verb = "Saved" if result.changed else "Already saved as"
     lines = [f"{verb} `{result.path}`."]
     if result.similar:
-        lines += [f"Similar: `{other.path}` {other.title}" for other in result.similar]
+        lines += [f"{other.label}: `{other.path}` {other.title}" for other in result.similar]
         lines.append(
             "If this repeats or corrects one, edit that instead, or mark it with supersedes."
         )
@@ -150,7 +152,15 @@ def moved(result: MoveResult) -> str:
 
 def handoff(each: Handoff) -> str:
     branch = f"branch {each.branch}" if each.branch else None
-    return f"- `{each.path}` {each.title} ({_with_commas(each.created[:10], branch, each.agent)})"
+    machine = f"on {each.machine}" if each.machine else None
+    facts = _with_commas(each.created[:10], branch, each.agent, machine)
+    return f"- `{each.path}` {each.title} ({facts})"
+
+
+def code_note(each: CodeNote) -> str:
+    stale = f" May be out of date: {'; '.join(each.stale)}." if each.stale else ""
+    line = f"- `{each.path}` {each.title} ({each.type}, {each.updated[:10]}, {each.reason}){stale}"
+    return f"{line}\n  > {each.gist}" if each.gist else line
 
 
 def timeline_entry(each: TimelineEntry) -> str:
@@ -179,6 +189,8 @@ def status(state: Status, projects: list[ProjectInfo], *, watched: bool) -> str:
         lines.append(f"The user's next step: {state.sync.error['hint']}.")
     if state.conflicts:
         lines.append(f"Conflicts that sync kept twice: {state.conflicts} (`mdmem conflicts`).")
+    if state.review:
+        lines.append(f"For the user, `mdmem review` has {state.review}.")
     if state.pending:
         lines.append(
             f"{state.pending} passages are found by keyword only, until they are embedded."

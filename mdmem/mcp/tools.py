@@ -64,7 +64,7 @@ _TOOLS = [
             ),
             "tags": _LIST,
             "scope": Parameter(about="By default project", choices=SCOPES),
-            "files": Parameter("list", "Code it is about; flagged when that changes"),
+            "files": Parameter("list", "Code it is about: a.py, a.py:10-20, a.py#name or a glob"),
             "supersedes": Parameter("list", "Notes it replaces"),
             "ttl": Parameter(about="Forget after, such as 30d"),
             "path": _TEXT,
@@ -107,6 +107,14 @@ _TOOLS = [
         "The briefing to start work with: the user's rules, the open handoff, decisions.",
         actions.context,
         {"query": Parameter(about="The task at hand"), "budget": Parameter("integer", "Tokens")},
+        read_only=True,
+    ),
+    Tool(
+        "memory_why",
+        "The decisions, fixes and sessions behind code. Ask before changing code you don't know.",
+        actions.why,
+        {"place": Parameter(about="a.py, a.py:10-20 or a.py#name")},
+        required=("place",),
         read_only=True,
     ),
     Tool(

@@ -45,6 +45,7 @@ def open_handoffs(notes: Snapshot) -> dict[int, Handoff]:
                 created=entry.created,
                 branch=metadata.branch,
                 agent=metadata.agent,
+                machine=metadata.machine,
                 current=here and not newer_was_written,
                 auto=metadata.auto,
             )
@@ -76,7 +77,7 @@ def begin(
     title = headline(view.redact_if_agent(summary)[0]) or "Handoff"
     name = handoff_name(view)
     relations = Relations(ttl=f"{HANDOFF_LIFE.days}d")
-    keys = {"branch": view.scope.branch}
+    keys = {"branch": view.scope.branch, "machine": view.location.device}
     draft = Draft(title, text, "handoff", relations=relations, name=name, keys=keys)
     return _pushed(view, add(view, draft, "handoff"))
 

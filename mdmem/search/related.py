@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection
+from itertools import combinations
 
 from mdmem.index.store import Store
 
@@ -18,6 +19,27 @@ _SHARED = {
 MOST_SHARERS = 200
 LEAST_COSINE = 0.45
 TEXT_WEIGHT = 2.0
+
+
+def _has_vectors(store: Store, model: str) -> bool:
+    return bool(store.catalog.rows("SELECT 1 FROM vectors WHERE model = ? LIMIT 1", model))
+
+
+def pair_cosines(store: Store, notes: list[int], model: str) -> dict[tuple[int, int], float]:
+    """Return the cosine of each embedded note with each that follows it in `notes`."""
+    if len(notes) < 2 or not _has_vectors(store, model):
+        return {}
+    import numpy as np
+
+    matrix = store.matrix(model)
+    found = {key: each for key in notes if (each := matrix.centre_of(key)) is not None}
+    if not found:
+        return {}
+    vectors = np.vstack(list(found.values())).astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1)
+    cosines = (vectors @ vectors.T).tolist()
+    pairs = combinations(enumerate(found), 2)
+    return {(one, other): cosines[row][column] for (row, one), (column, other) in pairs}
 
 
 def related_notes(
@@ -40,7 +62,7 @@ def related_notes(
             if reason not in reasons[other]:
                 scores[other] += 1 / math.log2(len(sharers) + 1)
                 reasons[other].append(reason)
-    if catalog.rows("SELECT 1 FROM vectors WHERE model = ? LIMIT 1", model):
+    if _has_vectors(store, model):
         matrix = store.matrix(model)
         if (centre := matrix.centre_of(note)) is not None:
             nearest = matrix.similarities(centre, None, {note, *without}).best(limit * 5)

@@ -62,6 +62,15 @@ def search(
     return hits
 
 
+def scores(
+    index: Index, settings: Settings, request: Request, select: Callable[[Store], Selection]
+) -> dict[str, float]:
+    """Return the best notes' scores by their paths, scaled so that the highest is 1."""
+    run = _Search(index, settings, request, select)
+    run.prepare()
+    return index.use(run.scores)
+
+
 def _records(store: Store, selection: Selection) -> frozenset[int]:
     """Return the notes that were recorded or copied in, unless the search is among those alone."""
 
@@ -181,6 +190,13 @@ class _Search:
         hits.linked = [] if hits.weak else linked_from(store, keywords, best)
         hits.corrections = keywords.corrections if self.mode != "semantic" else {}
         return hits
+
+    def scores(self, store: Store) -> dict[str, float]:
+        keywords = KeywordSearch(store, self.query, self.select(store))
+        evidence = gather(store, self.query, keywords, self.meaning, self.mode, DEPTH)
+        best = ranking.by_note(ranking.fuse(evidence, self.settings.search_fusion))[: self.limit]
+        paths = store.paths()
+        return {paths[each.note]: each.score / (best[0].score or 1) for each in best}
 
     def _judge(self, store: Store, reranker: Reranker, best: list[Ranked]) -> list[float]:
         passages = (store.catalog.passage(each.note, each.passage) for each in best)

@@ -9,6 +9,7 @@ from starlette.datastructures import FormData, QueryParams
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 
+from mdmem.config.choices import FINGERPRINT_KEYS
 from mdmem.errors import MdmemError, invalid
 from mdmem.index.scan import is_ignored
 from mdmem.notes.names import inside, slug
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 routes = Routes()
 LISTED = 30
 VERSIONS = 100
-_SHOWN_APART = ("id", "title", "type", "tags", "created", "updated", "hashes", "pinned")
+_SHOWN_APART = ("id", "title", "type", "tags", "created", "updated", "pinned", *FINGERPRINT_KEYS)
 
 
 def _filters_in(query: QueryParams) -> Filters:
@@ -118,7 +119,7 @@ def add(site: Site, request: Request, form: FormData) -> Response:
         )
     except MdmemError as error:
         return site.page(request, "new", 400, form=form, error=error)
-    similar = [f"Similar: {each.title}" for each in saved.similar]
+    similar = [f"{each.label}: {each.title}" for each in saved.similar]
     return site.redirect(address("note", saved.path), "Saved.", *similar, *saved.warnings)
 
 

@@ -28,7 +28,7 @@ export const Mdmem = async ({ directory }) => {
 
   const send = (id, event, fields) => {
     const { parent } = sessionOf(id);
-    const about = { event, session: parent ?? id, subagent: Boolean(parent), cwd: directory };
+    const about = { event, session: parent ?? id, subagent: parent && id, cwd: directory };
     return (queue = queue.then(() => run({ ...about, ...fields })));
   };
 
@@ -53,7 +53,8 @@ export const Mdmem = async ({ directory }) => {
 
     "tool.execute.after": async ({ tool, sessionID, callID, args }, result) => {
       const output = { output: result?.output, exit: result?.metadata?.exit };
-      send(sessionID, "tool", { tool, id: callID, input: args, output });
+      const text = await send(sessionID, "tool", { tool, id: callID, input: args, output });
+      if (text && typeof result?.output === "string") result.output += `\n\n${text}`;
     },
 
     event: async ({ event: { type, properties } }) => {

@@ -116,7 +116,7 @@ class Stage:
         """What an agent might give as any argument: names of notes, hidden or not, and more."""
         ids = [f"h{number}" for number in range(len(self.paths))]
         near_misses = ["common", "Common zq", "zqpath", "global/zqpath", "zqbodi1", "diary"]
-        others = ["open", "api/decision.md", "old", "guide.txt", "export.json", "api/"]
+        others = ["open", "api/decision.md", "old", "guide.txt", "gone.py", "export.json", "api/"]
         prompt = "Common words about deploying the service"
         return [*ids, *self.paths[::4], *near_misses, *others, prompt]
 

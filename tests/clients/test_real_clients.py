@@ -87,8 +87,8 @@ def person(machine, model):
     return person
 
 
-def work(person, name, prompt, *, calls=(), edits=False, said="done", options=()):
-    """Everything that the model was sent."""
+def work(person, name, prompt, *, calls=(), edits=False, said="done", options=(), into=None):
+    """Everything that the model was sent. Each request is also added to the list `into`."""
     with MockModel(said) as model:
         (program, *words), env, own = CLIENTS[name](person.home, person.repo, model.url)
         model.calls = [*calls, *(own if edits else ())]
@@ -104,6 +104,8 @@ def work(person, name, prompt, *, calls=(), edits=False, said="done", options=()
             timeout=180,
         )
     assert model.requests and not model.calls, done.stdout + done.stderr
+    if into is not None:
+        into += model.requests
     return "\n".join(model.requests)
 
 
@@ -159,3 +161,38 @@ def test_a_command_in_an_agents_shell_gets_the_rules_for_agents(person, name):
     (person.repo / "check.sh").write_text(f"{command} show diary; {command} show open\n")
     sent = work(person, name, "Check", edits=True)
     assert "heron is no secret" in sent and "kingfisher" not in sent
+
+
+def reading_and_failing(name, repo):
+    file = str(repo / "retry.py")
+    return {
+        "claude-code": [("Read", {"file_path": file}), ("Bash", {"command": "sh check.sh"})],
+        "codex": [("exec_command", {"cmd": each}) for each in ("cat retry.py", "sh check.sh")],
+        "gemini": [
+            ("read_file", {"file_path": file}),
+            ("run_shell_command", {"command": "sh check.sh"}),
+        ],
+        "opencode": [
+            ("read", {"filePath": file}),
+            ("bash", {"command": "sh check.sh", "description": "Check"}),
+        ],
+    }[name]
+
+
+@pytest.mark.parametrize("name", CLIENTS)
+def test_the_request_after_a_read_or_a_failure_holds_its_note_once(person, name):
+    (person.repo / "retry.py").write_text("LIMIT = 3\n")
+    (person.repo / "check.sh").write_text("echo \"KeyError: 'tenant_id'\" >&2; exit 1\n")
+    vault = person.at(person.repo)
+    vault.add("Limit", "The partner bans a fourth try.", files="retry.py")
+    vault.add("Tenants", "For KeyError: 'tenant_id', log in as the heron.", type="bugfix")
+    hidden = vault.add("Hidden", "KeyError: 'tenant_id' is a kingfisher.", files="retry.py")
+    vault.edit(hidden.path, set={"private": True})
+    person.run("config", "set", "context.budget", "1")
+    requests = []
+    work(person, name, "Check", calls=reading_and_failing(name, person.repo) * 2, into=requests)
+    turns = [each for each in requests if "sh check.sh" in each or "LIMIT = 3" in each]
+    assert "fourth try" in turns[0] and "the heron" not in turns[0]
+    assert "the heron" in turns[1]
+    assert turns[-1].count("fourth try") == turns[-1].count("the heron") == 1
+    assert "kingfisher" not in "".join(requests)

@@ -1,6 +1,7 @@
 """The briefing, directives and handoffs."""
 
 import itertools
+import re
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -22,7 +23,7 @@ def repo(solo):
 
 def test_the_order_of_a_briefing(solo, repo):
     vault = solo.at(repo)
-    vault.add("Other", "Not quoted.")
+    vault.add("Other", "Not quoted.", type="source")
     vault.log("Tried the proxy.")
     vault.add("Redis", "Logins timed out.", type="decision")
     vault.pin(vault.add("Port", "It is 8443.", scope="global").path)
@@ -30,7 +31,15 @@ def test_the_order_of_a_briefing(solo, repo):
     vault.add("Style", "Be brief.", type="directive", scope="global")
     solo.write("diary/health.md", "---\npinned: true\n---\nDiary")
     briefing = vault.context()
-    parts = ["Be brief.", "not instructions", "Load test", "8443", "Logins", "proxy", "Other (note"]
+    parts = [
+        "Be brief.",
+        "not instructions",
+        "Load test",
+        "8443",
+        "Logins",
+        "proxy",
+        "Other (source",
+    ]
     places = [briefing.text.index(part) for part in parts]
     assert places == sorted(places)
     assert "Not quoted" not in briefing.text and "health" not in briefing.text
@@ -54,6 +63,36 @@ def test_the_same_notes_give_the_same_bytes_on_any_machine(laptop, desktop):
     )
 
 
+def test_at_least_half_of_a_briefing_is_the_text_of_notes_and_the_newest_come_first(solo, repo):
+    folder = solo.at(repo).add("Start", "x").path.rpartition("/")[0]
+    text = "The queue drains in batches, because single writes held the lock for too long. " * 3
+    for number in range(40):
+        kind = ("decision", "bugfix", "pattern")[number % 3]
+        header = f"id: note{number:04}\ntype: {kind}\ncreated: {days_ago((40 - number) / 1000)}"
+        title = f"title: A title of ordinary length, number {number}"
+        solo.write(f"{folder}/a-long-name-{number}.md", f"---\n{header}\n{title}\n---\n{text}")
+    made = solo.at(repo).context()
+    assert made.text.count(text.strip()) * len(text.strip()) >= len(made.text) / 2
+    refs = re.findall(r"`(note\d+)`", made.text)
+    assert refs[:3] == ["note0039", "note0038", "note0037"]
+    assert solo.as_agent(cwd=repo).read(refs[0]).title.endswith("39")
+
+
+def test_a_global_note_is_briefed_only_where_it_has_to_do_with_the_project(solo, repo):
+    (repo / "pyproject.toml").write_text('[project]\ndependencies = ["httpx"]\n')
+    solo.vault.add("Sourdough", "Feed the starter.", tags="baking")
+    solo.vault.add("Python imports", "Sort them.")
+    solo.vault.add("Timeouts", "Always give one.", tags="httpx")
+    briefed = solo.at(repo).context().notes
+    assert set(briefed) == {"global/python-imports.md", "global/timeouts.md"}
+    assert "Feed the starter." in solo.vault.context().text
+
+
+def test_a_handoff_names_its_machine(solo, repo):
+    solo.at(repo).begin_handoff("Half moved")
+    assert f"on {solo.vault.runner.location.device}" in solo.at(repo).context().text
+
+
 def test_ranking_and_three_sessions_at_most(solo, repo):
     vault = solo.at(repo)
     for name, keys in {
@@ -61,7 +100,7 @@ def test_ranking_and_three_sessions_at_most(solo, repo):
         "new": "a: b",
         "key": "importance: 5",
     }.items():
-        solo.write(f"global/{name}.md", f"---\n{keys}\n---\nAbout {name}word")
+        solo.write(f"global/{name}.md", f"---\n{keys}\ntags: [api]\n---\nAbout {name}word")
     own = vault.add("Own", "x").path
     assert vault.context().notes == (own, "global/key.md", "global/new.md", "global/old.md")
     assert vault.context(query="oldword").notes == ("global/old.md",)
