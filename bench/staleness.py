@@ -93,9 +93,7 @@ def main() -> None:
                 "Of those, flagged": lost >= 0.5 and path in flagged,
             }
             counts.update((kind, fact) for fact in facts if facts[fact])
-            if (args.show and (lost > 0) != (path in flagged) and kind != KINDS[0]) or (
-                args.show and lost >= 0.5 and path not in flagged
-            ):
+            if args.show and lost >= 0.5 and path not in flagged:
                 print(kind, commit[:7], f"{name}:{first}-{last}", f"{lost:.2f}", path in flagged)
     print_table(["Tie", *facts], [[k, *(counts[k, fact] for fact in facts)] for k in KINDS])
 

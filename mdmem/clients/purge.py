@@ -17,7 +17,9 @@ from mdmem.errors import MdmemError
 from mdmem.files.state import read_json
 
 # Named one by one, as `MDMEM_HOME` may be a folder that holds other things too.
-_OWN = "run daemons summariser last-events hooks.log setup.json device device.lock earlier-settings.json"
+_OWN = """
+    run daemons summariser last-events hooks.log setup.json device device.lock earlier-settings.json
+"""
 _ONLY_COPIES = ("history.git", "unversioned")
 
 

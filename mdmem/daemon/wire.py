@@ -1,14 +1,14 @@
 """A connection to a daemon. It carries JSON, never pickle.
 
 Every hook loads this module, so it imports little: `multiprocessing` alone would double the time
-that one takes.
+that one takes, and `socket` adds nothing to `_socket` that is needed here.
 """
 
 from __future__ import annotations
 
+import _socket
 import json
 import os
-import socket
 import sys
 
 TYPE_CHECKING = False
@@ -35,11 +35,11 @@ _LENGTH_BYTES = 4
 class _Socket:
     """The client's end of a Unix socket. It frames messages as `multiprocessing` does."""
 
-    def __init__(self, connected: socket.socket) -> None:
-        self._socket = connected
+    def __init__(self, connected: _socket.socket) -> None:
+        self._connected = connected
 
     def send_bytes(self, buf: bytes, /) -> None:
-        self._socket.sendall(len(buf).to_bytes(_LENGTH_BYTES, "big") + buf)
+        self._connected.sendall(len(buf).to_bytes(_LENGTH_BYTES, "big") + buf)
 
     def recv_bytes(self) -> bytes:
         return self._read(int.from_bytes(self._read(_LENGTH_BYTES), "big"))
@@ -47,27 +47,27 @@ class _Socket:
     def _read(self, size: int) -> bytes:
         data = bytearray()
         while len(data) < size:
-            piece = self._socket.recv(size - len(data))
+            piece = self._connected.recv(size - len(data))
             if not piece:
                 raise EOFError
             data += piece
         return bytes(data)
 
     def poll(self, timeout: float, /) -> bool:
-        self._socket.settimeout(timeout)
+        self._connected.settimeout(timeout)
         try:
-            self._socket.recv(1, socket.MSG_PEEK)
+            self._connected.recv(1, _socket.MSG_PEEK)
         except TimeoutError:
             return False
         finally:
-            self._socket.settimeout(None)
+            self._connected.settimeout(None)
         return True
 
     def fileno(self) -> int:
-        return self._socket.fileno()
+        return self._connected.fileno()
 
     def close(self) -> None:
-        self._socket.close()
+        self._connected.close()
 
 
 def is_private(folder: str) -> bool:
@@ -84,7 +84,7 @@ def connect(address: str) -> Channel:
         return Client(address)
     if not is_private(os.path.dirname(address)):
         raise PermissionError(address)
-    connecting = socket.socket(socket.AF_UNIX)
+    connecting = _socket.socket(_socket.AF_UNIX)
     try:
         connecting.connect(address)
     except OSError:

@@ -21,7 +21,8 @@ _ERROR = re.compile(
 # What tools say of every failure, and the source lines that a traceback quotes.
 _BOILERPLATE = re.compile(
     r"^(?:={3}|_{3}|!{3}|>|at |File \"|raise |throw |except |hint:|help:|note:|\d* *\|)|warning:"
-    r"|^(?:\w+: )?(?:Error: )?(?:[Ee]xit code|Process Group)|\*\*\* \[|^collect2|^npm (?:error|ERR!)(?:$| (?:code"
+    r"|^(?:\w+: )?(?:Error: )?(?:[Ee]xit code|Process Group)|\*\*\* \[|^collect2"
+    r"|^npm (?:error|ERR!)(?:$| (?:code"
     r"|errno|syscall|path|command|Lifecycle|workspace|location|A complete|Log files|To see)\b)"
     r"|could not compile|aborting due to|to rerun pass|failed to push some|linker command failed"
     r"|while importing test module|^E  \+ +(?:where|and) |\busage: |^ERROR \S+$|^\S+:\d+: \w+$"
@@ -31,10 +32,8 @@ _DETAIL = re.compile(r"\|[ |_-]*\^+ +(\w.*)|^((?:left|right|[Ee]xpected|[Rr]ecei
 _SOURCE = re.compile(r"\d+ +\| +(\S.*)")
 _FILE = r"[\w@+-][\w.@+-]{0,200}+"
 _VARYING = (
-    (
-        r"^(?:E +|npm (?:error|ERR!) +)|\S{0,200}\(\.[\w.$]+\+0x\w+\):?|\bthread '[^']*'(?: \(\d+\))?",
-        "",
-    ),
+    (r"^(?:E +|npm (?:error|ERR!) +)|\bthread '[^']*'(?: \(\d+\))?", ""),
+    (r"(?<!\S)\S{0,200}\(\.[\w.$]+\+0x\w+\):?", ""),  # A linker's place.
     (r"(?<![\w.@+~:-])(?:[A-Za-z]:|\w+://)?(?:[\w.@+~-]{0,200}+[/\\])++", ""),  # Folders.
     (rf"{_FILE}(?::\d+){{1,2}}\b:?|{_FILE}\(\d+,\d+\):?", ""),  # A file with its line.
     (r"^[\w.+-]{1,200}\.\w{1,5}: | [\w.+-]{1,200}\.\w{1,5}::| (?:in|at) [\w.+-]+\.\w{1,5}\b", " "),
