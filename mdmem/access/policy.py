@@ -5,7 +5,6 @@ from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Protocol
 
-from mdmem.access.agent_writes import check_dependants, review_agent_change
 from mdmem.access.backend import Backend
 from mdmem.access.change import Change
 from mdmem.access.visibility import NoteFacts, Visibility
@@ -137,6 +136,8 @@ class AgentPolicy:
             raise forbidden(f"write to {change.after.path}", "choose another path")
 
         def review(store: Store) -> Change:
+            from mdmem.access.agent_writes import check_dependants, review_agent_change
+
             hidden = self.hidden_ids(store)
             check_dependants(change, self._visibility(store), store, hidden)
             return review_agent_change(change, self._settings, self._scope_in(store), store, hidden)

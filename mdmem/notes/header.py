@@ -5,10 +5,8 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from frontmatter.default_handlers import JSONHandler
-
 from mdmem.config.settings import Settings
-from mdmem.notes.yaml_values import MAX_DEPTH, TOO_DEEP, UnreadableYaml, load_yaml, plain_value
+from mdmem.notes.yaml_values import MAX_DEPTH, TOO_DEEP, UnreadableYaml, plain_value
 
 BOM = "\ufeff"
 Kind = Literal["none", "yaml", "toml", "json", "logseq"]
@@ -173,9 +171,13 @@ def load_values(kind: Kind, text: str) -> Any:
             return _plain(tomllib.loads(text, parse_float=plain_value))
         if kind == "json":
             options = {"parse_float": plain_value, "parse_constant": str}
+            from frontmatter.default_handlers import JSONHandler
+
             return _plain(JSONHandler().load("{" + text + "}", **options))
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
+    from mdmem.notes.yaml_text import load_yaml
+
     # Aliases can nest values deeper than they are written.
     return _plain(load_yaml(text)) if "*" in text else load_yaml(text)
 

@@ -9,7 +9,8 @@ from mdmem.errors import MdmemError, invalid
 from mdmem.notes.dates import read_date, timestamp
 from mdmem.notes.document import TAG_KEYS, UPDATED_KEYS, Document, read_tags
 from mdmem.notes.header import Header, HeaderEntry, read_header, split_lines
-from mdmem.notes.yaml_values import UnreadableYaml, as_text, dump_inline, load_yaml, plain_value
+from mdmem.notes.yaml_text import dump_inline, load_yaml
+from mdmem.notes.yaml_values import UnreadableYaml, as_text, plain_value
 
 _ITEM = re.compile(r"([ \t]*- +)\S.*\n")
 
