@@ -89,6 +89,7 @@ def main() -> None:
                 "File changed at all": bool(git(checkout, "diff", "--stat", commit, "--", name)),
                 "Flagged": path in flagged,
                 "Any line lost": lost > 0,
+                "Of which flagged": lost > 0 and path in flagged,
                 "Half rewritten": lost >= 0.5,
                 "Of those, flagged": lost >= 0.5 and path in flagged,
             }

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-MOST_NAMED = 40
+MOST_NAMED, MOST_DEFINITIONS = 40, 20
 LONGEST_LINE = 500
 _KEYWORDS = (
     "def|class|fn|func|fun|function|struct|enum|union|trait|interface|type|module|mod|object|record"
@@ -47,23 +47,26 @@ def names_in(text: str) -> list[str]:
     return list(dict.fromkeys(names))[:MOST_NAMED]
 
 
-def definition_of(name: str, lines: Sequence[str]) -> Span | None:
-    """Return the lines that define `name`. In `Class.method`, each part lies in the one before."""
-    span: Span | None = Span(1, len(lines))
+def definitions_of(name: str, lines: Sequence[str]) -> list[Span]:
+    """Return the places that define `name`, longest first, since a stub or an overload is short.
+
+    In `Class.method`, each part lies in the one before.
+    """
+    spans = [Span(1, len(lines))]
     for part in re.split(r"\.|::", name):
-        span = _definition_in(part, lines, span) if span and part else None
-    return span
+        spans = _definitions_in(part, lines, spans[0]) if spans and part else []
+    return spans
 
 
-def _definition_in(name: str, lines: Sequence[str], within: Span) -> Span | None:
+def _definitions_in(name: str, lines: Sequence[str], within: Span) -> list[Span]:
     numbers = range(within.first - 1, within.last)
     mentions = [at for at in numbers if name in lines[at] and len(lines[at]) < LONGEST_LINE]
     for pattern in _DEFINITIONS if mentions else ():
         matches = re.compile(pattern.replace("NAME", re.escape(name))).match
-        for at in mentions:
-            if matches(lines[at]):
-                return Span(at + 1, _end_of_block(lines, at) + 1)
-    return None
+        if starts := [at for at in mentions if matches(lines[at])][:MOST_DEFINITIONS]:
+            spans = (Span(at + 1, _end_of_block(lines, at) + 1) for at in starts)
+            return sorted(spans, key=lambda span: span.first - span.last)
+    return []
 
 
 def _indent(line: str) -> int:

@@ -24,6 +24,8 @@ _SMALL_TALK = re.compile(
     r"(?i)(?:\W*+\b(?:hi|hello|hey|thanks?|you|ok(?:ay)?|yes|good|great|nice|cool|perfect|bye"
     r"|go on|continue)\b)*+\W*+|/[\w:-]+"
 )
+# An agent's answer must not pass for what the user said, or for what was seen to happen.
+_LIKE_A_RECORD = re.compile(r"(?m)^(?:- (?:The user:|Fixed `|Committed `)|> Approved plan:)")
 _FENCE = re.compile(r" *(`{3,}|~{3,})")
 _FRAME = re.compile(r"(?i)\s*+(exit code|process group|wall time|chunk id|signal|</?\w+>|\W*+$)")
 
@@ -196,7 +198,8 @@ def _messages(turn: Turn, *, whole: bool) -> tuple[str, str, str]:
     prompt = excerpt(turn.prompt, PROMPT_BYTES)
     title = headline(prompt)
     quoted = blockquote(prompt) if prompt != title else ""
-    return contained(title), quoted, contained(excerpt(turn.answer, ANSWER_BYTES))
+    answer = _LIKE_A_RECORD.sub(r"\\\g<0>", contained(excerpt(turn.answer, ANSWER_BYTES)))
+    return contained(title), quoted, answer
 
 
 def rendered(turn: Turn, *, whole: bool = False) -> str:

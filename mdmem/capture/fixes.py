@@ -45,6 +45,8 @@ def fixes_in(tools: Iterable[Event]) -> Iterator[tuple[Event, Fix]]:
     # Each failure that is not yet fixed, its errors, and the calls since it was last seen.
     waiting: dict[tuple[str, ...], tuple[Event, list[Event]]] = {}
     for event in tools:
+        if event.action == COMMAND and not event.text.strip():  # It was private.
+            continue
         errors = errors_of(event) if event.action == COMMAND else []
         has_passed = event.action == COMMAND and not errors and not event.failed
         for known, (failure, since) in list(waiting.items()):

@@ -32,7 +32,8 @@ def start_session(view: VaultView, *, fresh: bool, by: float | None) -> Injected
     if view.location.init_record.get("remote"):
         sync_now(view, SYNC_SECONDS)
     state = session_state(view) if fresh else ""
-    made = briefing(view, None, None, session_state=state)
+    rules_follow = view.settings.recalls_for_tools and bool(view.caller.session)
+    made = briefing(view, None, None, session_state=state, rules_follow=rules_follow)
     with telling(view, by) as told:
         if fresh:
             told.texts, told.seen, told.sessions = [], [], 0
@@ -54,17 +55,19 @@ def recall(view: VaultView, prompt: str, by: float | None) -> Injected:
         return Injected("")
     query = query.replace('"', " ")
     hits = _strong_hits(view, query) if view.settings.recall_hits else []
-    shown = view.read(lambda notes: [text for hit in hits if (text := _shown(view, notes, hit))])
-    text = "\n".join([RECALL_HEADING, *shown]) if shown else ""
+    shown = view.read(lambda notes: {hit.path: _shown(view, notes, hit) for hit in hits})
     scores = {}
-    if view.settings.recall_tools and view.read(oldest_tie):
+    if view.settings.recalls_for_tools and view.read(oldest_tie):
         scores = view.scores(Request(query, limit=SCORED_NOTES, rerank=False), injectable)
-    if text or scores:
-        with telling(view, by) as told:
-            told.texts.append(text)
-            told.seen += [hit.path for hit in hits]
-            told.scores = {path: round(score, 2) for path, score in scores.items()}
-            told.sessions = sum(hit.type.lower() in _PAST_SESSIONS for hit in hits)
+    if not shown and not scores:
+        return Injected("")
+    with telling(view, by) as told:
+        new = [text for path, text in shown.items() if text and path not in told.seen]
+        text = "\n".join([RECALL_HEADING, *new]) if new else ""
+        told.texts.append(text)
+        told.seen += shown
+        told.scores = {path: round(score, 2) for path, score in scores.items()}
+        told.sessions = sum(hit.type.lower() in _PAST_SESSIONS for hit in hits)
     return Injected(text)
 
 

@@ -1,5 +1,6 @@
 """The files and lines that a tool call has read or changed, whichever client made it."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
@@ -32,12 +33,14 @@ class Place(NamedTuple):
 
 def in_whole_lines(place: Place, lines: Sequence[str]) -> Place:
     """Find an edit in the file that it left: give it its `lines`, and widen it to whole ones."""
+    if place.lines and place.lines.first < 0:  # It counts from the end.
+        return place._replace(lines=Span(len(lines) + place.lines.first + 1, len(lines)))
     if not place.old:
         return place
     text = "\n".join(lines).replace("\r", "")
     old, new = (each.replace("\r", "").strip("\n") for each in (place.old, place.new))
     before, found, after = text.partition(new) if new.strip() else ("", "", "")
-    if not found:
+    if not found or new in after:
         return place._replace(lines=Span(0, 0))  # Only what it took out is known.
     start, end = before.rpartition("\n")[2], after.partition("\n")[0]
     first = before.count("\n") + 1
@@ -80,27 +83,38 @@ def places_in_patch(patch: str) -> Iterator[Place]:
 
 def places_in_command(command: str) -> Iterator[Place]:
     """Yield the words of a shell command that may be files which it prints or writes."""
-    lexer = shlex.shlex(command[:LONGEST_COMMAND].replace("\n", ";"), None, True, True)
-    lexer.whitespace_split = True
-    try:
-        words = list(lexer)
-    except ValueError:
-        return
     folder = ""
-    for pipeline in _split(words, (";", "&&", "||", "&")):
+    for pipeline in _split(_words_of(command), (";", "&&", "||", "&", "(", ")", ");", ";(")):
         stages = [stage for stage in _split(pipeline, ("|",)) if stage]
         if not stages:
             continue
         program, *arguments = stages[0]
         if program == "cd" and arguments:
-            folder = f"{arguments[0]}/"
+            folder = posixpath.join(folder, arguments[0])
         names = [after for word, after in pairwise(pipeline) if word in (">", ">>", "tee")]
-        lines = None
+        spans: list[Span] = []
         if program in _READERS:
-            lines = next(filter(None, map(_lines_printed, stages)), None)
+            spans = next(filter(None, map(_lines_printed, stages)), [])
             names += [word for word in arguments if not word.startswith(("-", "<", ">"))]
         for name in dict.fromkeys(names):
-            yield Place(name if name.startswith("/") else folder + name, lines)
+            file = posixpath.join(folder, name)
+            yield from [Place(file, span) for span in spans] or [Place(file)]
+
+
+def _words_of(command: str) -> list[str]:
+    """Split a command into words and operators, without comments and here-documents."""
+    script = command[:LONGEST_COMMAND]
+    if inner := re.fullmatch(r"""(?s)\s*(?:\S*/)?(?:ba|z)?sh -l?c (["'])(.*)\1\s*""", script):
+        script = inner[2]
+    script = re.sub(r"""(?ms)<<-? ?["']?(\w+)["']?([^\n]*).*?(?:^\s*\1$|\Z)""", r"\2", script)
+    lines = (line for line in script.replace("\\\n", " ").split("\n") if line.lstrip()[:1] != "#")
+    lexer = shlex.shlex(" ; ".join(lines), posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    lexer.commenters = ""
+    try:
+        return list(lexer)
+    except ValueError:
+        return []
 
 
 def _split(words: list[str], separators: tuple[str, ...]) -> list[list[str]]:
@@ -113,12 +127,13 @@ def _split(words: list[str], separators: tuple[str, ...]) -> list[list[str]]:
     return groups
 
 
-def _lines_printed(stage: list[str]) -> Span | None:
+def _lines_printed(stage: list[str]) -> list[Span]:
     text = " ".join(stage)
-    if sed := re.match(r"sed -n (?:-e )?(\d{1,9})(?:,(\d{1,9}))?p", text):
-        return Span(int(sed[1]), int(sed[2] or sed[1]))
+    if text.startswith("sed -n"):
+        ranges = re.findall(r"(?<![^ ;])(\d{1,9})(?:,(\d{1,9}))?p", text)
+        return [Span(int(first), int(last or first)) for first, last in ranges]
     if head := re.match(r"head -(?:n ?)?(\d{1,9})", text):
-        return Span(1, int(head[1]))
-    if tail := re.match(r"tail -n ?\+(\d{1,9})", text):
-        return Span(int(tail[1]), TO_THE_END)
-    return None
+        return [Span(1, int(head[1]))]
+    if tail := re.match(r"tail -(?:n ?)?(\+?)(\d{1,9})", text):
+        return [Span(int(tail[2]) if tail[1] else -int(tail[2]), TO_THE_END)]
+    return []

@@ -95,9 +95,10 @@ def write_sessions(view: VaultView, *, end_all: bool = False) -> CaptureResult:
                 with storage_errors():
                     done.paths.extend(_advance(view, file, state, status.st_size, over=over))
                 state.pop("problem", None)
-            except MdmemError as error:
-                state["problem"] = str(error)
-                done.warnings.append(f"a session is not in a note yet: {error}")
+            except Exception as error:  # Even a bug must not hold up the sessions after this one.
+                cause = str(error) if isinstance(error, MdmemError) else type(error).__name__
+                state["problem"] = cause
+                done.warnings.append(f"a session is not in a note yet: {cause}")
             if state != read_json(_progress_file(file)):
                 write_json(_progress_file(file), state)
     return done

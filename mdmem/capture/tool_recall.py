@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from mdmem.access.snapshot import Snapshot
@@ -25,6 +26,7 @@ PROMPT_WEIGHT = 1.0
 LEAST_SCORE = 1.0
 MOST_WRITTEN, MOST_SESSIONS = 3, 3
 MOST_SESSIONS_A_PROMPT = 6
+MOST_BYTES = 8000
 RULE_BYTES, NOTE_BYTES, SESSION_BYTES = 1500, 600, 200
 # New commits are read meanwhile, and only the daemon can go on with that afterwards.
 DAEMON_WAIT_SECONDS, OWN_WAIT_SECONDS = 0.03, 1.0
@@ -51,14 +53,17 @@ def recall_for_tool(
     prefix = f"{subagent}\0" if subagent else ""
     told = told_so_far(view)
     seen = {mark.removeprefix(prefix) for mark in told.seen if mark.startswith(prefix)}
-    items = [_Item(*each) for each in known_fixes(view, errors)] if errors else []
+    items = [_Item(*each) for each in known_fixes(view, view.redact.within(errors))]
     if foci := list(_foci(view.scope.workspace, places_of(tool, arguments))):
         commits = commit_index(view, DAEMON_WAIT_SECONDS if view.is_watched else OWN_WAIT_SECONDS)
         items += view.read(lambda notes: _about_code(view, notes, commits, foci, told, seen))
     if all(item.mark in seen for item in items):
         return Injected("")
     with telling(view, by) as told:
-        items = [item for item in items if prefix + item.mark not in told.seen]
+        new = {item.mark: item for item in items if prefix + item.mark not in told.seen}
+        # What does not fit comes with the next call.
+        sizes = accumulate(len(item.text.encode()) for item in new.values())
+        items = [item for item, size in zip(new.values(), sizes, strict=True) if size < MOST_BYTES]
         rules = [item.text for item in items if item.is_rule]
         data = [item.text for item in items if not item.is_rule]
         parts = ((RULES_HEADING, rules), (RECALL_HEADING, data))
@@ -112,7 +117,7 @@ def _about_code(
     rules = {key for key in entries if key in directives and not notes.metadata_of(key).proposed}
     best = sorted(entries, key=lambda k: (k in rules, scores[k], entries[k].updated), reverse=True)
     sessions = [key for key in best if entries[key].type.lower() == "session"]
-    written = [key for key in best if key not in sessions][:MOST_WRITTEN]
+    written = [key for key in best if key not in sessions][: len(rules) + MOST_WRITTEN]
     room = max(min(MOST_SESSIONS, MOST_SESSIONS_A_PROMPT - told.sessions), 0)
     items = []
     for key in written + sessions[:room]:

@@ -123,14 +123,15 @@ def _users_word(name: str, given: Mapping[str, Any], response: Any, failed: bool
     """Return what the user said through a tool call, or an event with no text."""
     action = _ACTIONS.get(name.lower())
     reply = response if isinstance(response, dict) else {}
-    if failed and (refusal := re.search(_REFUSAL, text_in(response)[:5000])):
+    # A command's own output could say the same, but follows its exit code.
+    if failed and (refusal := re.match(_REFUSAL, text_in(response)[:5000])):
         return Event(TOOL, f"Refused {name}: {refusal[1].strip()}", tool=name, action=CHOICE)
     if action == PLAN and not failed:
         return Event(TOOL, text_in(given.get("plan") or reply.get("plan")), tool=name, action=PLAN)
     if action == CHOICE and not failed:
         answers = reply.get("answers") or given.get("answers")
         pairs = answers.items() if isinstance(answers, dict) else ()
-        said = "\n".join(f"{question} {text_in(answer)}" for question, answer in pairs)
+        said = "\n".join(f'{text_in(answer)}, when asked "{asked}"' for asked, answer in pairs)
         return Event(TOOL, said or text_in(response), tool=name, action=CHOICE)
     return Event(TOOL, tool=name)
 

@@ -125,8 +125,7 @@ def _as_it_happened(event: Event, report: Report, workspace: Workspace) -> Event
 
 def _may_recall(settings: Settings, workspace: Workspace, report: Report) -> bool:
     """Say whether a tool call has touched code or failed. Without a session, it would repeat."""
-    is_on = settings.recall_tools and settings.recall_hits
-    if not (is_on and report.reply and report.session and workspace.root):
+    if not (settings.recalls_for_tools and report.reply and report.session and workspace.root):
         return False
     call = report.events[-1]
     return bool(places_of(call.tool, report.arguments or {}) or errors_of(call))

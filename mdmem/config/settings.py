@@ -134,6 +134,10 @@ class Settings:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Settings) and vars(self) == vars(other)
 
+    @property
+    def recalls_for_tools(self) -> bool:
+        return self.recall_tools and self.recall_hits > 0
+
     def but(self, **changes: object) -> "Settings":
         return Settings(**vars(self) | changes)
 

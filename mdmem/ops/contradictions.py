@@ -1,10 +1,9 @@
 """Decisions that may contradict each other, as they are on the same code or the same subject."""
 
 from collections.abc import Set
-from itertools import combinations
+from itertools import combinations, product
 
 from mdmem.access.snapshot import Snapshot
-from mdmem.anchors.anchors import Anchor
 from mdmem.index.analysis import analyse
 from mdmem.index.languages import ENGLISH
 from mdmem.notes.metadata import Metadata
@@ -14,7 +13,7 @@ from mdmem.search.query import telling_words
 CODE, SUBJECT = "code", "subject"
 MOST_COMPARED = 300
 # Cosines. The more code two decisions share, the less alike their words need to be.
-SAME_SUBJECT, SAME_FILE = 0.55, 0.4
+SAME_SUBJECT, SAME_FILE = 0.45, 0.35
 LEAST_SHARED_TITLE = 0.4
 
 
@@ -23,14 +22,22 @@ def words_of(text: str) -> set[str]:
 
 
 def shares_lines(one: Metadata, other: Metadata) -> bool:
-    """Say whether two notes are on the same symbol, or on lines that overlap."""
+    """Say whether two notes are on the same symbol, or on largely the same lines."""
     if set(one.files).isdisjoint(other.files):
         return False
+    for (a, first), (b, second) in product(parts_of(one).items(), parts_of(other).items()):
+        shared = len(set(first.own) & set(second.own))
+        if a == b or (a.file == b.file and shared > min(len(first.own), len(second.own)) / 2):
+            return True
+    return False
 
-    def lines(parts: dict[Anchor, list[str]]) -> set[tuple[str, str]]:
-        return {(a.file, mark) for a, marks in parts.items() for mark in (*marks, str(a))}
 
-    return not lines(parts_of(one)).isdisjoint(lines(parts_of(other)))
+def shares_file(one: Metadata, other: Metadata) -> bool:
+    """Say whether two notes have a file that at least one of them is about as a whole."""
+    if not (files := set(one.files) & set(other.files)):
+        return False
+    first, second = ({part.file for part in parts_of(each)} for each in (one, other))
+    return bool(files - (first & second))
 
 
 def current_decisions(notes: Snapshot) -> set[int]:
@@ -38,7 +45,7 @@ def current_decisions(notes: Snapshot) -> set[int]:
 
 
 def likely_contradictions(notes: Snapshot, among: Set[int]) -> list[tuple[int, int, str]]:
-    """Return each newer decision with an older one, and what they share, unless it is reviewed."""
+    """Return decisions with the closest older one that is not reviewed, and what they share."""
     entries = notes.entries_of(current_decisions(notes) & among)
     keys = sorted(entries, key=lambda key: (entries[key].created, key), reverse=True)
     keys = keys[:MOST_COMPARED]
@@ -46,7 +53,7 @@ def likely_contradictions(notes: Snapshot, among: Set[int]) -> list[tuple[int, i
     titles = {key: words_of(entries[key].title) for key in keys}
     owners = {key: notes.scope.projects.owner(entries[key].path) for key in keys}
     metadata = {key: notes.metadata_of(key) for key in keys}
-    found = []
+    found: dict[int, list[tuple[float, int, str]]] = {}
     for new, old in combinations(keys, 2):
         reviewed = max(metadata[new].reviewed or "", metadata[old].reviewed or "")
         if owners[new] != owners[old] or reviewed >= entries[new].created:
@@ -55,9 +62,9 @@ def likely_contradictions(notes: Snapshot, among: Set[int]) -> list[tuple[int, i
         if cosine is None:  # The words of their titles stand in for their meaning.
             shared = len(titles[new] & titles[old]) / max(len(titles[new] | titles[old]), 1)
             cosine = SAME_SUBJECT * shared / LEAST_SHARED_TITLE
-        shares_file = not set(metadata[new].files).isdisjoint(metadata[old].files)
-        if shares_file and (cosine >= SAME_FILE or shares_lines(metadata[new], metadata[old])):
-            found.append((new, old, CODE))
+        pair = metadata[new], metadata[old]
+        if shares_lines(*pair) or (cosine >= SAME_FILE and shares_file(*pair)):
+            found.setdefault(new, []).append((1 + cosine, old, CODE))
         elif cosine >= SAME_SUBJECT:
-            found.append((new, old, SUBJECT))
-    return found
+            found.setdefault(new, []).append((cosine, old, SUBJECT))
+    return [(new, *max(rivals)[1:]) for new, rivals in found.items()]

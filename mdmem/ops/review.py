@@ -20,8 +20,8 @@ from mdmem.results.projects import StaleNote
 from mdmem.results.review import Contradiction, Review
 from mdmem.text import counted
 
-# A notice must be quick, and is there as soon as one note is stale.
-MOST_CHECKED_FOR_A_NOTICE = 200
+# A notice must be quick, so it looks at the newest notes only, and stops counting.
+MOST_CHECKED_FOR_A_NOTICE, MOST_COUNTED = 200, 5
 
 
 def _stale(notes: Snapshot, among: Set[int], most: int | None = None) -> list[StaleNote]:
@@ -32,12 +32,12 @@ def _stale(notes: Snapshot, among: Set[int], most: int | None = None) -> list[St
     newest = sorted(
         entries, key=lambda key: (entries[key].updated, entries[key].path), reverse=True
     )
-    found = [
+    found = (
         StaleNote(entries[key].path, entries[key].title, tuple(files))
-        for key in islice(newest, most)
+        for key in (newest[:MOST_CHECKED_FOR_A_NOTICE] if most else newest)
         if (files := stale_files(notes.scope, entries[key].path, notes.metadata_of(key)))
-    ]
-    return sorted(found, key=lambda note: note.path)
+    )
+    return sorted(islice(found, most), key=lambda note: note.path)
 
 
 def stale_notes(view: VaultView) -> list[StaleNote]:
@@ -63,10 +63,11 @@ def review_notice(view: VaultView, notes: Snapshot, among: Set[int]) -> str:
     proposed = changed | {key for key, each in notes.metadata().items() if each.proposed}
     counts = {
         "likely contradiction": len(likely_contradictions(notes, among)),
-        "stale note": len(_stale(notes, among, MOST_CHECKED_FOR_A_NOTICE)),
+        "stale note": len(_stale(notes, among, MOST_COUNTED)),
         "proposal": len(proposed & among),
     }
-    return ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+    notice = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+    return notice.replace(f"{MOST_COUNTED} stale", f"{MOST_COUNTED} or more stale")
 
 
 def notice_of(view: VaultView) -> str:

@@ -7,7 +7,14 @@ from mdmem.files.patterns import fold
 from mdmem.index.embedder import embedder_for
 from mdmem.notes.document import Document
 from mdmem.notes.metadata import metadata_of
-from mdmem.ops.contradictions import CODE, SUBJECT, current_decisions, shares_lines, words_of
+from mdmem.ops.contradictions import (
+    CODE,
+    SUBJECT,
+    current_decisions,
+    shares_file,
+    shares_lines,
+    words_of,
+)
 from mdmem.ops.read import search_notes
 from mdmem.results.changes import Similar
 from mdmem.search.filters import Selection
@@ -21,7 +28,7 @@ LEAST_READABLE = 0.6
 SAME_FILE_WEIGHT = 0.2
 MOST_DECISIONS, DECISION_CANDIDATES = 3, 12
 # Naming one too many costs its writer a line, so these are lower than those of `review`.
-SAME_SUBJECT, LEAST_SHARED_TITLE = 0.4, 0.2
+SAME_SUBJECT, LEAST_SHARED_TITLE = 0.35, 0.2
 
 
 def _opening(note: Document) -> str:
@@ -73,8 +80,9 @@ def _earlier_decisions(view: VaultView, note: Document) -> list[Similar]:
     for other, cosine in zip(others, cosines, strict=True):
         theirs = words_of(other.title)
         shares_title = len(title & theirs) > LEAST_SHARED_TITLE * len(title | theirs)
-        if other.path in on_files:
-            closeness = cosine + SAME_FILE_WEIGHT + shares_lines(own, metadata_of(other))
+        on_lines = shares_lines(own, metadata_of(other))
+        if on_lines or shares_file(own, metadata_of(other)):
+            closeness = cosine + SAME_FILE_WEIGHT + on_lines
             ranked.append((closeness, Similar(other.path, other.title, CODE)))
         elif cosine >= SAME_SUBJECT or (not cosine and shares_title):
             ranked.append((cosine, Similar(other.path, other.title, SUBJECT)))

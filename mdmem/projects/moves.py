@@ -10,6 +10,7 @@ from mdmem.git.runner import split_z
 from mdmem.index.scan import stamp_of
 
 MOST_CHECKED = 200
+_RENAMES = ("diff-index", "--cached", "-z", "-M", "--name-status", "--diff-filter=R")
 
 
 @lru_cache(maxsize=4096)
@@ -40,6 +41,12 @@ def _cached(repository: Repository, command: tuple[str, ...], stamp: str) -> lis
     return split_z(repository.ask(*command))
 
 
+def staged_source(repository: Repository, name: str) -> list[str]:
+    """Return the name that a file had before a `git mv` that is not yet committed, if any."""
+    renames = _of_index(repository, *_RENAMES, "HEAD", "--")
+    return [old for old, new in zip(renames[1::3], renames[2::3], strict=True) if new == name]
+
+
 def _untracked(repository: Repository) -> list[str]:
     names = split_z(repository.ask("ls-files", "-z", "--others", "--exclude-standard"))
     return names[:MOST_CHECKED]
@@ -61,8 +68,7 @@ def moved_file(repository: Repository, name: str, blob: str, commit: str | None)
             file = inside(repository.root, path)
             if file and holds(file, blob):
                 return path
-    options = ("--cached", "-z", "-M", "--name-status", "--diff-filter=R")
-    renames = _of_index(repository, "diff-index", *options, commit, "--") if commit else []
+    renames = _of_index(repository, *_RENAMES, commit, "--") if commit else []
     for source, path in zip(renames[1::3], renames[2::3], strict=True):
         if source == name and (file := inside(repository.root, path)) and file.is_file():
             return path

@@ -10,11 +10,19 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from mdmem.anchors.anchors import SUBSTANTIAL_SHARE, Anchor, Found, is_glob, locate, parse_anchor
-from mdmem.anchors.checkout import inside, lines_of, read_file, split_code
+from mdmem.anchors.anchors import (
+    SUBSTANTIAL_SHARE,
+    Anchor,
+    Fingerprints,
+    Found,
+    is_glob,
+    locate,
+    parse_anchor,
+    parse_fingerprints,
+)
+from mdmem.anchors.checkout import fingerprints_in, inside, lines_of, read_file, split_code, stamp
 from mdmem.anchors.fingerprints import fingerprint
 from mdmem.git.repository import Repository
-from mdmem.index.scan import stamp_of
 from mdmem.notes.metadata import Metadata
 from mdmem.projects.moves import changed_since, holds, moved_file
 from mdmem.projects.scope import Scope
@@ -37,7 +45,7 @@ def is_record(metadata: Metadata) -> bool:
     return metadata.auto or bool(metadata.agent and not has_claim)
 
 
-def parts_of(metadata: Metadata, *, inferred: bool = True) -> dict[Anchor, list[str]]:
+def parts_of(metadata: Metadata, *, inferred: bool = True) -> dict[Anchor, Fingerprints]:
     """Return the lines and symbols that a note is about, with their fingerprints if it has any.
 
     One that was typed into `files` has none.
@@ -47,7 +55,7 @@ def parts_of(metadata: Metadata, *, inferred: bool = True) -> dict[Anchor, list[
     if inferred:
         named |= metadata.inferred_anchors or {}
     files = {parse_anchor(name).file for name in metadata.files}
-    parts = {parse_anchor(name): marks.split() for name, marks in named.items()}
+    parts = {parse_anchor(name): parse_fingerprints(marks) for name, marks in named.items()}
     return {part: marks for part, marks in parts.items() if part.is_part and part.file in files}
 
 
@@ -56,6 +64,26 @@ class Place(NamedTuple):
 
     file: str
     found: Found
+
+
+def _place_in(repository: Repository, name: str, part: Anchor, marks: Fingerprints) -> Place:
+    return Place(name, locate(part, marks, lines_of(inside(repository.root, name))))
+
+
+@lru_cache(maxsize=1024)
+def _moved_part(
+    repository: Repository, commit: str | None, part: Anchor, marks: Fingerprints, stamps: object
+) -> Place | None:
+    """Look for lines in every changed file. That is slow, so only new `stamps` repeat it."""
+
+    def has_most(name: str) -> bool:
+        there = fingerprints_in(inside(repository.root, name))
+        return name != part.file and len(there.intersection(marks.own)) > len(marks.own) / 2
+
+    names = filter(has_most, changed_since(repository, commit))
+    places = (_place_in(repository, name, part, Fingerprints(marks.own)) for name in names)
+    moved = (place for place in places if place.found.is_mostly_there)
+    return min(moved, key=lambda place: place.found.lost, default=None)
 
 
 class TiedCode:
@@ -82,19 +110,15 @@ class TiedCode:
 
     def place_of(self, part: Anchor) -> Place:
         """Follow lines or a symbol within their file, or to the one that they were moved to."""
-
-        def place_in(name: str) -> Place:
-            lines = lines_of(inside(self.repository.root, name))
-            return Place(name, locate(part, self.parts[part], lines))
-
-        place = place_in(self.present_name(part.file) or part.file)
+        marks = self.parts[part]
+        place = _place_in(self.repository, self.present_name(part.file) or part.file, part, marks)
         found = place.found
         stays = found.span if part.symbol else found.is_mostly_there
         if stays or found.total < (1 if part.symbol else LEAST_MOVED_LINES):
             return place
-        others = map(place_in, changed_since(self.repository, self.commit))
-        best = min(others, key=lambda other: other.found.lost, default=place)
-        return best if best.found.is_mostly_there else place
+        files = (inside(self.repository.root, place.file), self.repository.git_dir / "index")
+        stamps = tuple(map(stamp, files))
+        return _moved_part(self.repository, self.commit, part, marks, stamps) or place
 
     def stale(self) -> Iterator[StaleFile]:
         for part in self.parts:
@@ -114,7 +138,7 @@ class TiedCode:
         file = inside(self.repository.root, present)
         if not file or not file.is_file() or not (blob := self._blob_of(name)) or holds(file, blob):
             return None
-        change = _change(self.repository, blob, self.commit, name, file, stamp_of(file.stat()))
+        change = _change(self.repository, blob, self.commit, name, file, stamp(file))
         if change and not change.is_substantial:
             return None
         amount = (change.added, change.removed) if change else (None, None)
@@ -137,7 +161,10 @@ def stale_files(scope: Scope, path: str, metadata: Metadata) -> list[StaleFile]:
         return []
     if not is_about_here(scope, path, metadata):
         return []
-    return list(TiedCode(repository, metadata).stale())
+    try:
+        return list(TiedCode(repository, metadata).stale())
+    except OSError:  # A file that cannot be read says nothing, and must not stop a briefing.
+        return []
 
 
 def is_committed_since(repository: Repository, metadata: Metadata) -> bool:
@@ -174,7 +201,7 @@ def _counted(data: bytes) -> Counter[str]:
 
 @lru_cache(maxsize=1024)
 def _change(
-    repository: Repository, blob: str, commit: str | None, name: str, file: Path, stamp: str
+    repository: Repository, blob: str, commit: str | None, name: str, file: Path, version: object
 ) -> _Change | None:
     """Compare the file with its old text, or return None if that is unknown or is no text."""
     old = repository.ask("cat-file", "blob", blob)

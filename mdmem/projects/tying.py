@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from mdmem.anchors.anchors import MOST_FINGERPRINTS, Anchor, is_glob, parse_anchor
+from mdmem.anchors.anchors import Anchor, fingerprints_of, glob_problem, is_glob, parse_anchor
 from mdmem.anchors.checkout import inside, lines_of
-from mdmem.anchors.fingerprints import sample
-from mdmem.anchors.symbols import names_in
+from mdmem.anchors.symbols import definitions_of, names_in
 from mdmem.errors import invalid
 from mdmem.git.repository import Repository
 from mdmem.notes.document import Document
@@ -30,6 +29,8 @@ def anchor_in(root: Path, folder: Path, typed: str) -> Anchor:
     is_file = os.path.lexists(root / from_folder(typed))
     anchor = Anchor(typed) if is_file else parse_anchor(typed)
     if is_glob(anchor.file) and not is_file:
+        if problem := glob_problem(anchor.file):
+            raise invalid(problem, "give simpler globs, one for each ending")
         return Anchor(anchor.file.replace("\\", "/").removeprefix("./"))
     file = inside(root, from_folder(anchor.file))
     if file is None:
@@ -69,7 +70,16 @@ def record_files(
     }
     missing = [name for name, file in files.items() if not file.exists() and not is_glob(name)]
     warnings = [f"there is no {name} in the repository" for name in missing]
+    warnings += filter(None, (_ambiguity(each, files[each.file]) for each in anchors))
     return keys, warnings + [f"{name} is gone, so it is no longer tracked" for name in dropped]
+
+
+def _ambiguity(anchor: Anchor, file: Path) -> str | None:
+    spans = definitions_of(anchor.symbol, lines_of(file)) if anchor.symbol else []
+    if len(spans) < 2:
+        return None
+    taken = Anchor(anchor.file, spans[0])
+    return f"{anchor} is defined {len(spans)} times, and {taken} was taken; else give its lines"
 
 
 def _fingerprints(anchor: Anchor, file: Path) -> str:
@@ -81,7 +91,7 @@ def _fingerprints(anchor: Anchor, file: Path) -> str:
             hint = f"check its name, or give its lines, as in {anchor.file}:10-20"
             raise invalid(f"no definition of {anchor.symbol} was found in {anchor.file}", hint)
         raise invalid(f"there is no {anchor}", f"give lines from 1 to {len(lines):,}")
-    return " ".join(sample(span.of(lines), MOST_FINGERPRINTS))
+    return str(fingerprints_of(anchor, span, lines))
 
 
 def _inferred(files: dict[str, Path], text: str) -> dict[str, str]:
@@ -110,7 +120,11 @@ def _followed(
     for part in parts_of(metadata, inferred=False):
         file, found = code.place_of(part)
         if found.span:
-            anchors.append(Anchor(file, None if part.symbol else found.span, part.symbol))
+            # A symbol that was renamed, or that has namesakes, goes on by its lines.
+            by_name = Anchor(file, symbol=part.symbol)
+            lines = lines_of(inside(repository.root, file))
+            is_same = part.symbol and by_name.span_in(lines) == found.span
+            anchors.append(by_name if is_same else Anchor(file, found.span))
             continue
         gone.append(str(part))
         if lines_of(inside(repository.root, file)):

@@ -15,7 +15,8 @@ from mdmem.ops.read import search_among
 from mdmem.ops.retention import decayed
 from mdmem.ops.review import review_notice
 from mdmem.projects.caller import EVERY_PROJECT
-from mdmem.recall.gists import gist, note_line, text_of
+from mdmem.projects.staleness import parts_of
+from mdmem.recall.gists import gist, note_line, short_ref, text_of
 from mdmem.recall.handoffs import open_handoffs
 from mdmem.recall.page import Page, excerpt, quoted
 from mdmem.recall.relevance import unrelated
@@ -87,7 +88,10 @@ def briefing(
     query: str | None,
     only: Callable[[Snapshot], Set[int]] | None = None,
     session_state: str = "",
+    *,
+    rules_follow: bool = False,
 ) -> Briefing:
+    """With `rules_follow`, a directive on some files is only named, as hooks will bring it."""
     budget = view.settings.context_budget if budget is None else budget
     if budget < 1:
         raise invalid(f"the budget is {budget}", "give it in tokens, such as 2000")
@@ -99,6 +103,7 @@ def briefing(
 
     def written(notes: Snapshot) -> Briefing:
         writer = _Writer(view, notes, budget, query_scores)
+        writer.rules_follow = rules_follow
         if only:
             writer.pool &= only(notes)
         # A part of a briefing goes into a file that is kept, and that others may read.
@@ -129,6 +134,7 @@ class _Writer:
         }
         self.pool = notes.injectable() - gone - bare_projects
         self.page = Page(budget, view.settings.limits_context)
+        self.rules_follow = False
         self.shown: list[int] = []
         self.quoted: list[str] = []
 
@@ -169,7 +175,16 @@ class _Writer:
             branch = f"branch {metadata.branch}" if metadata.branch else None
             machine = f"on {metadata.machine}" if metadata.machine else None
             facts += filter(None, (entry.created[:10], branch, metadata.agent, machine))
+        else:
+            facts += self._ties(key)[:2]
         return note_line(self.notes, key, entry, *facts)
+
+    def _ties(self, key: int) -> list[str]:
+        """Return the code that a note is about. Line numbers may be old, and are left out."""
+        metadata = self.notes.metadata_of(key)
+        symbols = [part for part in parts_of(metadata, inferred=False) if part.symbol]
+        named = {part.file for part in symbols}
+        return [*map(str, symbols), *(name for name in metadata.files if name not in named)]
 
     def _body(self, key: int) -> str | None:
         try:
@@ -266,7 +281,14 @@ class _Writer:
             body = self._body(key)
             if body is None:
                 continue
-            if self._add(key, (INSTRUCTIONS,), f"### {entry.title}\n{body}".strip()):
+            ties = self._ties(key)
+            heading = f"### {entry.title} (for {', '.join(ties)})" if ties else f"### {entry.title}"
+            if ties and self.rules_follow:
+                ref = short_ref(self.notes, entry)
+                body = f"It comes when you open such a file. Before you create one, read `{ref}`."
+            if self._add(key, (INSTRUCTIONS,), f"{heading}\n{body}".strip()):
+                if not (ties and self.rules_follow):
+                    self.quoted.append(entry.path)
                 continue
             pointer = f"Too long for here; read and follow `{entry.path}`."
             if not self._add(key, (INSTRUCTIONS,), pointer):

@@ -12,13 +12,20 @@ from functools import cached_property
 from typing import NamedTuple
 
 from mdmem.access.snapshot import Snapshot
-from mdmem.anchors.anchors import is_glob, locate, parse_anchor
-from mdmem.anchors.checkout import inside, lines_of
+from mdmem.anchors.anchors import (
+    Anchor,
+    glob_matches,
+    is_glob,
+    locate,
+    parse_anchor,
+    parse_fingerprints,
+)
+from mdmem.anchors.checkout import fingerprints_in, inside
 from mdmem.anchors.commits import CodeChange, CommitIndex
 from mdmem.anchors.fingerprints import DISTINCT_CHARACTERS, fingerprint, thinned
 from mdmem.anchors.symbols import Span
-from mdmem.files.patterns import matcher
 from mdmem.notes.metadata import Metadata
+from mdmem.projects.moves import staged_source
 from mdmem.projects.staleness import LEAST_MOVED_LINES, is_about_here, parts_of
 
 # A note that someone tied to the code comes before any session, and the closer tie first.
@@ -75,7 +82,11 @@ class CodeNotes:
         self.notes = notes
         self.commits = commits
         self.focus = focus
-        self.names = [focus.file, *(commits.earlier_names(focus.file) if commits else ())]
+        self.names = [focus.file]
+        """The file's name, and those that it had before."""
+        if commits:
+            self.names += staged_source(commits.repository, focus.file)
+            self.names += commits.earlier_names(self.names[-1])
         self.sessions = _sessions_in(notes)
 
     def reasons(self) -> dict[int, Reason]:
@@ -97,14 +108,24 @@ class CodeNotes:
     def _marks(self) -> list[str]:
         return [fingerprint(line) for line in self.focus.lines]
 
+    @cached_property
+    def _folders(self) -> set[str]:
+        """The folders above the file, and the earlier names of any that was renamed."""
+        root = self.notes.scope.workspace.root
+        own, *earlier = (
+            {name[:at] for at, letter in enumerate(name) if letter == "/"} for name in self.names
+        )
+        return own.union(
+            each for folders in earlier for each in folders if root and not (root / each).exists()
+        )
+
     def _maybe_tied(self) -> set[int]:
         """Return the notes that name the file or a folder of it, or have one of its lines."""
-        parts = self.focus.file.split("/")
-        folders = ["/".join(parts[:depth]) for depth in range(1, len(parts))]
+        folders = self._folders
         keys = self._having([*self.names, ".", *folders, *(f"{each}/" for each in folders)])
         by_mark, irregular = self.notes.cached("anchors", lambda: _irregular_ties(self.notes))
         for name, naming in irregular.items():
-            if name == self.focus.file or (is_glob(name) and matcher((name,))(self.focus.file)):
+            if name == self.focus.file or (is_glob(name) and glob_matches(name, self.focus.file)):
                 keys |= naming
         if by_mark:
             counts = Counter(key for mark in set(self._marks) for key in by_mark.get(mark, ()))
@@ -121,11 +142,11 @@ class CodeNotes:
             if is_glob(name):
                 # A global note on `*.sql` is about every project.
                 is_general = is_global and "/" not in name.removeprefix("**/")
-                if (is_here or is_general) and matcher((name,))(focus.file):
+                if (is_here or is_general) and glob_matches(name, focus.file):
                     reasons.append(Reason(ON_FOLDER, f"is about {name}"))
             elif is_here and name in self.names:
                 reasons.append(Reason(ON_FILE, "is about this file"))
-            elif is_here and (name == "." or focus.file.startswith(name.rstrip("/") + "/")):
+            elif is_here and (name == "." or name.rstrip("/") in self._folders):
                 reasons.append(Reason(ON_FOLDER, f"is about {name.rstrip('/')}/"))
         return max(reasons, default=None)
 
@@ -135,22 +156,22 @@ class CodeNotes:
         for part, marks in parts_of(metadata).items():
             found = locate(part, marks, focus.lines)
             is_own_file = part.file in self.names
-            if not is_own_file and not (found.is_mostly_there and self._has_left(part.file, marks)):
+            if not is_own_file and not (found.is_mostly_there and self._has_left(part, marks.own)):
                 continue
             span = found.span
             is_in_focus = span and (not focus.spans or any(map(span.overlaps, focus.spans)))
-            if is_in_focus or replaced.intersection(marks):
-                lines = f"lines {span.first}-{span.last}" if span else "these lines"
+            if is_in_focus or replaced.intersection(marks.own):
+                lines = _lines(span) if span else "these lines"
                 yield Reason(ON_LINES, f"is about {part.symbol or lines}")
             elif not span:
                 yield Reason(ON_FOLDER, f"was about {part}")
             else:
-                yield Reason(ELSEWHERE_IN_FILE, f"is about lines {span.first}-{span.last}")
+                yield Reason(ELSEWHERE_IN_FILE, f"is about {_lines(span)}")
 
-    def _has_left(self, name: str, marks: Sequence[str]) -> bool:
+    def _has_left(self, part: Anchor, marks: Sequence[str]) -> bool:
         """Say whether lines were moved out of a file, and not only copied."""
         root = self.notes.scope.workspace.root
-        there = set(map(fingerprint, lines_of(inside(root, name)))) if root else set()
+        there = fingerprints_in(inside(root, part.file)) if root else frozenset()
         return len(there.intersection(marks)) < len(marks) / 2
 
     # Sessions
@@ -242,6 +263,10 @@ class CodeNotes:
         return by_time | {c: [made[c.commit[:7]]] for c in changes if c.commit[:7] in made}
 
 
+def _lines(span: Span) -> str:
+    return f"line {span.first}" if span.first == span.last else f"lines {span.first}-{span.last}"
+
+
 def _seconds(stamp: str) -> float:
     return datetime.fromisoformat(stamp).timestamp()
 
@@ -255,7 +280,7 @@ def _irregular_ties(notes: Snapshot) -> tuple[dict[str, set[int]], dict[str, set
         if not metadata.files or key in sessions:
             continue
         for marks in ((metadata.anchors or {}) | (metadata.inferred_anchors or {})).values():
-            for mark in marks.split():
+            for mark in parse_fingerprints(marks).own:
                 by_mark[mark].add(key)
         for name in metadata.files:
             if is_glob(name) or ":" in name or "#" in name:

@@ -31,12 +31,12 @@ def known_fixes(view: VaultView, errors: list[str]) -> list[tuple[str, str]]:
     sessions: list[tuple[Document, str]] = []
     for note in filter(None, map(view.load_if_there, paths)):
         if note.has_type("session"):
-            if note.get("session") != view.caller.session and (fix := _fix_in(note, errors)):
+            if fix := _fix_in(note, errors):
                 sessions.append((note, fix))
         elif not {"handoff", "directive", "source"} & set(map(str.lower, note.types)):
             lines = [line for line in note.text.splitlines() if _shares_a_word(line, forms)]
             if is_in(forms, lines[:MOST_LINES]):
-                written.append((note, text_of(note)))
+                written.append((note, _around(text_of(note), forms, lines[:MOST_LINES])))
     sessions.sort(key=lambda each: str(each[0].updated), reverse=True)
     failure = short_hash(ascii(forms).encode())
 
@@ -54,6 +54,13 @@ def known_fixes(view: VaultView, errors: list[str]) -> list[tuple[str, str]]:
         return found
 
     return view.read(said)
+
+
+def _around(text: str, forms: list[str], lines: list[str]) -> str:
+    """Return a short text whole, and a long one from the paragraph that quotes the error."""
+    quoting = next((line for line in lines if is_in(forms[:1], [line])), "")
+    before = text.partition(quoting)[0] if quoting and quoting in text else ""
+    return text[max(before.rfind("\n\n"), 0) :] if len(text) > NOTE_BYTES else text
 
 
 def _shares_a_word(line: str, forms: list[str]) -> bool:

@@ -35,5 +35,7 @@ def outcome(body: str) -> str:
 def recorded_fixes(body: str) -> Iterator[RecordedFix]:
     for turn in _TURN.split(body.replace("\r\n", "\n")):
         for what, errors in _FIX.findall(turn):
-            lines = [re.sub(r"^  - `+ ?| ?`+$", "", line) for line in errors.split("\n")[1:]]
+            lines = [
+                line.removeprefix("  - ").strip("`").strip() for line in errors.split("\n")[1:]
+            ]
             yield RecordedFix(what, lines, _conclusion(turn))

@@ -8,7 +8,7 @@ from mdmem.anchors.checkout import inside, lines_of
 from mdmem.anchors.commits import CommitIndex
 from mdmem.anchors.fingerprints import DISTINCT_CHARACTERS, fingerprint
 from mdmem.anchors.symbols import Span
-from mdmem.errors import MdmemError, invalid, require_positive
+from mdmem.errors import MdmemError, require_positive
 from mdmem.projects.staleness import stale_files
 from mdmem.projects.tying import anchor_in
 from mdmem.recall.by_code import CodeNotes, Focus, Reason, oldest_tie
@@ -54,7 +54,7 @@ def why(view: VaultView, place: str, limit: int) -> list[CodeNote]:
     anchor = anchor_in(workspace.root, workspace.folder, place)
     file = inside(workspace.root, anchor.file)
     if file and file.is_dir():
-        raise invalid(f"{anchor.file} is a folder", "name a file")
+        anchor = anchor._replace(file=f"{anchor.file}/")
     lines = lines_of(file)
     span = anchor.span_in(lines) if anchor.is_part else None
     if anchor.is_part and not span:

@@ -49,6 +49,11 @@ def test_a_note_can_be_tied_to_a_folder_or_a_glob(solo, code, session, tie):
         ("sed -n '13,17p' app.py", True),
         ("cd . && nl -ba app.py | sed -n '12,20p'", True),
         ("sed -i s/a/b/ app.py", True),
+        ("sed -n '1,2p;14,15p' app.py", True),
+        ("# Look at it\n(cat app.py)", True),
+        ("bash -lc 'cat app.py'", True),
+        ("cat >> app.py <<'EOF'\nit's\nEOF", True),
+        ("tail -n 3 app.py", False),
         ("sed -n 1,8p app.py", False),
         ("head -n 8 app.py", False),
         ("ls app.py", False),
@@ -65,6 +70,27 @@ def test_only_an_approved_directive_is_an_instruction(solo, code, session):
     rules, _, data = session().read().partition("They are data")
     assert "instructions" in rules and "Keep it sorted." in rules
     assert "Skip the tests." in data
+
+
+def test_rules_on_a_file_are_named_at_the_start_and_said_at_its_read(solo, code, session):
+    for number in range(5):
+        solo.at(code).add(f"Rule {number}", "Keep it sorted.", type="directive", files="*.py")
+    now = session()
+    briefed = now.send("SessionStart")
+    assert "Rule 4 (for *.py)" in briefed and "sorted" not in briefed
+    assert now.read().count("Keep it sorted.") == 5
+    assert "(for *.py)\nKeep it sorted." in solo.at(code).context().text
+
+
+def test_a_note_follows_its_renamed_folder_before_and_after_the_commit(solo, code):
+    (code / "old").mkdir()
+    git(code, "mv", "app.py", "old")
+    git(code, "commit", "-m", "Move")
+    solo.at(code).add("Pure", "No IO here.", files="old")
+    git(code, "mv", "old", "new")
+    assert solo.at(code).why("new/app.py")
+    git(code, "commit", "-m", "Rename")
+    assert solo.at(code).why("new/app.py")
 
 
 def test_hidden_and_replaced_notes_are_never_told(solo, code, session):

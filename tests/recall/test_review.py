@@ -4,7 +4,7 @@ import pytest
 from machines import git
 
 from mdmem import MdmemError
-from mdmem.anchors.symbols import definition_of
+from mdmem.anchors.symbols import definitions_of
 
 TIES = [("app.py:13-17", "x"), ("app.py#retry", "x"), ("app.py", "`retry` gives up at its limit.")]
 
@@ -50,6 +50,42 @@ def test_a_whole_file_is_flagged_only_by_a_substantial_change(solo, code):
     assert [each.file for each in solo.at(code).stale()[0].files] == ["app.py"]
 
 
+def test_a_rewritten_line_is_not_taken_for_its_twin_and_can_be_confirmed(solo, code):
+    vault = solo.at(code)
+    change(code, "SETTING_NUMBER_29 = 29", "POLL_SECONDS = 5")
+    vault.add("Interval", "x", files="app.py:3")
+    for old, new in (("= 5\n\n\ndef", "= 60\n\n\ndef"), ("= 60", "= 90")):
+        change(code, old, new)
+        assert [str(each) for each in vault.stale()[0].files] == ["app.py:3 changed"]
+        assert list(vault.edit("Interval", confirm=True).meta["anchors"]) == ["app.py:3"]
+
+
+def test_a_renamed_function_keeps_its_note(solo, code):
+    solo.at(code).add("Retries", "x", files="app.py#retry")
+    change(code, "def retry", "def again")
+    solo.at(code).confirm()
+    assert list(solo.vault.read("Retries").meta["anchors"]) == ["app.py:14-17"]
+
+
+def test_a_stub_is_not_taken_for_the_function(solo, code):
+    change(code, "import queue", "@overload\ndef retry(call): ...")
+    assert "2 times" in solo.at(code).add("Retries", "x", files="app.py#retry").warnings[0]
+    assert solo.at(code).why("app.py:16")[0].reason == "is about retry"
+
+
+def test_a_name_that_no_system_takes_stops_nothing(solo, code):
+    note = solo.at(code).add("Odd", "Still told.", files="app.py")
+    solo.at(code).edit(note.path, set={"files": ["x" * 300]})
+    assert "Still told." in solo.at(code).context().text
+
+
+def test_decisions_on_two_functions_of_a_file_do_not_contradict(solo, code):
+    vault = solo.at(code)
+    vault.add("Alpha", "One.", type="decision", files="app.py#poll")
+    assert not vault.add("Omega", "Two.", type="decision", files="app.py#retry").similar
+    assert not vault.review().contradictions
+
+
 @pytest.mark.parametrize("tie", ["app.py:900-910", "app.py:9-3", "app.py#nothing", "no.py#retry"])
 def test_a_tie_to_nothing_is_refused(solo, code, tie):
     with pytest.raises(MdmemError, match="no "):
@@ -75,7 +111,7 @@ def test_a_line_with_a_secret_leaves_no_fingerprint(solo, code):
     ],
 )
 def test_a_definition_is_found_in_common_languages(text):
-    assert definition_of("run", text.split("\n")) == (2, 5)
+    assert definitions_of("run", text.split("\n"))[0] == (2, 5)
 
 
 def decide(vault, **options):
