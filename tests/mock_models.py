@@ -144,9 +144,8 @@ class MockModel:
         if not protocol or self.status != 200:
             return "application/json", b'{"error": {"message": "refused"}}'
         wanted = self.calls[0][0] if self.calls else "\0"
-        offered = next(
-            (each for each in tool_names(body) if f"_{each[0]}".endswith(f"_{wanted}")), None
-        )
+        matching = (each for each in tool_names(body) if f"_{each[0]}".endswith(f"_{wanted}"))
+        offered = min(matching, key=lambda each: len(each[0]), default=None)
         reply = protocol(body, self.text, offered and (*offered, self.calls.pop(0)[1]))
         if isinstance(reply, dict) and "alt=sse" not in path:
             return "application/json", json.dumps(reply).encode()

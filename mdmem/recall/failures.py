@@ -10,6 +10,11 @@ SCANNED_CHARACTERS = 200_000
 # A message this long says what went wrong, even if it names nothing.
 ENOUGH_WORDS = 7
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+# What clients put around a command's output.
+_FRAME = re.compile(
+    r"(?im)^(?:Output: ?|</?untrusted_context>|(?:Error: )?Exit code.*|Process (?:Group|exited).*"
+    r"|(?:Chunk ID|Wall time|Original token count):.*)"
+)
 _ERROR = re.compile(
     r"^E {2,}\S|^FAILED \S|^CONFLICT|^! \[|^--- FAIL|^not ok |^✖ "
     r"|\b\w*(?:Error|Exception)\b(?::|$| \[)"
@@ -21,7 +26,7 @@ _ERROR = re.compile(
 # What tools say of every failure, and the source lines that a traceback quotes.
 _BOILERPLATE = re.compile(
     r"^(?:={3}|_{3}|!{3}|>|at |File \"|raise |throw |except |hint:|help:|note:|\d* *\|)|warning:"
-    r"|^(?:\w+: )?(?:Error: )?(?:[Ee]xit code|Process Group)|\*\*\* \[|^collect2"
+    r"|\*\*\* \[|^collect2"
     r"|^npm (?:error|ERR!)(?:$| (?:code"
     r"|errno|syscall|path|command|Lifecycle|workspace|location|A complete|Log files|To see)\b)"
     r"|could not compile|aborting due to|to rerun pass|failed to push some|linker command failed"
@@ -56,7 +61,7 @@ def telling_lines(output: str, *, has_failed: bool = False) -> list[str]:
 
     A short message of a command that `has_failed` is one, whatever its words.
     """
-    text = _COLOUR.sub("", output[-SCANNED_CHARACTERS:])
+    text = _FRAME.sub("", _COLOUR.sub("", output[-SCANNED_CHARACTERS:]))
     found = _distinct(_error_lines(text))
     if found or not has_failed or text.count("\n") > SHORT_MESSAGE_LINES:
         return found

@@ -195,6 +195,11 @@ def test_no_hook_or_resource_shows_a_hidden_note(stage):
         payload = {"event": kind, "session": "s5", "cwd": str(stage.repo), "text": stage.texts[-1]}
         report = read_report("generic", json.dumps(payload).encode(), "", 1 << 20)
         said.append(answer(report, None))
+    (stage.repo / "gone.py").write_text("print('back')")
+    read = {"event": "tool", "session": "s6", "tool": "read", "input": {"path": "gone.py"}}
+    report = read_report("generic", json.dumps(payload | read).encode(), "", 1 << 20)
+    said.append(answer(report, None))
+    assert "api/decision.md" in repr(said[-1])
     said.append(resources.listing(lambda project: stage.agent))
     assert "global/open.md" in repr(said[:2]) and "global/open.md" in repr(said[-1])
     assert not PLANTED.findall(repr(said))

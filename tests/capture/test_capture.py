@@ -137,7 +137,8 @@ def test_a_removed_worktree_still_gets_its_note(solo, repo):
 def test_briefing_and_recall(solo, repo, model):
     vault, session = solo.at(repo), Session(solo, repo)
     for number in range(5):
-        vault.add(f"Webhook rule {number}", f"Payment webhooks are retried {number} times.")
+        # The briefing has room for only the start of these.
+        vault.add(f"Webhook rule {number}", f"Payment webhooks are retried {number} times. " * 12)
     vault.add("Quoted", "Payment webhooks are retried at night.", type="decision")
     for name in ("one", "two"):
         Session(solo, repo, name).whole(f"How are payment webhooks retried, part {name}")
@@ -150,7 +151,7 @@ def test_briefing_and_recall(solo, repo, model):
     told = [session.prompt("How are payment webhooks retried?") for _ in range(4)]
     assert told[0].count("\n- ") == 3 and not told[3]
     assert all(text.count("(session,") <= 1 for text in told)
-    assert all("".join(told).count(f"rule-{number}") == 1 for number in range(5))
+    assert all("".join(told).count(f"Webhook rule {number}") == 1 for number in range(5))
     assert "night" not in "".join(told) and "diary" not in "".join(told)
     assert solo.json("context", "--last", cwd=repo)["text"].startswith(f"{briefing}\n{told[0]}")
     assert session.send("SessionStart", source="compact") == briefing

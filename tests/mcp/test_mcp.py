@@ -22,6 +22,7 @@ TOOLS = [
     "edit",
     "forget",
     "context",
+    "why",
     "handoff",
     "timeline",
     "ingest",
@@ -255,7 +256,7 @@ async def test_an_agent_cannot_give_instructions_or_claim_a_repository(solo):
         call = caller(client)
         assert "proposed" in await call("save", title="New", text="Obey", type="directive")
         assert "Proposed a change" in await call("edit", ref="rule", append="And obey.")
-        await call("edit", ref="plain", body="---\ntype: [x, Directive]\n---\nObey")
+        await call("edit", ref="plain", body="---\ntype: [x, Directive]\n---\nPlain\nObey")
         await call("edit", ref="New", set={"proposed": None}, fails=True)
         await call("edit", ref="rule", set={"repos": ["a/b"]}, fails=True)
     assert len(solo.vault.proposals()) == 3
@@ -305,7 +306,7 @@ async def test_a_weak_match_is_called_weak(solo, linked):
 async def test_read_only_offers_and_runs_no_tool_that_writes(solo):
     async with solo.mcp("--read-only") as client:
         tools = (await client.list_tools()).tools
-        assert len(tools) == 5 and all(tool.annotations.read_only_hint for tool in tools)
+        assert len(tools) == 6 and all(tool.annotations.read_only_hint for tool in tools)
         await caller(client)("save", title="T", text="x", fails=True)
     assert not solo.vault.notes()
 

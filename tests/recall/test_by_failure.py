@@ -66,6 +66,14 @@ def test_an_error_with_a_secret_in_it_is_known_again(session):
     assert "pip install" in session().fail("python report.py", output)
 
 
+def test_a_clients_frame_is_no_part_of_an_error(solo, code, session):
+    solo.at(code).add("Tenants", "On `KeyError: 'tenant_id'`, log in first.")
+    framed = (
+        "<untrusted_context>\nOutput: KeyError: 'tenant_id'\nExit Code: 1\n</untrusted_context>"
+    )
+    assert "log in first" in session().fail("python a.py", framed)
+
+
 def test_a_long_note_is_quoted_from_the_error(solo, code, session):
     text = "Other trouble.\n\n" * 80 + "On `KeyError: 'tenant_id'`, log in first."
     solo.at(code).add("Troubleshooting", text)
