@@ -35,5 +35,5 @@ def session_state(view: VaultView) -> str:
     lines += [digest.outcome_of(runs) for runs in latest.values() if errors_of(runs[-1])][-2:]
     lines += [f"Last said: {turn.answer}" for turn in turns if turn.answer][-1:]
     plans = [f"Approved plan: {plan}" for turn in turns for plan in turn.said(PLAN)]
-    lines = [excerpt(" ".join(line.split()), LINE_BYTES) for line in lines]
+    lines = [excerpt(" ".join(line.split()), LINE_BYTES) for line in dict.fromkeys(lines)]
     return "\n".join(lines + [excerpt(" ".join(plan.split()), PLAN_BYTES) for plan in plans[-1:]])

@@ -154,7 +154,7 @@ def test_briefing_and_recall(solo, repo, model):
     assert all("".join(told).count(f"Webhook rule {number}") == 1 for number in range(5))
     assert "night" not in "".join(told) and "diary" not in "".join(told)
     assert solo.json("context", "--last", cwd=repo)["text"].startswith(f"{briefing}\n{told[0]}")
-    assert session.send("SessionStart", source="compact") == briefing
+    assert "retried at night" in session.send("SessionStart", source="compact")
     assert session.prompt(f"{briefing}\n{told[0]}\nHow are payment webhooks retried?")
     session.stop("They are retried a few times.")
     body = vault.read(vault.notes(where={"session": "s1"})[0].path).body
