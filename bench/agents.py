@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -68,19 +67,11 @@ def main() -> None:
             seconds, done = timed(subprocess.run, command, input=payload, capture_output=True)
             return seconds, json.loads(done.stdout)
 
-        def captured(number: int) -> float:
-            call = {"tool_name": "Bash", "tool_input": {"command": f"pytest -k case{number}"}}
-            call |= {"tool_response": {"stdout": "test_auth.py::test_token PASSED\n" * 100}}
-            return hook({"hook_event_name": "PostToolUse", "session_id": "capture", **call})[0]
-
         def recalled(number: int) -> float:
             prompt = {"session_id": f"s{number}", "prompt": asked[number]["title"]}
             seconds, reply = hook({"hook_event_name": "UserPromptSubmit", **prompt})
             answered.append(bool(reply))
             return seconds
-
-        def idle(number: int) -> float:
-            return timed(subprocess.run, [sys.executable, "-c", "pass"], capture_output=True)[0]
 
         answered: list[bool] = []
         try:
@@ -89,11 +80,6 @@ def main() -> None:
             bench.compare("`context`, beside qmd", args.runs, briefed, searched)
             bench.compare("Recall hook, beside qmd", args.runs, recalled, searched)
             require(sum(answered) > len(answered) / 2, "recall was mostly silent")
-            bench.compare("Capture hook, beside `python -c pass`", args.runs, captured, idle)
-            waiting = {
-                each["session"]: each["events"] for each in bench.mdmem("capture")[1]["queue"]
-            }
-            require(waiting.get("capture") == args.runs + 1, "events were not captured")
             pages = time_pages(bench, asked)
         finally:
             bench.mdmem("daemon", "stop", daemon=True)

@@ -238,6 +238,7 @@ def test_no_command_in_an_agents_shell_shows_a_hidden_note(stage, monkeypatch):
         (sync, "_visible_part", lambda view, report: report),
     ],
 )
+@pytest.mark.oracle
 def test_each_filter_is_needed(stage, monkeypatch, owner, guard, without):
     if guard == "explain":
         stage.block_pushes()

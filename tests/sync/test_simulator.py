@@ -21,12 +21,14 @@ def test_every_accident_is_survived():
     assert simulate(1, operations=5, accidents=accidents.ACCIDENTS)[0] == {}
 
 
+@pytest.mark.oracle
 def test_it_finds_faults_in_pull_rebase():
     assert any(
         "got stuck" in simulate(seed, accidents=(), machine=Rebasing)[0] for seed in range(5)
     )
 
 
+@pytest.mark.oracle
 def test_it_notices_a_sync_that_drops_raced_saves(monkeypatch):
     monkeypatch.setattr(write.Batch, "concurrent_edits", lambda batch: iter(()))
     assert any("lost an edit" in simulate(seed, accidents=())[0] for seed in range(10))
@@ -42,6 +44,7 @@ def test_it_notices_a_sync_that_drops_raced_saves(monkeypatch):
         (health, "_look_at_disk", None, "use_names_that_git_may_ignore", "said safe falsely"),
     ],
 )
+@pytest.mark.oracle
 def test_it_notices_a_guard_that_is_missing(monkeypatch, owner, guard, without, accident, fault):
     monkeypatch.setattr(owner, guard, lambda *args, **options: without)
     played = [getattr(accidents, accident)]
