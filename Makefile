@@ -4,8 +4,9 @@ INSTALLED := .venv/.installed
 
 .PHONY: test test-oracles test-clients demo fuzz lint
 
+# Tests often wait for a daemon or for git, so four workers keep two cores busy.
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist worksteal -m "not oracle"
+	$(BIN)/pytest -n 4 --dist worksteal -m "not oracle"
 
 # Run these when you change the simulator or the generated tests of privacy.
 test-oracles: $(INSTALLED)
