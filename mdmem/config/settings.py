@@ -284,7 +284,7 @@ class _VaultLayers(NamedTuple):
     kept: Mapping[str, tuple[str, ...]] = MappingProxyType({})
 
 
-def _protections_in(values: Mapping[str, Any]) -> Patterns:
+def protections_in(values: Mapping[str, Any]) -> Patterns:
     return {key: value for key, value in values.items() if RULES[key].get("protects") and value}
 
 
@@ -297,7 +297,7 @@ def _vault_layers(state: Path, root: Path) -> _VaultLayers:
     last_good_file = state / "last-good-config.toml"
     last_good = _read(last_good_file)
     if last_good != data and not seen and not has_record(state):
-        seen = _protections_in(shared_layer(last_good)[0])
+        seen = protections_in(shared_layer(last_good)[0])
     damage = ""
     try:
         shared, version, warnings = shared_layer(data)
@@ -306,7 +306,7 @@ def _vault_layers(state: Path, root: Path) -> _VaultLayers:
         damage = str(error)
         shared, version, _ = shared_layer(last_good)
         warnings = [damage]
-    kept = keep_protections(state, seen, _protections_in(shared))
+    kept = keep_protections(state, seen, protections_in(shared))
     if init_record and data and not damage and data != last_good:
         write_state(last_good_file, data)
     for key, patterns in sorted(kept.items()):

@@ -18,6 +18,7 @@ from mdmem.sync.create import create_repository
 from mdmem.sync.cycle import run_cycle
 from mdmem.sync.gate.excludes import write_excludes
 from mdmem.sync.gate.strangers import holds_mostly_code, holds_only_notes, is_meant_for_a_vault
+from mdmem.sync.past_protections import keep_lost_protections
 from mdmem.sync.remote import default_branch, files_at, how_to_confirm
 from mdmem.sync.writer import Write, writing
 from mdmem.text import counted
@@ -90,6 +91,10 @@ def init_vault(
     (root / ".mdmem").mkdir(parents=True, exist_ok=True)
     if mode != "off":
         create_repository(location, mode, branch, bundle)
+        adopted = Checkout(location, settings)
+        if not earlier and (head := adopted.repo.head()):
+            keep_lost_protections(adopted, head)
+            settings = adopted.settings
     if url and branch:
         _follow(Checkout(location, settings), url, branch)
     location.save_init_record(mode, url or earlier.get("remote"))

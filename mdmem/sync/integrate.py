@@ -16,10 +16,11 @@ from mdmem.sync.apply import check_out, unwritable
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.content import read_blob, store_blob
 from mdmem.sync.disk_changes import disk_changes
-from mdmem.sync.gate.excludes import ignore_rules, write_excludes
+from mdmem.sync.gate.excludes import ignore_rules
 from mdmem.sync.gate.gate import Gate
 from mdmem.sync.gate.holds import Holds
 from mdmem.sync.local_changes import commit_local_changes
+from mdmem.sync.past_protections import adopt_protections, keep_lost_protections
 from mdmem.sync.repo import FILE, BlobChange, Outrun
 from mdmem.sync.resolutions import merge_commits
 from mdmem.sync.tree_merge import common_base, merge_trees
@@ -61,7 +62,10 @@ def adopt_rules(checkout: Checkout, theirs: str) -> None:
     repo = checkout.repo
     ours = repo.head()
     base = next(iter(repo.merge_bases(ours, theirs)), None) if ours and ours != theirs else ours
-    changes = repo.diff(base, theirs) if base != theirs else []
+    if base == theirs:
+        return
+    keep_lost_protections(checkout, theirs, ours)
+    changes = repo.diff(base, theirs)
     if any(change.old and posixpath.basename(change.path) == ".gitignore" for change in changes):
         _remember_ignored(checkout)
     swaps = []
@@ -70,12 +74,7 @@ def adopt_rules(checkout: Checkout, theirs: str) -> None:
             continue
         if path == VAULT_CONFIG:
             with suppress(MdmemError):
-                shared, own = shared_layer(read_blob(repo, path, new.oid))[0], checkout.settings
-                checkout.settings = own.but(
-                    sync_local=shared.get("sync.local", ()) + own.sync_local,
-                    agents_hide=shared.get("agents.hide", ()) + own.agents_hide,
-                )
-                write_excludes(repo, checkout.settings)
+                adopt_protections(checkout, shared_layer(read_blob(repo, path, new.oid))[0])
         elif PurePosixPath(path).name in (".gitattributes", ".gitignore"):
             held, arriving = read_if_there(checkout.root / path), read_blob(repo, path, new.oid)
             if held is None:

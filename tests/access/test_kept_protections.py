@@ -39,6 +39,36 @@ def test_an_accident_to_the_settings_shows_and_pushes_nothing(diarists, accident
     assert "mdmem config lift agents.hide" in laptop.run("status").stderr
 
 
+@pytest.mark.parametrize("way", ["joins", "clones", "was away"])
+def test_a_machine_that_missed_the_accident_keeps_the_protections(laptop, machine, remote, way):
+    late = machine("late")
+    if way == "was away":
+        late.init(remote)
+    for key, pattern in (("agents.hide", "health/"), ("sync.local", "diary/")):
+        laptop.vault.configure(key, pattern, shared=True)
+    laptop.write("health/visit.md", "My heron")
+    laptop.write(CONFIG, "")
+    laptop.git("commit", "-am", "An accident")
+    laptop.sync()
+    if way == "clones":
+        laptop.git("clone", str(remote), str(late.root))
+    late.write("diary/day.md", "My egret")
+    if way != "was away":
+        late.init(remote)
+    late.sync()
+    assert late.vault.search("heron") and not late.as_agent().search("heron")
+    assert "diary" not in late.git("log", "--name-only", "--format=", "origin/main")
+    late.vault.lift()
+    late.init(remote)
+    assert late.as_agent().search("heron")
+
+
+def test_a_machine_that_joins_does_not_keep_what_config_removed(diarists, machine, remote):
+    diarists[0].vault.configure("agents.hide", None)
+    diarists[0].sync()
+    assert not machine("late").init(remote).vault.status().warnings
+
+
 def test_a_rule_counts_as_seen_once_it_is_pulled(diarists):
     desktop = diarists[1]
     desktop.write(CONFIG, "")
