@@ -118,6 +118,18 @@ def date_in_name(name: str) -> datetime | None:
     return read_date(f"{match[1]}-{match[3]}-{match[4]}") if match else None
 
 
+def now_like(old: object) -> int | str:
+    """Return the present time as digits if the date `old` is digits, and else as ISO 8601."""
+    text, now = str(old), datetime.now(UTC)
+    if not text.isdecimal():
+        return timestamp(now)[:10] if len(text) <= len("2026-03-14") else timestamp(now)
+    if len(text) == len("20260314") or _COMPACT.fullmatch(text):
+        digits = f"{now:%Y%m%d%H%M%S}"[: len(text)]
+    else:
+        digits = str(int(now.timestamp()) * (1000 if int(text) in _EPOCH_MILLISECONDS else 1))
+    return int(digits) if isinstance(old, int) else digits
+
+
 def timestamp(moment: datetime | float | None = None) -> str:
     """Format `moment`, or now, in the one form that mdmem writes. Such stamps sort as text."""
     if not isinstance(moment, datetime):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from mdmem.errors import MdmemError, invalid
-from mdmem.notes.dates import read_date, timestamp
+from mdmem.notes.dates import now_like, read_date
 from mdmem.notes.document import TAG_KEYS, UPDATED_KEYS, Document, read_tags
 from mdmem.notes.header import Header, HeaderEntry, read_header, split_lines
 from mdmem.notes.yaml_text import dump_inline, load_yaml
@@ -205,15 +205,8 @@ def touch(note: Document) -> str:
     old = note.header.values[key] if key else None
     if key is None or not read_date(old):
         return note.text
-    now: Any = timestamp()
-    if isinstance(old, int):
-        moment = read_date(now)
-        assert moment
-        now = int(moment.timestamp()) * (1000 if old >= 10**11 else 1)
-    elif len(str(old)) <= len("2026-03-14"):
-        now = now[:10]
     try:
-        return set_key(note, key, now)
+        return set_key(note, key, now_like(old))
     except MdmemError:
         return note.text
 

@@ -3,12 +3,15 @@
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 
 import pytest
 from machines import CHECKOUT, MDMEM
 
 from mdmem import MdmemError
 from mdmem.notes import exchange, write
+from mdmem.notes.document import parse_note
+from mdmem.notes.splice import touch
 
 
 @pytest.mark.parametrize(
@@ -82,6 +85,21 @@ def test_threads_share_one_vault(solo):
 
     with ThreadPoolExecutor(6) as pool:
         assert all(pool.map(work, range(12)))
+
+
+@pytest.mark.parametrize(
+    ("old", "layout"),
+    [
+        ("20240305", "%Y%m%d"),
+        ("202403051430", "%Y%m%d%H%M"),
+        ("20240305143000", "%Y%m%d%H%M%S"),
+        ("'202403051430'", "'%Y%m%d%H%M'"),
+    ],
+)
+def test_updated_keeps_its_compact_form(old, layout):
+    touched = touch(parse_note("a.md", f"---\nupdated: {old}\n---\nBody".encode()))
+    written = touched.split("\n")[1].removeprefix("updated: ").replace('"', "'")
+    assert len(written) == len(old) and datetime.strptime(written, layout).year > 2025
 
 
 def test_setting_a_key_is_a_diff_of_that_key_and_updated(solo):
