@@ -107,7 +107,7 @@ def test_the_json_that_commands_put_together_keeps_its_keys(machine):
         (status, "daemon clients"),
         (
             status["daemon"],
-            "running installed pid version on_demand watching model_fault variables",
+            "running installed pid version on_demand watching time_zone model_fault variables",
         ),
         (doctor, "ok checks"),
         (doctor["checks"][0], "name state detail fix"),

@@ -21,6 +21,7 @@ class StartResult(TypedDict):
     on_demand: bool
     leaving: bool
     watching: bool
+    time_zone: str | None
     model_fault: str | None
     variables: list[str]
 

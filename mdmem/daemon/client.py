@@ -72,7 +72,9 @@ class Client:
             return self._inside(call, self._environment)
         operation = OPERATIONS[call.name]
         had_folder = self.location.root.is_dir()
-        if channel := self._channel(start=had_folder and operation.starts_daemon):
+        start = had_folder and operation.starts_daemon
+        is_dated = bool(call.kwargs.get("since") or call.kwargs.get("until"))
+        if channel := self._channel(start=start, is_dated=is_dated):
             try:
                 return self._ask(channel, call)
             except wire.GONE:
@@ -112,16 +114,23 @@ class Client:
             return False
         return channel is not None
 
-    def _channel(self, *, start: bool) -> wire.Channel | None:
-        """Return None if the work is to be done here, as when a daemon is silent or newer."""
+    def _channel(self, *, start: bool, is_dated: bool = False) -> wire.Channel | None:
+        """Return None if the work is to be done here, as when a daemon is silent or newer.
+
+        A call that names days is also done here if the daemon's days start at another time.
+        """
         try:
             greeted = self._daemon(start=start) if uses_daemon() else None
         except MdmemError:
             return None
-        if greeted and greeted[1]["version"] != __version__:
-            greeted[0].close()
+        if not greeted:
             return None
-        return greeted[0] if greeted else None
+        channel, greeting = greeted
+        is_other_zone = greeting.get("time_zone") != os.environ.get("TZ")
+        if greeting["version"] != __version__ or (is_dated and is_other_zone):
+            channel.close()
+            return None
+        return channel
 
     def _daemon(self, *, start: bool) -> control.Greeted | None:
         greeted = control.greet(self.location)

@@ -157,6 +157,7 @@ class Daemon:
             "on_demand": self.on_demand,
             "leaving": self.leaving.is_set(),
             "watching": self.index.watched,
+            "time_zone": os.environ.get("TZ"),
             "model_fault": self.embedding.fault,
             "variables": list(map(variable_of, overrides_in())),
         }

@@ -55,6 +55,13 @@ def watched(machine):
     return one
 
 
+def test_a_day_is_the_callers_whatever_the_daemons_time_zone(watched):
+    watched.write("late.md", "---\ncreated: 2020-03-14T12:00:00Z\n---\nAlmost midnight")
+    eventually(lambda: "late.md" in indexed(watched))
+    watched.env["TZ"] = "EAST-14"
+    assert "late.md" in watched.run("ls", "--since", "2020-03-15").stdout
+
+
 @pytest.mark.anyio
 async def test_a_note_saved_here_is_found_there_and_an_agents_note_travels_back(
     model, machine, remote
