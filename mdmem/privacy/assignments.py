@@ -25,6 +25,7 @@ _NEXT_FIELD = r"[\w.-]{1,40}[=:]|[A-Z][a-z]+(?: [A-Za-z][a-z]+| ID){1,2}="
 # Signs that end a value in code, but are part of it in a settings file.
 _INNER_SIGN = rf"""[,;]++(?!{_NEXT_FIELD})|<(?!/|br\b)|\\(?![nrtu])|["'`](?=[^\W_])"""
 _WHOLE_WORD = rf"{_LETTER}++(?:(?:{_INNER_SIGN}){_LETTER}++)*+"
+_WITH_FIELD = r"([^\s,;]{1,200}+)[,;](?![A-Z_]{3,40}=)\w{1,40}[=:]\S{0,200}+(?= *+(?:[\r\n#]|\Z))"
 _LABEL = r"(?i)pass(?:word|phrase)|secret|token|\bkey|auth"
 _SENTENCE = r"\b(?:must|should|cannot|can't|not|too|required|invalid|please|mot de passe)\b"
 _SIGNS = frozenset("=:>\"'`-_!@#$%^&*+~0123456789")
@@ -106,6 +107,8 @@ def _secret_after(kind: str, text: str, name: Span, limit: int) -> Span | None:
 
 def _bare_secret(kind: str, form: str, text: str, name: Span, word: re.Match[str]) -> Span | None:
     start = word.start()
+    if kind == PASSWORD and (line := _whole_variable(text, name, start)):
+        return line
     is_argument = text.endswith(("(", ",", "{"), 0, name[0])
     whole = _compiled(f"{_LETTER}++" if is_argument or kind == UNSURE else _WHOLE_WORD)
     span = _trimmed(word)
@@ -116,6 +119,18 @@ def _bare_secret(kind: str, form: str, text: str, name: Span, word: re.Match[str
         if not _is_secret(kind, form, text, name, _trimmed(longer), quoted=False):
             return None
     return _trimmed(whole.match(text, start) or word)
+
+
+def _whole_variable(text: str, name: Span, start: int) -> Span | None:
+    """Return the value of a line that is only `NAME=value`, where `;a=` starts no other field."""
+    before = text[max(name[0] - LONGEST_NAME, 0) : name[0]].rpartition("\n")[2]
+    is_variable = text[slice(*name)].isupper() and text[name[1] : start] == "="
+    if not is_variable or before.strip() not in ("", "export"):
+        return None
+    value = _compiled(_WITH_FIELD).match(text, start)
+    if not value or _is_code(value[1]) or values.is_stand_in(value[1]):
+        return None
+    return value.span()
 
 
 def _is_code(word: str) -> bool:

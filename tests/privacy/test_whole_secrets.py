@@ -14,6 +14,9 @@ HEX = "4f2a9c1d8e7b6a5f03c9e1b7d2a8f6c4e0b5d3a9"
     [
         "DB_PASSWORD=«Xy7;k9#Lm2»",
         "DB_PASSWORD=«abc,def123xyz»",
+        "DB_PASSWORD=«Ab;Cd=9x!»",
+        "HOST=db\r\nexport DB_PASSWORD=«Xy7k9,q:Lm2»\r\nUSER=bob",
+        "DB_PASSWORD=«hunter2x9»;DB_USER=bob",
         "DB_PASSWORD=«Xy7k9;Lm2» DB_USER=bob",
         "DB_PASSWORD=«a<b'c9\\Lm2»",
         "  password: «abc,def123xyz»",
