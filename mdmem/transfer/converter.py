@@ -34,6 +34,7 @@ def convert(path: str, kind: str) -> dict[str, Any]:
     from markitdown import StreamInfo, converters
 
     from mdmem.transfer.html_text import MendingHtmlConverter
+    from mdmem.transfer.pdf_scripts import scripts_kept
     from mdmem.transfer.scans import scan_warnings
 
     # The one converter: left to choose, markitdown reads a damaged file as plain text.
@@ -43,7 +44,8 @@ def convert(path: str, kind: str) -> dict[str, Any]:
         converter._html_converter = html  # noqa: SLF001 (markitdown has no option for it)
     with mended(path, kind) if kind in ("docx", "pptx") else open(path, "rb") as stream:
         info = StreamInfo(extension=f".{kind}", charset="utf-8" if kind == "html" else None)
-        result = converter.convert(stream, info)
+        with scripts_kept():
+            result = converter.convert(stream, info)
     if kind == "pdf":
         text = join_broken_words(result.markdown)
     else:

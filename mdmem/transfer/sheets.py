@@ -9,10 +9,12 @@ from typing import Any, BinaryIO, NamedTuple
 from mdmem.transfer.comments import Comment, comment_section, xlsx_comments
 from mdmem.transfer.number_formats import REGIONAL_FORMATS, format_number
 from mdmem.transfer.office_text import mended
+from mdmem.transfer.superscripts import script
 from mdmem.transfer.tables import table
 
 # openpyxl's copy of the built-in accounting format lacks its semicolons.
 _XLSX_FORMATS = REGIONAL_FORMATS | {44: '_("$"* #,##0.00_);_("$"* (#,##0.00);_("$"* "-"??_);_(@_)'}
+_RAISED = 1
 
 
 class Sheet(NamedTuple):
@@ -88,11 +90,24 @@ def _xls_cell(cell: Any, book: Any) -> str:
     return format_number(cell.value, code, date1904=bool(book.datemode))
 
 
+def _with_scripts(text: str, runs: list[tuple[int, int]], book: Any) -> str:
+    """Keep a cell's superscripts and subscripts. Each run is its offset and its font's number."""
+    starts = [start for start, _ in runs]
+    pieces = [text[: starts[0]]]
+    for (start, font), end in zip(runs, [*starts[1:], len(text)], strict=True):
+        piece, position = text[start:end], book.font_list[font].escapement
+        pieces.append(script(piece, raised=position == _RAISED) if position else piece)
+    return "".join(pieces)
+
+
 def _xls_sheets(path: str) -> Iterator[Sheet]:
     xlrd = import_module("xlrd")
     with xlrd.open_workbook(path, formatting_info=True, ragged_rows=True) as book:
         for sheet in book.sheets():
             rows = [[_xls_cell(cell, book) for cell in row] for row in sheet.get_rows()]
+            for (row, column), runs in sheet.rich_text_runlist_map.items():
+                if runs:
+                    rows[row][column] = _with_scripts(rows[row][column], runs, book)
             comments = [
                 Comment(xlrd.cellname(*place), note.author, note.text)
                 for place, note in sorted(sheet.cell_note_map.items())

@@ -5,6 +5,7 @@ import zipfile
 import pptx
 import pytest
 import xlsxwriter
+import xlwt
 
 from mdmem.transfer.converter import convert
 from mdmem.transfer.documents import _decoded
@@ -213,6 +214,30 @@ def test_a_docx_keeps_superscripts_fields_and_equations(tmp_path):
     )
     paragraph = power(raised) + field + power('<w:rStyle w:val="Up"/>') + equation
     assert text_of(write_docx(tmp_path / "a.docx", paragraph, styles=style)) == "10⁶ of 10⁶$x$"
+
+
+@pytest.mark.parametrize(
+    ("drawn", "wanted"),
+    [
+        ("(10) Tj /F 8 Tf 4 Ts (-6) Tj /F 12 Tf 0 Ts ( m) Tj", "10⁻⁶ m"),
+        ("(H) Tj /F 8 Tf 8.7 -2 Td (2) Tj /F 12 Tf 4.5 2 Td (O) Tj", "H₂O"),
+        ("(2) Tj /F 8 Tf 4 Ts (n+1) Tj", "2^(n+1)"),
+        ("(S) Tj /F 9 Tf (MALL 12) Tj", "SMALL 12"),
+        ("(Title 1) Tj /F 8 Tf 0 -14 Td (2 lines) Tj", "Title 1 2 lines"),
+    ],
+)
+def test_a_pdf_keeps_superscripts_and_makes_none_up(tmp_path, drawn, wanted):
+    file = write_pdf(tmp_path / "a.pdf", [], more_pages=[f"BT /F 12 Tf 72 700 Td {drawn} ET"])
+    assert " ".join(text_of(file).split()) == wanted
+
+
+def test_an_old_workbook_keeps_superscripts(tmp_path):
+    book = xlwt.Workbook()
+    raised, lowered = (xlwt.easyfont(f"escapement {each}script") for each in ("super", "sub"))
+    pieces = ["10", ("6", raised), (" CO", xlwt.Font()), ("2", lowered)]
+    book.add_sheet("Air").write_rich_text(0, 0, pieces)
+    book.save(tmp_path / "a.xls")
+    assert "10⁶ CO₂" in text_of(tmp_path / "a.xls")
 
 
 def test_a_slide_and_a_cell_keep_superscripts(tmp_path):
