@@ -1,6 +1,6 @@
 """Commands that run or manage a long-lived process."""
 
-from typing import NamedTuple, TypedDict, cast
+from typing import NamedTuple
 
 import click
 
@@ -10,20 +10,6 @@ from mdmem.cli.output import path, report
 from mdmem.daemon import control
 from mdmem.errors import MdmemError
 from mdmem.projects.caller import server_caller
-
-
-class StartResult(TypedDict):
-    """All but `running` is the daemon's greeting."""
-
-    running: bool
-    version: str
-    pid: int
-    on_demand: bool
-    leaving: bool
-    watching: bool
-    time_zone: str | None
-    model_fault: str | None
-    variables: list[str]
 
 
 class StopResult(NamedTuple):
@@ -96,7 +82,7 @@ def start(app: App, as_json: bool) -> None:
         raise MdmemError("daemon", "the daemon did not start", f"see {control.log_of(location)}")
     channel, greeting = greeted
     channel.close()
-    result = cast(StartResult, {"running": True, **greeting})
+    result = {"running": True, **greeting}
     line = f"Watching {path(str(location.root))} (process {result['pid']})."
     report(result, as_json, lambda _: [line])
 
