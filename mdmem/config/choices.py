@@ -1,6 +1,7 @@
 """The values that some arguments can take. Front ends list them without loading their logic."""
 
-SCOPES = ("global", "project", "branch", "session")
+OWN_SCOPES = ("global", "project", "branch", "session")
+SCOPES = (*OWN_SCOPES, "team")
 EXPANSIONS = ("passage", "block", "section")
 FINGERPRINT_KEYS = ("hashes", "anchors", "inferred_anchors", "lines_written")
 """These keys of a note hold hashes of code, which are of no use to a reader or to a search."""

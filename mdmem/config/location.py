@@ -8,6 +8,7 @@ from typing import Any
 from mdmem.config.dirs import AppDirs, new_device
 from mdmem.config.routes import route_of
 from mdmem.config.settings import INIT_RECORD, VAULT_CONFIG, Settings, load_settings, overrides_in
+from mdmem.config.sources import OWN_VAULT, Source
 from mdmem.errors import MdmemError
 from mdmem.files.state import read_if_there, read_json, write_json, write_state
 from mdmem.git.repository import find_repository, git_dir_of
@@ -16,10 +17,19 @@ from mdmem.git.repository import find_repository, git_dir_of
 class VaultLocation:
     """A vault's folder together with its local state."""
 
-    def __init__(self, dirs: AppDirs, root: Path) -> None:
+    def __init__(
+        self,
+        dirs: AppDirs,
+        root: Path,
+        source: Source = OWN_VAULT,
+        personal: "VaultLocation | None" = None,
+    ) -> None:
         self.dirs = dirs
         self.root = root.expanduser().resolve()
         self.state = dirs.folder_of(self.root)
+        self.source = source
+        self.personal = personal or self
+        """For a team's vault, the user's own vault that has joined it."""
 
     @property
     def init_record(self) -> dict[str, Any]:
@@ -27,14 +37,15 @@ class VaultLocation:
         return read_json(self.state / INIT_RECORD)
 
     def save_init_record(self, mode: str, remote: str | None) -> None:
-        write_json(
-            self.state / INIT_RECORD, {"root": str(self.root), "mode": mode, "remote": remote}
-        )
+        record = {"root": str(self.root), "mode": mode, "remote": remote}
+        if self.source.is_team:
+            record["personal"] = str(self.personal.root)
+        write_json(self.state / INIT_RECORD, record)
 
     @property
     def last_reads(self) -> Path:
         """Return the folder with the version of each note that each caller last read."""
-        return self.state / "last-reads"
+        return self.personal.state / "last-reads"
 
     @property
     def notice(self) -> str:
@@ -93,7 +104,20 @@ def find_location(
     It is `path`, a route, `MDMEM_VAULT`, the initialised vault around `cwd`, or the default.
     A `project` that is a folder brings its own route: some clients start servers in no folder.
     A server with remote clients gives the `default`, which only a route overrides.
+    A team's folder stands for the vault that has joined it, so that no save goes there unasked.
     """
+    found = _chosen_location(path, cwd, project, default, environ)
+    personal = found.init_record.get("personal")
+    return VaultLocation(found.dirs, Path(personal)) if personal else found
+
+
+def _chosen_location(
+    path: str | os.PathLike[str] | None,
+    cwd: str | os.PathLike[str] | None,
+    project: str | None,
+    default: VaultLocation | None,
+    environ: Mapping[str, str],
+) -> VaultLocation:
     dirs = AppDirs()
     if not cwd:
         cwd = default.root.anchor if default else "."

@@ -17,6 +17,8 @@ FORMAT = 1
 VAULT_CONFIG = ".mdmem/config.toml"
 INIT_RECORD = "enrolment.json"
 ROUTES = "route"
+TEAM = "team"
+"""The key in a vault's file that marks it as a team's, and gives its usual name."""
 SEARCH_MODES = ("hybrid", "keyword", "semantic")
 SYNC_MODES = ("git", "history", "off")
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -36,6 +38,7 @@ def _setting(default: object, about: str, **rules: object) -> Any:
 
     `shared` lets the vault's file set it; `least`, `most` and `choices` bound it.
     A list that `protects` is kept by each machine that has seen it, and is not shown to agents.
+    A list that is a `switch` also takes true, for all, and false or off, for none.
     One that is `guarded` names a program, an address or a folder, and cannot be set over HTTP.
     """
     return _Declared(default, {"about": about, **rules})
@@ -76,6 +79,9 @@ class Settings:
     agents_folders: tuple[str, ...] = _setting(
         (), "Folders that agents may ingest from", guarded=True
     )
+    sources_repo: tuple[str, ...] = _setting(
+        (), "Which of a repository's docs are read, if not all; or off", shared=True, switch=True
+    )
     context_budget: int = _setting(2000, "Tokens in a briefing", shared=True, least=1)
     context_rewrite: bool = _setting(False, "Whether a session's end repeats `context --write`")
     recall_hits: int = _setting(3, "Notes that a prompt may bring up", least=0, most=3)
@@ -110,6 +116,7 @@ class Settings:
     limits_request: int = _setting(32 * MB, "Bytes in an HTTP request", least=1, guarded=True)
     limits_note: int = _setting(10 * MB, "Bytes in a note that is indexed", least=1)
     limits_frontmatter: int = _setting(256 * 1024, "Bytes in a note's frontmatter", least=1)
+    limits_docs: int = _setting(5000, "Docs of one repository that are indexed", least=1)
     limits_sync: int = _setting(50 * MB, "Bytes in a file that is synced", least=1)
     limits_query: int = _setting(8 * 1024, "Bytes in a query", least=1)
     limits_document: int = _setting(100 * MB, "Bytes in a document, or in one chat", least=1)
@@ -181,6 +188,8 @@ def coerce(key: str, value: object, source: str) -> Any:
         return MdmemError("settings", f"{key} is {value!r} in {source}", f"it must be {wanted}")
 
     if isinstance(default, tuple):
+        if rules.get("switch") and isinstance(value, bool):
+            value = "on" if value else "off"
         separator = "\n" if rules.get("regex") else ","
         items = value.split(separator) if isinstance(value, str) else value
         if not isinstance(items, list | tuple) or not all(isinstance(i, str) for i in items):
@@ -263,6 +272,7 @@ def shared_layer(data: bytes) -> tuple[dict[str, Any], int, list[str]]:
     version = table.pop("format", FORMAT)
     if not str(version).isdecimal():
         raise MdmemError("settings", f"format is {version!r} in {VAULT_CONFIG}", "use a number")
+    table.pop(TEAM, None)
     values: dict[str, Any] = {}
     ignored = []
     for key, value in table.items():
@@ -274,6 +284,12 @@ def shared_layer(data: bytes) -> tuple[dict[str, Any], int, list[str]]:
             ignored.append(f"{VAULT_CONFIG} can only add to {key}, so its ! patterns are ignored")
             values[key] = tuple(p for p in values[key] if not p.startswith("!"))
     return values, int(version), ignored
+
+
+def team_named_in(data: bytes) -> str | None:
+    """Return the name in a team's settings. A slip elsewhere in the file does not unmark it."""
+    found = re.search(rf"(?m)^[ \t]*{TEAM}[ \t]*=(.*)", data.decode("utf-8-sig", "replace"))
+    return found and found[1].partition("#")[0].strip().strip("\"'")
 
 
 class _VaultLayers(NamedTuple):
@@ -336,9 +352,18 @@ def load_settings(
         ("user", {k: coerce(k, v, name) for k, v in own.items() if k in RULES}),
         ("environment", {k: coerce(k, v, variable_of(k)) for k, v in given.items()}),
     ]
+    return _combined(vault._replace(layers=layers, warnings=(*vault.warnings, *unknown)))
+
+
+def load_vault_settings(dirs: AppDirs, root: Path) -> Settings:
+    """Return the defaults with only what the vault itself says."""
+    return _combined(_vault_layers(dirs.folder_of(root), root))
+
+
+def _combined(vault: _VaultLayers) -> Settings:
     values: dict[str, Any] = {}
     sources: dict[str, str] = {}
-    for source, layer in layers:
+    for source, layer in vault.layers:
         for key, value in layer.items():
             attribute = key.replace(".", "_")
             if isinstance(value, tuple) and attribute in values:
@@ -351,7 +376,7 @@ def load_settings(
         **values,
         format=vault.version,
         sources=sources,
-        warnings=(*vault.warnings, *unknown),
+        warnings=vault.warnings,
         damage=vault.damage,
         kept=vault.kept,
     )

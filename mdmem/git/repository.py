@@ -89,12 +89,13 @@ class Repository(NamedTuple):
         status = os.fsdecode(self.ask("status", *options, "--", *paths))
         return [line[3:] for line in status.split("\0")[:-1]]
 
-    def ask(self, *args: str, stdin: bytes | None = None) -> bytes:
+    def ask(self, *args: str, stdin: bytes | None = None, globs: bool = False) -> bytes:
         """Run a read-only git command and return its output, which is empty if it fails."""
         from mdmem.git.runner import Git
 
+        env = READ_ONLY | {"GIT_LITERAL_PATHSPECS": "0"} if globs else READ_ONLY
         try:
-            return Git(self.root, self.git_dir).run(*args, stdin=stdin, env=READ_ONLY, timeout=20)
+            return Git(self.root, self.git_dir).run(*args, stdin=stdin, env=env, timeout=20)
         except MdmemError:
             return b""
 

@@ -44,6 +44,8 @@ class Document:
     raw: bytes
     text: str
     header: Header
+    prefix: str = ""
+    """The start of `path` that names another source, such as `repo:`."""
 
     @cached_property
     def body(self) -> str:
@@ -95,12 +97,17 @@ class Document:
 
     @property
     def name(self) -> str:
-        return without_suffix(self.path.rpartition("/")[2])
+        return without_suffix(self.own_path.rpartition("/")[2])
+
+    @property
+    def own_path(self) -> str:
+        """Its path within its source."""
+        return self.path.removeprefix(self.prefix)
 
     @cached_property
     def title(self) -> str:
         title = ", ".join(scalars(self.get("title"))) or self._opening_heading()
-        return " ".join((title or shown_name(self.path)).split())[:LONGEST_TITLE]
+        return " ".join((title or shown_name(self.own_path)).split())[:LONGEST_TITLE]
 
     def _opening_heading(self) -> str:
         """Return the level-one heading that comes before any prose, if there is one."""

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from mdmem.config.sources import NAME
 from mdmem.notes.header import Header
 
 WIKILINK, EMBED, MARKDOWN = "wikilink", "embed", "markdown"
@@ -25,7 +26,8 @@ _DEFINITION = re.compile(
     r"(?:#\S*+)?[ \t]*+(?:[\"'(]|\r?$)",
     re.M,
 )
-_ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
+# `acme:global/x.md` is a note of another source, and no address.
+_ELSEWHERE = re.compile(rf"(?!{NAME}:[^/].*\.md$)[A-Za-z][A-Za-z0-9+.-]*:|//")
 _NO_LINKS = ("title", "aliases", "merge_conflicts")
 # These name files in a code repository or on a disk, so a path in them is not a note's.
 _NO_PATHS = ("files", "source", "hashes")

@@ -13,7 +13,7 @@ SESSION_NOTE = "session_note"
 TRANSCRIPT_OF = "transcript_of"
 _KEYS = frozenset(
     ("pinned", "proposed", "importance", "forget_after", "accepted", "agent", "session", "branch")
-) | {"scope", "supersedes", "files", "repos", "reviewed"}
+) | {"scope", "supersedes", "superseded_by", "files", "repos", "reviewed", "share_with"}
 
 
 class Metadata(NamedTuple):
@@ -47,6 +47,12 @@ class Metadata(NamedTuple):
     """The fingerprints of some lines that a session wrote."""
     machine: str | None = None
     reviewed: str | None = None
+    superseded_by: tuple[str, ...] = ()
+    """The notes of a team that replace it. They could not say so themselves."""
+    share_with: str | None = None
+    """The team that an agent has proposed it for."""
+    status: str | None = None
+    """Why a repository's decision record no longer holds: superseded or rejected."""
 
     @property
     def pinned_by_user(self) -> bool:
@@ -79,6 +85,8 @@ def metadata_of(note: Document) -> Metadata:
         branch=text("branch"),
         scope=(text("scope") or "").lower() or None,
         supersedes=tuple(map(_link_target, scalars(note.get("supersedes")))),
+        superseded_by=tuple(map(_link_target, scalars(note.get("superseded_by")))),
+        share_with=text("share_with"),
         files=note.files,
         hashes=_hashes(note.get("hashes")),
         anchors=_hashes(note.get("anchors")),
@@ -91,6 +99,11 @@ def metadata_of(note: Document) -> Metadata:
         repo=text("repo"),
         repos=tuple(repo.lower() for repo in scalars(note.get("repos"))) if is_project else None,
     )
+
+
+def author_of(note: Document) -> str | None:
+    """Return who shared a team's note. A clipped article has an `author` of its own."""
+    return " ".join(", ".join(scalars(note.get("shared_by", "author"))).split())[:80] or None
 
 
 def _hashes(value: object) -> dict[str, str] | None:

@@ -16,6 +16,8 @@ class Briefing:
     project: str | None
     quoted: tuple[str, ...] = ()
     """The notes whose text it holds, not only their line."""
+    docs: int = 0
+    """How many docs of the repository it says can be searched."""
 
 
 @dataclass(frozen=True)
@@ -35,3 +37,11 @@ class Handoff:
 class Section:
     file: str
     changed: bool
+
+
+@dataclass(frozen=True)
+class ClosedFolder:
+    folder: str
+    pattern: str
+    """What opens it, in `agents.inject`."""
+    notes: int

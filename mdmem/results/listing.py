@@ -3,8 +3,28 @@
 from dataclasses import dataclass
 
 
+@dataclass(frozen=True, kw_only=True)
+class Sourced:
+    """Where a note is from."""
+
+    source: str = "personal"
+    """`personal`, `repo`, or a team's name."""
+    author: str | None = None
+    """Who shared a team's note."""
+    unapproved: bool = False
+    """It is a team's directive whose text the user has not approved, and so is only data."""
+
+
+def origin_of(note: Sourced) -> str:
+    """Say who shared a team's note. The path of any other note says where that is from."""
+    if note.source in ("personal", "repo"):
+        return ""
+    shared = f"shared by {note.author} in {note.source}" if note.author else f"in {note.source}"
+    return f"{shared}, not approved as an instruction" if note.unapproved else shared
+
+
 @dataclass(frozen=True)
-class Entry:
+class Entry(Sourced):
     """A note as a listing shows it. `tokens` estimates the cost of reading all of it."""
 
     path: str
@@ -30,7 +50,7 @@ class TagCount:
 
 
 @dataclass(frozen=True)
-class TimelineEntry:
+class TimelineEntry(Sourced):
     """`time` is when the note says that it was last written. `focus` marks the one asked about."""
 
     time: str

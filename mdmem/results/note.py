@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from mdmem.results.listing import Sourced
+
 
 @dataclass(frozen=True)
-class Note:
+class Note(Sourced):
     """A note's text and fields. `body` starts at `line` of the file and has `\\n` line endings."""
 
     path: str

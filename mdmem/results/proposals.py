@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from mdmem.results.changes import SaveResult
 from mdmem.results.note import Note
+from mdmem.results.teams import ShareResult
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,11 @@ class Proposal(Note):
     diff: str | None
     """The change to the text that is in force, as a unified diff. None for a new directive."""
     replaces: tuple[Replaced, ...]
+    share_with: str | None = None
+    """The team that approving it sends it to."""
+    share: ShareResult | None = None
+    """What would go, unless there is an `obstacle`."""
+    obstacle: str | None = None
 
 
 @dataclass(frozen=True)

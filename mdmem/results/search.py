@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from mdmem.results.listing import Sourced
+
 
 @dataclass(frozen=True)
-class Hit:
+class Hit(Sourced):
     """One note, and the passage of it that matched best."""
 
     path: str
@@ -33,7 +35,7 @@ class Hit:
     stale: tuple[str, ...] = ()
     """How the files that the note is about have changed since."""
     inactive: str | None = None
-    """Why it is shown only on request: superseded, expired or closed."""
+    """Why it is shown only on request: superseded, rejected, expired or closed."""
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ class PurgeResult:
 
 
 @dataclass
-class SyncReport:
+class VaultSync:
     """`committed` and `pulled` are paths; `pushed` counts commits."""
 
     remote: bool = False
@@ -77,6 +77,32 @@ class SyncReport:
     pushed: int = 0
     conflicts: list[str] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass
+class TeamSync(VaultSync):
+    """One team's part of a sync. It has an `error` if it could not be synced."""
+
+    name: str = ""
+    error: ErrorJson | None = None
+
+
+@dataclass
+class SyncReport(VaultSync):
+    teams: list[TeamSync] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class TeamStatus:
+    """A team that only the user's other machines have joined has no `root` and no `sync`."""
+
+    name: str
+    remote: str
+    root: str | None
+    notes: int
+    conflicts: int
+    sync: SyncStatus | None
 
 
 @dataclass
@@ -105,6 +131,7 @@ class Status:
     """What `mdmem review` has, in a few words, or nothing."""
     sync: SyncStatus
     warnings: list[str]
+    teams: list[TeamStatus]
 
 
 @dataclass(frozen=True)
