@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mdmem.config.sources import Source
 from mdmem.files.patterns import fold
 from mdmem.index.record import Reading, Record
 from mdmem.index.scan import FileState
@@ -23,7 +24,7 @@ CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT, hash TEXT, racy INT, prob
 CREATE TABLE notes (
     id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE, uid TEXT, title TEXT, type TEXT,
     tags TEXT, created TEXT, updated TEXT, modified TEXT, private INT, language TEXT, tokens INT,
-    metadata TEXT);
+    metadata TEXT, author TEXT);
 CREATE TABLE facets (note INT, kind TEXT, value TEXT, PRIMARY KEY (note, kind, value))
     WITHOUT ROWID;
 CREATE INDEX facets_by_value ON facets (kind, value);
@@ -33,9 +34,11 @@ CREATE TABLE passages (
 CREATE INDEX passages_by_note ON passages (note, hash);
 CREATE TABLE links (note INT, kind TEXT, target TEXT, after_bar TEXT, is_path INT, line INT);
 CREATE INDEX links_by_note ON links (note);
-CREATE TABLE commit_dates (path TEXT PRIMARY KEY, first TEXT) WITHOUT ROWID;
+CREATE TABLE commit_dates (path TEXT PRIMARY KEY, first TEXT, committer TEXT) WITHOUT ROWID;
+CREATE TABLE renames (old TEXT PRIMARY KEY, new TEXT) WITHOUT ROWID;
 -- A file that is older than its first commit was there before git was.
 CREATE VIEW dated AS SELECT id, path, uid, title, type, tags, tokens, language,
+    coalesce(author, committer) AS author,
     coalesce(created, min(first, modified), modified) AS created,
     coalesce(updated, modified) AS updated,
     coalesce(updated, created, min(first, modified), modified) AS written
@@ -56,7 +59,8 @@ class StoredPassage(NamedTuple):
 class Catalog:
     """One connection to the catalog, which its owner keeps to one thread at a time."""
 
-    def __init__(self, folder: Path, *, create: bool = False) -> None:
+    def __init__(self, folder: Path, source: Source, *, create: bool = False) -> None:
+        self.source = source
         mode = "?mode=rwc" if create else "?mode=rw"
         self.db = sqlite3.connect(
             (folder / CATALOG).as_uri() + mode,
@@ -69,6 +73,8 @@ class Catalog:
             self.db.execute("ATTACH ? AS v", [(folder / VECTORS).as_uri() + mode])
             if create:
                 self.db.executescript("PRAGMA journal_mode=WAL; BEGIN;" + _SCHEMA + "COMMIT;")
+                for table in ("notes", "passages"):
+                    self.rows("INSERT INTO sqlite_sequence VALUES (?, ?)", table, source.first_id)
             self.db.executescript(
                 "PRAGMA synchronous=NORMAL; PRAGMA v.synchronous=NORMAL; PRAGMA cache_size=-16000"
             )
@@ -164,11 +170,15 @@ class Catalog:
         return ids, self._insert("passages", passages)
 
     def entries(self, notes: Iterable[int]) -> dict[int, Entry]:
-        sql = "SELECT id, path, uid, title, type, tags, created, updated, tokens FROM dated"
+        sql = "SELECT id, path, uid, title, type, tags, created, updated, tokens, author FROM dated"
         rows = self.rows(f"{sql} WHERE id IN {EACH}", json.dumps(list(notes)))
         return {
-            key: Entry(path, uid, title, kind, tuple(json.loads(tags)), created, updated, tokens)
-            for key, path, uid, title, kind, tags, created, updated, tokens in rows
+            key: Entry(
+                *(path, uid, title, kind, tuple(json.loads(tags)), created, updated, tokens),
+                source=self.source.name,
+                author=author,
+            )
+            for key, path, uid, title, kind, tags, created, updated, tokens, author in rows
         }
 
     def key_of(self, path: str) -> int | None:

@@ -5,15 +5,17 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from mdmem.config.settings import Settings
-from mdmem.index.record import Limits
-from mdmem.index.scan import FileState, Seen, is_racy, scan
+from mdmem.index.record import ReadOptions
+from mdmem.index.scan import FileState, Seen, is_racy
 from mdmem.index.store import Store
 from mdmem.notes.names import displayable
 
 EVERYTHING = ""
 BATCH_NOTES = 10_000
 BATCH_BYTES = 16_000_000
+
+Scan = Callable[[str], Iterator[Seen]]
+"""Yields a source's notes at or below a path."""
 
 
 class PendingFile(NamedTuple):
@@ -23,17 +25,17 @@ class PendingFile(NamedTuple):
     seen: Seen | None
 
 
-def suspects(root: Path, stamps: dict[str, str | None]) -> set[str]:
+def suspects(scan: Scan, stamps: dict[str, str | None]) -> set[str]:
     """Return the paths where `compare` should look.
 
     That is everything if a file is gone or unreadable, since no path may lead to it.
     """
-    differing = (seen for seen in scan(root) if stamps.pop(seen.path, None) != seen.stamp)
+    differing = (seen for seen in scan(EVERYTHING) if stamps.pop(seen.path, None) != seen.stamp)
     found = {EVERYTHING if seen.problem else seen.path for seen in differing}
     return {EVERYTHING} if stamps else found
 
 
-def compare(root: Path, store: Store, paths: Iterable[str]) -> list[PendingFile]:
+def compare(root: Path, scan: Scan, store: Store, paths: Iterable[str]) -> list[PendingFile]:
     """Return the files that differ from the index, at or below `paths`.
 
     The oldest come first, so that new notes get the highest ids.
@@ -42,7 +44,7 @@ def compare(root: Path, store: Store, paths: Iterable[str]) -> list[PendingFile]
     settled = []
     for under in paths:
         known = store.catalog.files(displayable(under))
-        for seen in scan(root, under):
+        for seen in scan(under):
             state = known.pop(seen.path, None)
             if not state or not _is_current(root, seen, state):
                 changes[seen.path] = PendingFile(seen.path, seen)
@@ -82,15 +84,16 @@ def in_batches(changes: list[PendingFile]) -> Iterator[list[PendingFile]]:
         yield batch
 
 
-def _is_back(root: Path, path: str) -> bool:
-    return any(seen.path == path for seen in scan(root, path))
+def _is_back(scan: Scan, path: str) -> bool:
+    return any(seen.path == path for seen in scan(path))
 
 
 def apply(
     root: Path,
+    scan: Scan,
     store: Store,
     batch: list[PendingFile],
-    settings: Settings,
+    options: ReadOptions,
     tick: Callable[[int], None],
 ) -> None:
     """Index a batch of changes, skipping what another process has done meanwhile.
@@ -100,16 +103,15 @@ def apply(
     from mdmem.index.readers import read_files
 
     known = store.catalog.files_at([change.path for change in batch])
-    gone = [path for path, seen in batch if not seen and path in known and not _is_back(root, path)]
+    gone = [path for path, seen in batch if not seen and path in known and not _is_back(scan, path)]
     due = [seen for _, seen in batch if seen and not _is_current(root, seen, known.get(seen.path))]
     if not gone and not due:
         return
-    limits = Limits(settings.limits_note, settings.limits_frontmatter)
     with store.writing(sum(seen.size for seen in due)) as text:
         for path in (*gone, *(seen.path for seen in due if seen.path in known)):
             if (old := store.catalog.forget(path)) is not None:
                 text.remove(old)
-        for readings in read_files(root, due, limits):
+        for readings in read_files(root, due, options):
             store.catalog.add_files(readings)
             records = [reading.record for reading in readings.values() if reading.record]
             text.add(records, *store.catalog.add_notes(records))

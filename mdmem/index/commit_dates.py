@@ -1,18 +1,20 @@
-"""When git first saw each note, for notes that give no date of their own."""
+"""When git first saw each note. In a team's vault, also who added it and what it was called."""
 
 import json
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from mdmem.errors import MdmemError
-from mdmem.git.runner import Git, split_z
+from mdmem.git.runner import LOCAL_TIMEOUT_SECONDS, Git, split_z
 from mdmem.index.catalog import EACH, Catalog
 from mdmem.notes.dates import timestamp
-from mdmem.notes.names import displayable, is_note
+from mdmem.notes.names import displayable, is_note, without_suffix
 
 # The folder may be anyone's clone, and reading its log must reach no remote.
-_OFFLINE = {"GIT_ALLOW_PROTOCOL": "none"}
+_OFFLINE = {"GIT_ALLOW_PROTOCOL": "none", "GIT_LITERAL_PATHSPECS": "0"}
+_FORMAT = "--format=%x01%H %at %an%x01%s"
 _UNDATED = """SELECT 1 FROM notes LEFT JOIN commit_dates USING (path)
     WHERE id > ? AND created IS NULL AND first IS NULL LIMIT 1"""
 _REDATED = f"""SELECT 1 FROM notes JOIN commit_dates USING (path)
@@ -43,39 +45,65 @@ def _all_are_dated(catalog: Catalog) -> bool:
     return True
 
 
-def update_commit_dates(catalog: Catalog, git: Git) -> None:
-    """Read the commits made since the last call."""
+class Unread(NamedTuple):
+    """The commits after `known`. `stamp` is that of HEAD."""
+
+    known: str | None
+    stamp: str
+
+
+def unread_commits(catalog: Catalog, git: Git) -> Unread | None:
     stamp = _head_stamp(git.git_dir)
-    if not stamp or stamp == catalog.load_state("head_stamp") or _all_are_dated(catalog):
-        return
-    known = catalog.load_state("head")
+    if not stamp or stamp == catalog.load_state("head_stamp"):
+        return None
+    if not catalog.source.is_team and _all_are_dated(catalog):
+        return None
+    return Unread(catalog.load_state("head"), stamp)
+
+
+def read_log(
+    git: Git, unread: Unread, *pathspecs: str, seconds: float = LOCAL_TIMEOUT_SECONDS
+) -> bytes:
     try:
-        log = git.run(
-            *("log", "--reverse", "--topo-order", "--ignore-missing", "--format=%x01%H %at"),
+        return git.run(
+            *("log", "--reverse", "--topo-order", "--ignore-missing", _FORMAT),
             *("-z", "--name-status", "--diff-filter=AR", "-M", "-l200", "--no-ext-diff"),
-            *("HEAD", *([f"^{known}"] if known else []), "--"),
+            *("HEAD", *([f"^{unread.known}"] if unread.known else []), "--", *pathspecs),
             env=_OFFLINE,
+            timeout=seconds,
         )
     except MdmemError:
-        log = b""  # Without a readable history, file times serve.
+        return b""  # Without a readable history, file times serve.
+
+
+def record_commits(catalog: Catalog, unread: Unread, log: bytes) -> None:
+    known, is_team = unread.known, catalog.source.is_team
     with catalog.transaction():
         fields = iter(split_z(log))
-        when = ""
+        commit: tuple[str, str | None] = ("", None)
+        subject = ""
         dated = []
         for field in fields:
             if field.startswith("\x01"):
-                known, seconds = field[1:].split()
-                when = timestamp(int(seconds))
+                about, _, subject = displayable(field[1:]).partition("\x01")
+                known, seconds, person = about.split(" ", 2)
+                commit = (timestamp(int(seconds)), person if is_team else None)
                 continue
-            first = when
-            if field.lstrip().startswith("R"):
-                sql = "SELECT first FROM commit_dates WHERE path = ?"
-                first = next(iter(catalog.column(sql, displayable(next(fields)))), when)
+            old = displayable(next(fields)) if field.lstrip().startswith("R") else None
             path = displayable(next(fields))
-            if is_note(path):
-                catalog.rows("INSERT OR IGNORE INTO commit_dates VALUES (?, ?)", path, first)
-                dated.append(path)
-        if catalog.rows(_REDATED, json.dumps(dated)):
+            if not is_note(path):
+                continue
+            # Git misses the move of a short note whose links were repaired.
+            if subject.startswith("Move ") and subject.endswith(f" to {path}"):
+                old = subject.removeprefix("Move ").removesuffix(f" to {path}")
+            sql = "SELECT first, committer FROM commit_dates WHERE path = ?"
+            first = next(iter(catalog.rows(sql, old)), commit) if old else commit
+            catalog.rows("INSERT OR IGNORE INTO commit_dates VALUES (?, ?, ?)", path, *first)
+            dated.append(path)
+            if old and is_team:
+                catalog.rows("UPDATE renames SET new = ? WHERE new = ?", path, old)
+                catalog.rows("REPLACE INTO renames VALUES (?, ?)", without_suffix(old), path)
+        if (is_team and dated) or catalog.rows(_REDATED, json.dumps(dated)):
             catalog.save_state("redated", catalog.redated + 1)
         catalog.save_state("head", known)
-        catalog.save_state("head_stamp", stamp)
+        catalog.save_state("head_stamp", unread.stamp)

@@ -10,15 +10,17 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from mdmem.config.sources import REPO_DOCS, Source
 from mdmem.files.patterns import fold
 from mdmem.index.analysis import analyse
 from mdmem.index.languages import detect_language
-from mdmem.index.record import Limits, PassageRow, Reading, Record, embedded_text
+from mdmem.index.record import PassageRow, Reading, ReadOptions, Record, embedded_text
 from mdmem.index.scan import FileState, Seen, is_racy, stamp_of
+from mdmem.notes import repo_doc
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document, parse_note, unbracketed
 from mdmem.notes.markdown import Structure
-from mdmem.notes.metadata import metadata_of, to_stored
+from mdmem.notes.metadata import author_of, metadata_of, to_stored
 from mdmem.notes.names import without_suffix
 from mdmem.notes.note import tokens_in
 from mdmem.notes.passages import split_passages
@@ -39,21 +41,25 @@ class _File(NamedTuple):
     modified: float = 0.0
 
 
-def read_chunk(root: str, chunk: list[Seen], limits: Limits) -> dict[str, Reading]:
+def read_chunk(root: str, chunk: list[Seen], options: ReadOptions) -> dict[str, Reading]:
     """Return the reading of each file by its path, without the files that have gone.
 
     Each step is taken for every note before the next, as that keeps its code and tables in the
     processor's cache. Note by note takes a quarter longer.
     """
-    files = {seen.path: file for seen in chunk if (file := _read(root, seen, limits.note))}
-    notes = [
-        parse_note(p, f.raw, limits.frontmatter) for p, f in files.items() if f.raw is not None
-    ]
+    files = {seen.path: file for seen in chunk if (file := _read(root, seen, options.note_limit))}
+    limit, source = options.frontmatter_limit, options.source
+    notes = [parse_note(p, f.raw, limit) for p, f in files.items() if f.raw is not None]
+    if source == REPO_DOCS:
+        notes = [note for note in notes if not repo_doc.is_generated(note)]
     structures = [note.structure for note in notes]
     languages = [detect_language(note.body) for note in notes]
-    facets = list(map(_distinct_facets, notes))
+    facets = [_distinct_facets(note, source) for note in notes]
     links = [list(_links(note)) for note in notes]
-    rows = list(map(_row, notes, languages, (files[note.path].modified for note in notes)))
+    rows = [
+        _row(note, language, files[note.path].modified, source)
+        for note, language in zip(notes, languages, strict=True)
+    ]
     passages = [list(_passages(note)) for note in notes]
     terms = list(map(_terms, notes, structures, languages, passages))
     readings = {path: Reading(file.state, None, file.problem) for path, file in files.items()}
@@ -84,12 +90,17 @@ def _read(root: str, seen: Seen, limit: int) -> _File | None:
     return _File(FileState(seen.stamp, None, False), problem)
 
 
-def _row(note: Document, language: str, modified: float) -> tuple[object, ...]:
+def _types(note: Document, source: Source) -> tuple[str, ...]:
+    return (repo_doc.type_of(note),) if source == REPO_DOCS else note.types
+
+
+def _row(note: Document, language: str, modified: float, source: Source) -> tuple[object, ...]:
     dates = (timestamp(date) if date else None for date in (note.created, note.updated))
     return (
-        *(note.path, note.id, note.title, note.types[0], _as_json(note.tags), *dates),
+        *(note.path, note.id, note.title, _types(note, source)[0], _as_json(note.tags), *dates),
         *(timestamp(modified), note.private, language, tokens_in(note.raw)),
-        to_stored(metadata_of(note)),
+        to_stored(repo_doc.doc_metadata(note) if source == REPO_DOCS else metadata_of(note)),
+        author_of(note) if source.is_team else None,
     )
 
 
@@ -123,10 +134,11 @@ def _terms(
     return names, f" {BETWEEN_PARTS} ".join(parts), of_passages
 
 
-def _distinct_facets(note: Document) -> list[tuple[str, str]]:
-    return sorted(
-        {(kind, fold(text)) for kind, text in _facets(note) if len(text) <= LONGEST_FACET}
-    )
+def _distinct_facets(note: Document, source: Source) -> list[tuple[str, str]]:
+    facets = [*_facets(note), *(("type", name) for name in _types(note, source))]
+    if source == REPO_DOCS:
+        facets += [("names file", name) for name in repo_doc.doc_metadata(note).files]
+    return sorted({(kind, fold(text)) for kind, text in facets if len(text) <= LONGEST_FACET})
 
 
 def _links(note: Document) -> Iterator[tuple[str, str, str | None, bool, int]]:
@@ -147,7 +159,6 @@ def _facets(note: Document) -> Iterator[tuple[str, str]]:
     if note.id:
         yield "id", note.id
     yield from (("alias", alias) for alias in note.aliases)
-    yield from (("type", name) for name in note.types)
     for tag in note.tags:
         parts = tag.split("/")[:8]
         yield from (("tag", "/".join(parts[:depth])) for depth in range(1, len(parts)))
@@ -181,8 +192,8 @@ def _values(kind: str, value: object) -> Iterator[tuple[str, str]]:
 if __name__ == "__main__":
     # A child of `readers`. It makes millions of small objects and no cycles, for one batch.
     gc.disable()
-    _root, _chunks, _limits = pickle.load(sys.stdin.buffer)
+    _root, _chunks, _options = pickle.load(sys.stdin.buffer)
     for _chunk in _chunks:
-        sys.stdout.buffer.write(pickle.dumps(read_chunk(_root, _chunk, _limits)))
+        sys.stdout.buffer.write(pickle.dumps(read_chunk(_root, _chunk, _options)))
         sys.stdout.buffer.flush()
     os._exit(0)  # The parent waits, and freeing those objects one by one takes a while.

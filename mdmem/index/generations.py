@@ -10,6 +10,7 @@ import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
+from mdmem.config.sources import Source
 from mdmem.files.state import private_folder, write_state
 from mdmem.index.catalog import CATALOG, VECTORS
 from mdmem.index.store import Store
@@ -27,14 +28,14 @@ def current_generation(top: Path) -> Path | None:
     return None
 
 
-def new_generation(top: Path) -> Store:
+def new_generation(top: Path, source: Source) -> Store:
     """Start an empty index, carrying over the vectors that can still be read.
 
     The caller holds the index lock.
     """
     older = [entry for entry in private_folder(top).iterdir() if entry.is_dir()]
-    store = Store(private_folder(top / os.urandom(6).hex()), create=True)
-    # Those of other schema versions too, so that an upgrade embeds nothing again.
+    store = Store(private_folder(top / os.urandom(6).hex()), source, create=True)
+    # Those of other schema versions and worktrees too, so that nothing is embedded again.
     with_vectors = {file.parent for file in top.parent.glob(f"index-*/*/{VECTORS}")}
     for folder in with_vectors - {store.folder}:
         with suppress(sqlite3.DatabaseError):

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from typing import TypeVar
 
@@ -14,13 +14,15 @@ from mdmem.files.locks import locked
 from mdmem.git.runner import Git
 from mdmem.index import catch_up
 from mdmem.index.catch_up import EVERYTHING
-from mdmem.index.commit_dates import update_commit_dates
+from mdmem.index.commit_dates import read_log, record_commits, unread_commits
 from mdmem.index.generations import current_generation, new_generation
+from mdmem.index.record import ReadOptions
+from mdmem.index.scan import Seen, scan
 from mdmem.index.store import Store
 from mdmem.index.text import DamagedIndex
 
 # Raise it with any change to the tables, the terms or the passages.
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 MOST_HINTS = 200
 MOST_TRIES = 20
 _DAMAGE = (DamagedIndex, sqlite3.DatabaseError, json.JSONDecodeError)
@@ -33,8 +35,10 @@ Progress = Callable[[int, int], None]
 class Index:
     def __init__(self, location: VaultLocation, settings: Settings) -> None:
         self.location = location
+        self.root = location.root
+        self.source = location.source
         self.settings = settings
-        self.folder = location.state / f"index-{SCHEMA_VERSION}"
+        self.folder = location.state / f"index-{SCHEMA_VERSION}-{self.source.slot}"
         self.watched = False
         """Whether a watcher supplies hints, so that a query need not check the whole disk."""
         self._store: Store | None = None
@@ -53,24 +57,15 @@ class Index:
         with self._hints_mutex:
             self._hints.update(paths)
 
-    def read(self, work: Callable[[Store], T]) -> T:
-        """Run `work` on an index that matches the disk."""
-        with self._mutex:
-            if not self.watched:
-                self.hint([EVERYTHING])
-
-            def caught_up(store: Store) -> T:
-                self._catch_up(store, None)
-                return work(store)
-
-            return self.use(caught_up)
+    def scan(self, under: str) -> Iterator[Seen]:
+        return scan(self.root, under)
 
     def survey(self) -> set[str]:
         """Return hints for whatever differs on the whole disk.
 
         Unlike a catch-up, this holds up no query.
         """
-        return catch_up.suspects(self.location.root, self.use(lambda store: store.catalog.stamps()))
+        return catch_up.suspects(self.scan, self.use(lambda store: store.catalog.stamps()))
 
     def catch_up(self, paths: Iterable[str] = (), progress: Progress | None = None) -> None:
         self.hint(paths)
@@ -108,7 +103,10 @@ class Index:
     def rebuild(self) -> Store:
         """Start an empty index. The next catch-up fills it."""
         with self._mutex, self._lock():
-            return self._adopt(new_generation(self.folder))
+            return self._adopt(self._new_store())
+
+    def _new_store(self) -> Store:
+        return new_generation(self.folder, self.source)
 
     def _lock(self) -> AbstractContextManager[None]:
         return locked(self.folder / "index.lock")
@@ -126,14 +124,14 @@ class Index:
             with self._lock():
                 folder = current_generation(self.folder)
                 if not store or store.folder != folder:
-                    store = self._adopt(Store(folder) if folder else new_generation(self.folder))
+                    store = self._adopt(Store(folder, self.source) if folder else self._new_store())
                 store.verify()
         store.follow()
         return store
 
     def _catch_up(self, store: Store, progress: Progress | None) -> None:
         settings = self.settings
-        root = self.location.root
+        options = ReadOptions(settings.limits_note, settings.limits_frontmatter, self.source)
         limits = f"{settings.limits_note} {settings.limits_frontmatter}"
         if store.catalog.load_state("limits") != limits:
             sql = "UPDATE files SET stamp = '' WHERE problem LIKE '%over the limit%'"
@@ -145,7 +143,7 @@ class Index:
         if EVERYTHING in hints or len(hints) > MOST_HINTS:
             hints = {EVERYTHING}
         try:
-            changes = catch_up.compare(root, store, hints)
+            changes = catch_up.compare(self.root, self.scan, store, hints)
             done = 0
             total = sum(1 for change in changes if change.seen)
 
@@ -159,12 +157,17 @@ class Index:
                 with self._lock():
                     if current_generation(self.folder) != store.folder or store.marker.exists():
                         raise DamagedIndex("another process replaced it, or died writing it")
-                    catch_up.apply(root, store, batch, settings, tick)
+                    catch_up.apply(self.root, self.scan, store, batch, options, tick)
         except BaseException:
             self.hint(hints)
             raise
         store.follow()
-        update_commit_dates(store.catalog, Git(root, self.location.git_dir(settings.sync_mode)))
+        self._read_commits(store)
+
+    def _read_commits(self, store: Store) -> None:
+        git = Git(self.root, self.location.git_dir(self.settings.sync_mode))
+        if unread := unread_commits(store.catalog, git):
+            record_commits(store.catalog, unread, read_log(git, unread))
 
 
 def _raise_unless_damage(error: Exception) -> None:

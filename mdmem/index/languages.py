@@ -11,6 +11,7 @@ _OTHERS = (
     *("german", "french", "spanish", "portuguese", "italian"),
     *("dutch", "swedish", "danish", "norwegian", "finnish", "hungarian"),
 )
+LANGUAGES = (ENGLISH, *_OTHERS)
 # Tantivy's English list lacks the pronouns and question words that fill a spoken question.
 _ENGLISH_STOP_WORDS = frozenset(
     """a about am an and any are as at be been being but by can could d did do does doing for from
@@ -57,7 +58,7 @@ def is_stop_word(word: str, language: str) -> bool:
 
 @lru_cache(maxsize=20_000)
 def _stop_word_of(word: str) -> tuple[str, ...]:
-    return tuple(language for language in (ENGLISH, *_OTHERS) if is_stop_word(word, language))
+    return tuple(language for language in LANGUAGES if is_stop_word(word, language))
 
 
 def detect_language(text: str) -> str:
@@ -68,6 +69,6 @@ def detect_language(text: str) -> str:
     if 2 * len(foreign) < len(short):
         return ENGLISH
     counts = Counter(chain.from_iterable(map(_stop_word_of, short)))
-    best = max((ENGLISH, *_OTHERS), key=lambda language: counts[language])
+    best = max(LANGUAGES, key=lambda language: counts[language])
     enough = counts[best] >= max(2, LEAST_STOP_WORD_SHARE * len(words))
     return best if enough else ENGLISH

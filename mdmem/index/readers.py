@@ -14,7 +14,7 @@ from itertools import cycle
 from pathlib import Path
 from typing import IO
 
-from mdmem.index.record import Limits, Reading
+from mdmem.index.record import Reading, ReadOptions
 from mdmem.index.scan import Seen
 
 # Below this, starting the children costs more than they save.
@@ -25,29 +25,29 @@ CHUNK_NOTES = 50
 PIPE_BYTES = 1 << 20
 
 
-def _read_here(root: Path, files: list[Seen], limits: Limits) -> dict[str, Reading]:
+def _read_here(root: Path, files: list[Seen], options: ReadOptions) -> dict[str, Reading]:
     from mdmem.index.extract import read_chunk  # The children need not wait for the parsers.
 
-    return read_chunk(str(root), files, limits)
+    return read_chunk(str(root), files, options)
 
 
-def read_files(root: Path, files: list[Seen], limits: Limits) -> Iterator[dict[str, Reading]]:
+def read_files(root: Path, files: list[Seen], options: ReadOptions) -> Iterator[dict[str, Reading]]:
     """Read the files in order, and yield the readings of one chunk at a time."""
     count = min(os.cpu_count() or 1, MOST_CHILDREN)
     chunks = [files[at : at + CHUNK_NOTES] for at in range(0, len(files), CHUNK_NOTES)]
     if len(files) < PARALLEL_FROM_NOTES or count < 2:
-        yield from (_read_here(root, chunk, limits) for chunk in chunks)
+        yield from (_read_here(root, chunk, options) for chunk in chunks)
         return
     with ExitStack() as stack:
         children = [stack.enter_context(_child()) for _ in range(count)]
         for number, (work, _) in enumerate(children):
             with suppress(OSError), work:
-                pickle.dump((str(root), chunks[number::count], limits), work)
+                pickle.dump((str(root), chunks[number::count], options), work)
         for chunk, (_, results) in zip(chunks, cycle(children)):
             try:
                 readings = pickle.load(results)
             except (OSError, EOFError, pickle.UnpicklingError):
-                readings = _read_here(root, chunk, limits)  # Whatever ended the child shows here.
+                readings = _read_here(root, chunk, options)  # Whatever ended the child shows here.
             yield readings
 
 

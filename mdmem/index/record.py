@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from mdmem.config.sources import Source
 from mdmem.index.scan import FileState
 
 PassageRow = tuple[int, int, str, str, str]
@@ -24,9 +25,10 @@ class Record(NamedTuple):
     passage_terms: list[str]
 
 
-class Limits(NamedTuple):
-    note: int
-    frontmatter: int
+class ReadOptions(NamedTuple):
+    note_limit: int
+    frontmatter_limit: int
+    source: Source
 
 
 class Reading(NamedTuple):

@@ -6,6 +6,7 @@ from itertools import filterfalse, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from mdmem.config.sources import Source
 from mdmem.index.catalog import Catalog
 from mdmem.index.text import DamagedIndex, TextIndex, TextWriter
 from mdmem.notes.metadata import NO_METADATA, Metadata, from_stored
@@ -27,10 +28,11 @@ class _Kept(NamedTuple):
 class Store:
     """One generation of the index. What it returns is shared, and is never changed afterwards."""
 
-    def __init__(self, folder: Path, *, create: bool = False) -> None:
+    def __init__(self, folder: Path, source: Source, *, create: bool = False) -> None:
         self.folder = folder
+        self.source = source
         self.text = TextIndex(folder, create=create)
-        self.catalog = Catalog(folder, create=create)
+        self.catalog = Catalog(folder, source, create=create)
         self.version = -1
         self.embedded: dict[object, int] = {}
         """For each model, a passage up to which all are known to have a vector."""

@@ -8,6 +8,7 @@ from pathlib import Path
 import tantivy
 
 from mdmem.errors import MdmemError
+from mdmem.index.languages import LANGUAGES
 from mdmem.index.record import Record
 
 # A writer that fills its heap starts another segment, and segments must be merged.
@@ -62,9 +63,13 @@ class Table:
             self.index.reload()
             self.searcher = self.index.searcher()
 
-    def frequency(self, term: str) -> int:
+    def frequency(self, term: str, field: str = "text") -> int:
         with _tantivy_errors():
-            return self.searcher.doc_freq("text", term)
+            return self.searcher.doc_freq(field, term)
+
+    def size(self) -> int:
+        """Count its documents as BM25 does, with the removed ones that no merge has dropped yet."""
+        return sum(self.frequency(language, "language") for language in LANGUAGES)
 
     def best(self, query: tantivy.Query, limit: int) -> list[tuple[float, int, int]]:
         """Return the score, note and passage of the best matches."""

@@ -24,6 +24,14 @@ class Similarities:
     def __init__(self, passages: _Ids, notes: _Ids, cosines: NDArray[np.float32]) -> None:
         self.passages, self.notes, self.cosines = passages, notes, cosines
 
+    @classmethod
+    def joined(cls, parts: "list[Similarities]") -> "Similarities":
+        """Join those of several sources, which are in the order of their ids."""
+        if len(parts) == 1:
+            return parts[0]
+        columns = zip(*((each.passages, each.notes, each.cosines) for each in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
     def __len__(self) -> int:
         return len(self.cosines)
 

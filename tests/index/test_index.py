@@ -208,5 +208,5 @@ def test_vectors_that_another_process_dropped_are_made_again(model, solo, monkey
     assert [solo.vault.index().embedded for _ in range(2)] == [1, 0]
     monkeypatch.setattr(embedding, "SPARE_VECTORS", -10)
     with solo.active(), open_vault(solo.root) as other:
-        other.runner._index.use(lambda store: embedding._drop_spare(store, "another model"))
+        other.runner._indexes.own.use(lambda store: embedding._drop_spare(store, "another model"))
     assert solo.vault.index().embedded == 1
