@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from mdmem.index.embedder import Embedder
-from mdmem.index.store import Store
 from mdmem.notes.periods import find_period
 from mdmem.search import timing
 from mdmem.search.keywords import PASSAGES_PER_NOTE, KeywordSearch
@@ -13,6 +12,8 @@ from mdmem.search.ranking import Evidence
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+    from mdmem.index.vectors import Similarities
 
 # Below this cosine, a passage that shares no word with the query is unrelated to it.
 LEAST_COSINE = 0.15
@@ -40,8 +41,24 @@ def meaning_of(query: str, embedder: Embedder, prefix: str) -> Meaning:
     return Meaning(embedder.name, embedder.query(query, prefix), readable)
 
 
+def _similarities(keywords: KeywordSearch, meaning: Meaning) -> "tuple[Similarities | None, float]":
+    """Return the cosines, and the share of passages that have one in the best embedded source.
+
+    A repository that is still being embedded must not turn meaning off for the notes.
+    """
+    from mdmem.index.vectors import Similarities
+
+    parts = []
+    coverage = 0.0
+    for store, (only, without, _) in keywords.selection.by_store(keywords.stores):
+        matrix = store.matrix(meaning.model)
+        if len(matrix.rows):
+            parts.append(matrix.similarities(meaning.vector, only, without))
+            coverage = max(coverage, matrix.coverage)
+    return Similarities.joined(parts) if parts else None, coverage
+
+
 def gather(
-    store: Store,
     query: str,
     keywords: KeywordSearch,
     meaning: Meaning | None,
@@ -53,7 +70,7 @@ def gather(
     selection = keywords.selection
     dated = find_period(query)
     if dated:
-        near = timing.closeness(store, dated[0]).items()
+        near = (each for s in keywords.stores for each in timing.closeness(s, dated[0]).items())
         evidence.closeness = {note: value for note, value in near if selection.admits(note)}
     if mode != "semantic":
         keywords.score(evidence, depth)
@@ -65,9 +82,8 @@ def gather(
         within = [note for note, value in evidence.closeness.items() if value == 1]
         evidence.notes = dict.fromkeys(sorted(within)[-depth:], 0.0) | evidence.notes
     if meaning:
-        matrix = store.matrix(meaning.model)
-        similar = matrix.similarities(meaning.vector, *selection)
-        evidence.trust = 1 if mode == "semantic" else matrix.coverage * meaning.readable
+        similar, coverage = _similarities(keywords, meaning)
+        evidence.trust = 1 if mode == "semantic" else coverage * meaning.readable
         # A rare name is unreadable too, and there the vectors are still better than nothing.
         if similar and not evidence.notes and query.isascii():
             evidence.trust = 1

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, TypedDict
 
+from mdmem.config.sources import slot_of
 from mdmem.errors import invalid
 from mdmem.files.patterns import fold
 from mdmem.index.store import Store
+from mdmem.index.stores import Stores
 from mdmem.notes.dates import timestamp
 from mdmem.notes.periods import Period, read_period
 from mdmem.search.timing import LOCAL_DAY
@@ -25,6 +27,8 @@ class Filters(TypedDict, total=False):
     """Frontmatter values, as typed. A list matches if it holds the value."""
     project: str | None
     """Global notes and those of this project: its name, a folder of it, or `*` for every one."""
+    source: str | Sequence[str] | None
+    """Any of these sources: `personal`, `repo`, a team's name, or `team` for every team."""
     inactive: bool | None
     """Also superseded and expired notes, and closed handoffs."""
 
@@ -34,12 +38,29 @@ class Selection(NamedTuple):
 
     only: frozenset[int] | None
     without: frozenset[int]
+    slots: frozenset[int] | None = None
+    """Only the sources with these slots (None for all)."""
 
     def admits(self, note: int) -> bool:
+        if self.slots is not None and slot_of(note) not in self.slots:
+            return False
         return note not in self.without and (self.only is None or note in self.only)
+
+    def by_store(self, stores: Stores) -> Iterator[tuple[Store, "Selection"]]:
+        """Yield each source that has selected notes, with its part of the selection."""
+        for store in stores:
+            if self.slots is None or store.source.slot in self.slots:
+                part = self if len(stores) == 1 else self._within(store)
+                if part.only is None or part.only:
+                    yield store, part
+
+    def _within(self, store: Store) -> "Selection":
+        ids = store.cached("id set", lambda: frozenset(store.ids()))
+        return Selection(None if self.only is None else self.only & ids, self.without & ids)
 
 
 def select(store: Store, filters: Filters, without: frozenset[int]) -> Selection:
+    """Select within one source."""
     if unknown := filters.keys() - Filters.__annotations__.keys():
         raise TypeError(f"unknown filter: {', '.join(sorted(unknown))}")
     matches = list(_matches(store, filters, without))

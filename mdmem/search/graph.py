@@ -1,10 +1,12 @@
-"""The link graph: what a link points to, and what points to a note."""
+"""One source's link graph: what a link points to, and what points to a note."""
 
+import json
 import posixpath
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from mdmem.files.patterns import fold
+from mdmem.index.catalog import EACH
 from mdmem.index.store import Store
 from mdmem.notes.names import without_suffix
 
@@ -51,6 +53,9 @@ class Graph:
     ) -> None:
         """With `moved`, links resolve as they would once that note had that path."""
         self.catalog = store.catalog
+        self.source = store.source
+        self.elsewhere: Callable[[str, str, bool], Target | None] = lambda *link: None
+        """Follows a link that leads to no note of this source."""
         self.hidden = hidden
         self.moved = moved
         self._named: dict[tuple[str, str], list[tuple[int, str]]] = {}
@@ -71,14 +76,17 @@ class Graph:
     def resolve(
         self, source: str, target: str, after_bar: str | None, is_path: bool
     ) -> Target | None:
-        """Find the note that a link points to, as Obsidian does.
+        if after_bar:
+            other = self.find(source, after_bar, False)
+            if other and other.by_file:
+                return other._replace(after_bar=True)
+        return self.find(source, target, is_path) or self.elsewhere(source, target, is_path)
+
+    def find(self, source: str, target: str, is_path: bool) -> Target | None:
+        """Find the note of this source that a link points to, as Obsidian does.
 
         That is by path, then by file name, nearest first; then by title or alias.
         """
-        if after_bar:
-            other = self.resolve(source, after_bar, None, False)
-            if other and other.by_file:
-                return other._replace(after_bar=True)
         stem = without_suffix(target)
         paths = [without_suffix(beside(source, target)), stem.lstrip("/")]
         if not is_path and not stem.startswith("."):
@@ -110,6 +118,13 @@ class Graph:
                 note = min(found, key=distance)[0]
                 return None if note in self.hidden else Target(note, by_file)
         return None
+
+    def find_from_outside(self, path: str) -> Target | None:
+        """Find a note by a path in another source's link. No move here could repair that link."""
+        if not self._having("path", without_suffix(path)):
+            sql = "SELECT new FROM renames WHERE old = ?"
+            path = next(iter(self.catalog.column(sql, without_suffix(path))), path)
+        return self.find("", path, False)
 
     def candidates(self, target: str) -> set[int]:
         """Return every note that a wikilink could lead to, were the nearer ones gone."""
@@ -145,19 +160,26 @@ class Graph:
             self._edges("WHERE note = ? ORDER BY abs(line - ?) LIMIT ?", note, nearest_to, limit)
         )
 
-    def backlinks(self, note: int) -> list[Edge]:
+    def names_of(self, note: int) -> set[str]:
+        """Return what a link to a note may end in, folded."""
         own = "FROM facets WHERE note = ?1 AND kind IN ('name', 'title', 'alias', 'id')"
-        names = f"SELECT value {own} UNION SELECT replace(value, '{NAMESPACE}', '/') {own}"
-        sources = f"SELECT note FROM facets WHERE kind = 'link' AND value IN ({names})"
-        known = set(self.catalog.column(names, note))
+        sql = f"SELECT value {own} UNION SELECT replace(value, '{NAMESPACE}', '/') {own}"
+        names = set(self.catalog.column(sql, note))
+        sql = "SELECT old FROM renames JOIN notes ON new = path WHERE id = ?"
+        names |= {fold(posixpath.basename(old)) for old in self.catalog.column(sql, note)}
+        return names | {self.source.prefix + name for name in names}
+
+    def links_to(self, note: int, names: set[str]) -> list[Edge]:
+        """Return this source's links to a note, which goes by those `names`."""
 
         def may_name_it(written: str | None) -> bool:
             whole = fold(without_suffix(written or ""))
-            return not known.isdisjoint((fold(written or ""), whole, whole.rpartition("/")[2]))
+            return not names.isdisjoint((fold(written or ""), whole, whole.rpartition("/")[2]))
 
+        sources = f"SELECT note FROM facets WHERE kind = 'link' AND value IN {EACH}"
         edges = self._edges(
-            f"WHERE note IN ({sources}) AND note != ?1 ORDER BY path, line",
-            note,
+            f"WHERE note IN ({sources}) AND note != ? ORDER BY path, line",
+            *(json.dumps(list(names)), note),
             wanted=may_name_it,
         )
         return [edge for edge in edges if edge.target == note]

@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, field
 
+from mdmem.config.sources import slot_of
+
 NOTE_WEIGHT = 0.8
 PASSAGE_WEIGHT = 1.0
 VECTOR_WEIGHT = 1.5
@@ -66,8 +68,10 @@ class Ranked:
 
 
 def _in_order(candidates: Iterable[Ranked]) -> list[Ranked]:
+    """Sort by score. In a tie the user's own note comes first, and then the newer one."""
     return sorted(
-        candidates, key=lambda each: (-sum(each.signals.values()), -each.note, each.passage or 0)
+        candidates,
+        key=lambda c: (-sum(c.signals.values()), slot_of(c.note), -c.note, c.passage or 0),
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from itertools import combinations
 
 from mdmem.index.store import Store
+from mdmem.index.stores import Stores
 
 # What two notes can share, and what the other note must have to share it.
 _SHARED = {
@@ -25,16 +26,17 @@ def _has_vectors(store: Store, model: str) -> bool:
     return bool(store.catalog.rows("SELECT 1 FROM vectors WHERE model = ? LIMIT 1", model))
 
 
-def pair_cosines(store: Store, notes: list[int], model: str) -> dict[tuple[int, int], float]:
+def pair_cosines(stores: Stores, notes: list[int], model: str) -> dict[tuple[int, int], float]:
     """Return the cosine of each embedded note with each that follows it in `notes`."""
-    if len(notes) < 2 or not _has_vectors(store, model):
+    if len(notes) < 2:
+        return {}
+    matrices = {store: store.matrix(model) for store in stores if _has_vectors(store, model)}
+    centres = ((k, matrices[stores.of(k)].centre_of(k)) for k in notes if stores.of(k) in matrices)
+    found = {key: centre for key, centre in centres if centre is not None}
+    if not found:
         return {}
     import numpy as np
 
-    matrix = store.matrix(model)
-    found = {key: each for key in notes if (each := matrix.centre_of(key)) is not None}
-    if not found:
-        return {}
     vectors = np.vstack(list(found.values())).astype(np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1)
     cosines = (vectors @ vectors.T).tolist()
@@ -43,18 +45,19 @@ def pair_cosines(store: Store, notes: list[int], model: str) -> dict[tuple[int, 
 
 
 def related_notes(
-    store: Store, note: int, model: str, without: Collection[int], limit: int
+    stores: Stores, note: int, model: str, without: Collection[int], limit: int
 ) -> list[tuple[int, list[str]]]:
     """Return related notes, best first, each with what it has in common with `note`.
 
     Rarer things count for more.
     """
-    catalog = store.catalog
+    own = stores.of(note)
     scores: dict[int, float] = defaultdict(float)
     reasons: dict[int, list[str]] = defaultdict(list)
-    for kind, value in catalog.rows("SELECT kind, value FROM facets WHERE note = ?", note):
+    for kind, value in own.catalog.rows("SELECT kind, value FROM facets WHERE note = ?", note):
         label, kinds = _SHARED.get(kind, ("", ()))
-        sharers = {other for each in kinds for other in catalog.having(each, value)} - {note}
+        having = (store.catalog.having(each, value) for store in stores for each in kinds)
+        sharers = set[int]().union(*having) - {note}
         if len(sharers) >= MOST_SHARERS:
             continue
         reason = f"{label} {value}"
@@ -62,13 +65,13 @@ def related_notes(
             if reason not in reasons[other]:
                 scores[other] += 1 / math.log2(len(sharers) + 1)
                 reasons[other].append(reason)
-    if _has_vectors(store, model):
-        matrix = store.matrix(model)
-        if (centre := matrix.centre_of(note)) is not None:
-            nearest = matrix.similarities(centre, None, {note, *without}).best(limit * 5)
-            for cosine, other, _ in sorted(nearest, reverse=True):
-                if cosine >= LEAST_COSINE and "similar text" not in reasons[other]:
-                    scores[other] += TEXT_WEIGHT * cosine
-                    reasons[other].append("similar text")
+    centre = own.matrix(model).centre_of(note) if _has_vectors(own, model) else None
+    if centre is not None:
+        similar = (s.matrix(model).similarities(centre, None, {note, *without}) for s in stores)
+        nearest = [row for each in similar for row in each.best(limit * 5)]
+        for cosine, other, _ in sorted(nearest, reverse=True):
+            if cosine >= LEAST_COSINE and "similar text" not in reasons[other]:
+                scores[other] += TEXT_WEIGHT * cosine
+                reasons[other].append("similar text")
     best = sorted(scores.keys() - set(without), key=lambda other: (-scores[other], other))
     return [(other, reasons[other]) for other in best[:limit]]

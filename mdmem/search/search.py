@@ -1,9 +1,10 @@
 """One search, from its text to its hits."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple, Protocol, TypeVar
 
 from mdmem.config.settings import SEARCH_MODES, Settings
 from mdmem.errors import MdmemError, invalid, over_limit, require_positive
@@ -15,6 +16,7 @@ from mdmem.index.models import NO_MODEL
 from mdmem.index.record import embedded_text
 from mdmem.index.scan import stamp_of
 from mdmem.index.store import Store
+from mdmem.index.stores import Stores
 from mdmem.results.search import Hits
 from mdmem.search import ranking
 from mdmem.search.evidence import Meaning, gather, meaning_of
@@ -25,9 +27,11 @@ from mdmem.search.ranking import Ranked
 from mdmem.search.reranker import Reranker, reranker_for
 from mdmem.search.strength import measure, strength_of
 
+T = TypeVar("T")
 DEPTH = 100
 # A search embeds up to this many waiting passages itself, so that a fresh edit is found by meaning.
 EMBED_WHILE_SEARCHING = 2 * STEP
+_Stale = tuple[Index, str]
 
 
 @dataclass(frozen=True)
@@ -43,70 +47,82 @@ class Request:
     """Leave out each hit that is not good enough to be injected into a session."""
 
 
-def search(
-    index: Index, settings: Settings, request: Request, select: Callable[[Store], Selection]
-) -> Hits:
-    """Search an index that the caller has caught up."""
-    run = _Search(index, settings, request, select)
+class _Use(Protocol):
+    def __call__(self, work: Callable[[Stores, Selection], T]) -> T:
+        """Run `work` on one version of the indexes, with the notes that may be returned."""
+
+
+class Searched(NamedTuple):
+    """The caught-up indexes that a search reads."""
+
+    indexes: Sequence[Index]
+    use: _Use
+    embedded_now: Sequence[Index]
+    """Those whose few waiting passages the search embeds itself."""
+
+
+def search(searched: Searched, settings: Settings, request: Request) -> Hits:
+    run = _Search(searched, settings, request)
     run.prepare()
 
     # The watcher may not yet have heard that a note was moved, changed or removed.
-    def hits_and_stale_paths(store: Store) -> tuple[Hits, list[str]]:
-        found = run.hits(store)
-        return found, _stale_paths(index, found, store)
+    def hits_and_stale_folders(stores: Stores, selection: Selection) -> tuple[Hits, list[_Stale]]:
+        found = run.hits(stores, selection)
+        return found, list(_stale_folders(searched.indexes, stores, found))
 
-    hits, stale = index.use(hits_and_stale_paths)
+    hits, stale = searched.use(hits_and_stale_folders)
+    for index, folder in stale:
+        index.catch_up([folder])
     if stale:
-        index.catch_up([os.path.dirname(path) for path in stale])
-        hits = index.use(run.hits)
+        hits = searched.use(run.hits)
     return hits
 
 
-def scores(
-    index: Index, settings: Settings, request: Request, select: Callable[[Store], Selection]
-) -> dict[str, float]:
+def scores(searched: Searched, settings: Settings, request: Request) -> dict[str, float]:
     """Return the best notes' scores by their paths, scaled so that the highest is 1."""
-    run = _Search(index, settings, request, select)
+    run = _Search(searched, settings, request)
     run.prepare()
-    return index.use(run.scores)
+    return searched.use(run.scores)
 
 
-def _records(store: Store, selection: Selection) -> frozenset[int]:
+def _records(stores: Stores, selection: Selection) -> frozenset[int]:
     """Return the notes that were recorded or copied in, unless the search is among those alone."""
 
-    def find() -> frozenset[int]:
+    def find(store: Store) -> frozenset[int]:
         return frozenset().union(*(store.catalog.having("type", t) for t in ranking.RECORD_TYPES))
 
-    records = store.cached("records", find)
-    searched = store.paths().keys() if selection.only is None else selection.only
-    return frozenset() if not records or searched <= records else records
+    some = [each for store in stores if (each := store.cached("records", partial(find, store)))]
+    if not some:
+        return frozenset()
+    records = some[0].union(*some[1:]) if some[1:] else some[0]
+    parts = selection.by_store(stores)
+    searched = (store.paths().keys() if part.only is None else part.only for store, part in parts)
+    return frozenset() if all(notes <= records for notes in searched) else records
 
 
-def _stale_paths(index: Index, hits: Hits, store: Store) -> list[str]:
-    paths = [each.path for each in (*hits, *hits.linked)]
-    known = store.catalog.files_at(paths)
-
-    def is_current(path: str) -> bool:
-        try:
-            return known[path].stamp == stamp_of(os.lstat(os.path.join(index.location.root, path)))
-        except (KeyError, OSError):
-            return False
-
-    return [path for path in paths if not is_current(path)]
+def _stale_folders(indexes: Sequence[Index], stores: Stores, hits: Hits) -> set[_Stale]:
+    roots = {index.source: index for index in indexes}
+    found = set()
+    shown = [each.path for each in (*hits, *hits.linked)]
+    for store in stores:
+        index, prefix = roots[store.source], store.source.prefix
+        paths = [path.removeprefix(prefix) for path in shown if path.startswith(prefix)]
+        for path, known in store.catalog.files_at(paths).items():
+            try:
+                is_current = known.stamp == stamp_of(os.lstat(os.path.join(index.root, path)))
+            except OSError:
+                is_current = False
+            if not is_current:
+                found.add((index, os.path.dirname(path)))
+    return found
 
 
 class _Search:
-    def __init__(
-        self,
-        index: Index,
-        settings: Settings,
-        request: Request,
-        select: Callable[[Store], Selection],
-    ) -> None:
-        self.index = index
+    def __init__(self, searched: Searched, settings: Settings, request: Request) -> None:
+        self.searched = searched
+        self.model_cache = searched.indexes[0].location.dirs.model_cache
         self.settings = settings
         self.request = request
-        self.select = select
         self.mode = request.mode or settings.search_mode
         self.limit = settings.search_limit if request.limit is None else request.limit
         if self.mode not in SEARCH_MODES:
@@ -125,7 +141,6 @@ class _Search:
     def prepare(self) -> None:
         """Load the models. One that cannot be had costs its signal, and a warning."""
         settings = self.settings
-        cache = self.index.location.dirs.model_cache
         if self.mode == "hybrid" and settings.search_model == NO_MODEL:
             self.mode = "keyword"
         if self.mode != "keyword":
@@ -137,46 +152,50 @@ class _Search:
         rerank = settings.search_rerank if self.request.rerank is None else self.request.rerank
         if rerank:
             try:
-                reranker = reranker_for(settings.search_reranker, cache)
+                reranker = reranker_for(settings.search_reranker, self.model_cache)
                 reranker.ready()
                 self.reranker = reranker
             except MdmemError as error:
                 self.warnings.append(f"not reranked: {error}")
 
     def _embed(self) -> None:
-        index = self.index
-        embedder = embedder_for(self.settings.search_model, index.location.dirs.model_cache)
+        embedder = embedder_for(self.settings.search_model, self.model_cache)
         embedder.load(download=False)
-        matrix = index.use(lambda store: store.matrix(embedder.name))
-        pending = matrix.pending
-        if pending <= EMBED_WHILE_SEARCHING:
-            for _ in range(0, pending, STEP):
-                embed_step(index, embedder, SPARING_CORES)
-        elif not matrix.coverage:
+        pending = total = 0
+        for index in self.searched.indexes:
+            matrix = index.use(lambda store: store.matrix(embedder.name))
+            waiting = matrix.pending
+            total += len(matrix.rows)
+            if waiting <= EMBED_WHILE_SEARCHING and index in self.searched.embedded_now:
+                for _ in range(0, waiting, STEP):
+                    embed_step(index, embedder, SPARING_CORES)
+            else:
+                pending += waiting
+        if pending and pending == total:
             raise MdmemError("no_vectors", "no passage is embedded yet", "`mdmem index` does that")
-        else:
-            waiting = f"{pending:,} passages are not embedded yet, and are found by keyword only"
-            self.warnings.append(f"{waiting}; `mdmem index` finishes them")
+        if pending:
+            left = f"{pending:,} passages are not embedded yet, and are found by keyword only"
+            self.warnings.append(f"{left}; `mdmem index` finishes them")
         if WORD.search(self.query):
             self.meaning = meaning_of(self.query, embedder, self.settings.search_prefix)
 
-    def hits(self, store: Store) -> Hits:
-        keywords = KeywordSearch(store, self.query, self.select(store))
+    def hits(self, stores: Stores, selection: Selection) -> Hits:
+        keywords = KeywordSearch(stores, self.query, selection)
         depth = max(DEPTH, self.limit * 2)
-        evidence = gather(store, self.query, keywords, self.meaning, self.mode, depth)
-        records = _records(store, keywords.selection)
+        evidence = gather(self.query, keywords, self.meaning, self.mode, depth)
+        records = _records(stores, keywords.selection)
         found_records = records.intersection(
             [*evidence.notes, *(row[1] for row in evidence.cosines)]
         )
         if len(found_records) > depth // 2:
             # They may have crowded every written note out of the candidates.
             without = keywords.selection._replace(without=keywords.selection.without | records)
-            written = KeywordSearch(store, self.query, without)
-            evidence.add(gather(store, self.query, written, self.meaning, self.mode, depth))
+            written = KeywordSearch(stores, self.query, without)
+            evidence.add(gather(self.query, written, self.meaning, self.mode, depth))
         candidates = ranking.fuse(evidence, self.settings.search_fusion)
         # The reranker, too, reads only the languages that it was trained on.
         if self.reranker and self.reranker.reads(self.query):
-            candidates = ranking.rerank(candidates, partial(self._judge, store, self.reranker))
+            candidates = ranking.rerank(candidates, partial(self._judge, stores, self.reranker))
         if found_records:
             candidates = ranking.demote_records(candidates, records)
         best = ranking.by_note(candidates)[: self.limit]
@@ -184,22 +203,21 @@ class _Search:
             best = [
                 each for each in best if measure(keywords, evidence, [each], self.meaning).strong
             ]
-        found = describe(store, keywords, best, explain=self.request.explain)
+        found = describe(keywords, best, explain=self.request.explain)
         hits = Hits(found, self.mode, self.warnings + keywords.warnings)
         hits.weak = not hits or strength_of(keywords, evidence, candidates, self.meaning).weak
-        hits.linked = [] if hits.weak else linked_from(store, keywords, best)
+        hits.linked = [] if hits.weak else linked_from(keywords, best)
         hits.corrections = keywords.corrections if self.mode != "semantic" else {}
         return hits
 
-    def scores(self, store: Store) -> dict[str, float]:
-        keywords = KeywordSearch(store, self.query, self.select(store))
-        evidence = gather(store, self.query, keywords, self.meaning, self.mode, DEPTH)
+    def scores(self, stores: Stores, selection: Selection) -> dict[str, float]:
+        keywords = KeywordSearch(stores, self.query, selection)
+        evidence = gather(self.query, keywords, self.meaning, self.mode, DEPTH)
         best = ranking.by_note(ranking.fuse(evidence, self.settings.search_fusion))[: self.limit]
-        paths = store.paths()
-        return {paths[each.note]: each.score / (best[0].score or 1) for each in best}
+        return {stores.path(each.note): each.score / (best[0].score or 1) for each in best}
 
-    def _judge(self, store: Store, reranker: Reranker, best: list[Ranked]) -> list[float]:
-        passages = (store.catalog.passage(each.note, each.passage) for each in best)
+    def _judge(self, stores: Stores, reranker: Reranker, best: list[Ranked]) -> list[float]:
+        passages = (stores.passage(each.note, each.passage) for each in best)
         return reranker.scores(
             self.query, [embedded_text(p.context, p.text) if p else "" for p in passages]
         )
