@@ -20,6 +20,7 @@ from mdmem.sync.history import Commit, log
 from mdmem.sync.integrate import adopt_rules, integrate, merge_concurrent_edits, merged_commit
 from mdmem.sync.local_changes import commit_local_changes
 from mdmem.sync.messages import Mark
+from mdmem.sync.push.protected import settle_proposal, waiting_on_branch
 from mdmem.sync.push.screen import screen
 from mdmem.sync.push.send import send
 from mdmem.sync.release import allow_mass_changes
@@ -66,6 +67,9 @@ def run_locked_cycle(
     if not offline:
         record_attempt(checkout, None)
     cycle.report.skipped = skipped_files(checkout)
+    if waiting := waiting_on_branch(checkout):
+        cycle.report.pushed = 0
+        cycle.report.warnings.append(str(waiting))
     return cycle.report
 
 
@@ -108,7 +112,12 @@ class _Cycle:
             return
         self.report.remote = True
         if theirs and (theirs != synced or not self._has(theirs)):
-            outgoing = self._pull(remote, synced, theirs)
+            try:
+                outgoing = self._pull(remote, synced, theirs)
+            except MdmemError as error:
+                if error.code == "stranger":
+                    self._work_alone()
+                raise
         else:
             with checkout.write_lock():
                 self._commit(None)
@@ -186,6 +195,7 @@ class _Cycle:
             if dropped:
                 self._note(*follow_rewrite(checkout, theirs, dropped))
                 return self._finish_pull(synced, theirs)
+            self._note(settle_proposal(checkout, theirs), [])
         # A long note takes a while to merge, and nobody need wait for that.
         merged, marks = merged_commit(checkout, theirs)
         with checkout.write_lock():
@@ -209,6 +219,8 @@ class _Cycle:
         """Under the write lock, make the last local steps, and return the commits to push."""
         checkout = self.checkout
         self._note([], merge_concurrent_edits(checkout))
+        if theirs:
+            self._note(settle_proposal(checkout, theirs), [])
         outgoing = screen(checkout, theirs)
         clean_up(checkout)
         update_notice(checkout)

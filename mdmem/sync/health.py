@@ -21,6 +21,7 @@ from mdmem.sync.gate.verdicts import (
     Verdict,
     not_written,
 )
+from mdmem.sync.push.protected import waiting_on_branch
 from mdmem.sync.remote import remote_of
 from mdmem.sync.survey import survey
 from mdmem.text import counted
@@ -103,6 +104,7 @@ def sync_status(
         error = MdmemError(**health["error"])
     if not error and status.branch:
         error = missing_filter(checkout.repo) or _held(status) or new_default_branch(checkout)
+        error = error or waiting_on_branch(checkout)
     if error:
         error = explain(error)
         status.error = ErrorJson(code=error.code, message=error.message, hint=error.hint)

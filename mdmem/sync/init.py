@@ -17,9 +17,14 @@ from mdmem.sync.checkout import REMOTE, Checkout
 from mdmem.sync.create import create_repository
 from mdmem.sync.cycle import run_cycle
 from mdmem.sync.gate.excludes import write_excludes
-from mdmem.sync.gate.strangers import holds_mostly_code, holds_only_notes, is_meant_for_a_vault
+from mdmem.sync.gate.strangers import (
+    holds_mostly_code,
+    holds_only_notes,
+    is_meant_for_a_vault,
+    not_personal,
+)
 from mdmem.sync.past_protections import keep_lost_protections
-from mdmem.sync.remote import default_branch, files_at, how_to_confirm
+from mdmem.sync.remote import contents_at, default_branch, how_to_confirm, is_marked_as_team
 from mdmem.sync.writer import Write, writing
 from mdmem.text import counted
 
@@ -54,6 +59,8 @@ def init_vault(
         )
     if all((root / name).exists() for name in ("HEAD", "objects", "refs")):
         raise invalid(f"{root} is a bare git repository", "did you mean --remote?")
+    if is_marked_as_team(root):
+        raise not_personal(str(root))
     settings = load_settings(location.dirs, root)
     if settings.format > FORMAT:
         raise MdmemError("read_only", f"this vault has format {settings.format}", "upgrade mdmem")
@@ -72,7 +79,7 @@ def init_vault(
 
     existing = Checkout(location, settings)
     config = existing.repo.config if mode == "git" and existing.has_git else {}
-    url = _address(remote) if remote else config.get(f"remote.{REMOTE}.url")
+    url = git_address(remote) if remote else config.get(f"remote.{REMOTE}.url")
     if mode == "git" and not existing.has_git:
         url = url or earlier.get("remote")  # Its `.git` has been removed.
     if (
@@ -96,7 +103,7 @@ def init_vault(
             keep_lost_protections(adopted, head)
             settings = adopted.settings
     if url and branch:
-        _follow(Checkout(location, settings), url, branch)
+        follow(Checkout(location, settings), url, branch)
     location.save_init_record(mode, url or earlier.get("remote"))
     if "vault.default" not in settings.sources:
         save_user_setting(location.dirs, "vault.default", str(root))
@@ -109,7 +116,7 @@ def init_vault(
     return report
 
 
-def _address(remote: str) -> str:
+def git_address(remote: str) -> str:
     if remote.startswith("-"):
         raise invalid(f"{remote} is not a git address", "give a URL or the path of a repository")
     is_url = "://" in remote or re.match(r"[^/\\]{2,}:", remote)
@@ -195,7 +202,9 @@ def _choose_branch(checkout: Checkout, url: str, confirm: Callable[[str], bool])
     ssh = checkout.repo.config.get("core.sshcommand", "") if checkout.has_git else ""
     timeout = checkout.settings.sync_timeout
     branch, exists = default_branch(url, timeout, ssh)
-    files = files_at(url, branch, timeout, ssh) if exists else []
+    files, team = contents_at(url, branch, timeout, ssh) if exists else ([], None)
+    if team is not None:
+        raise not_personal(without_credentials(url))
     if is_meant_for_a_vault(files) or (holds_only_notes(files) and not any(scan(checkout.root))):
         return branch
     found = (
@@ -208,7 +217,7 @@ def _choose_branch(checkout: Checkout, url: str, confirm: Callable[[str], bool])
     return branch
 
 
-def _follow(checkout: Checkout, url: str, branch: str) -> None:
+def follow(checkout: Checkout, url: str, branch: str) -> None:
     git, repo = checkout.git, checkout.repo
     local = repo.branch
     if local is None:
@@ -238,7 +247,7 @@ def _follow(checkout: Checkout, url: str, branch: str) -> None:
     Checkout(checkout.location, checkout.settings).update_remote_state(may_join=True)
 
 
-def _adopting(checkout: Checkout) -> Checkout:
+def adopting(checkout: Checkout) -> Checkout:
     """Notes that were already there are committed as part of `init`, which `undo` leaves alone."""
     checkout.save_op = "init"
     return checkout
@@ -257,7 +266,7 @@ def _first_sync(checkout: Checkout, *, syncs: bool) -> list[str]:
     if pause := checkout.pause():
         return [f"not committing yet: {pause}"]
     if syncs and not file.exists():
-        run_cycle(_adopting(checkout))
+        run_cycle(adopting(checkout))
     settings = load_settings(location.dirs, location.root).but(
         sync_mode=checkout.settings.sync_mode
     )
@@ -266,5 +275,5 @@ def _first_sync(checkout: Checkout, *, syncs: bool) -> list[str]:
             writer.write("init", "Set up mdmem", [Write(VAULT_CONFIG, None, content)])
     if settings.format > FORMAT:
         return [f"this vault has format {settings.format}, so it is read-only; upgrade mdmem"]
-    report = run_cycle(_adopting(Checkout(location, settings)), offline=not syncs)
+    report = run_cycle(adopting(Checkout(location, settings)), offline=not syncs)
     return [f"{each.path}: {each.reason}; {each.hint}" for each in report.skipped[:10]]

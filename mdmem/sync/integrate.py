@@ -4,7 +4,7 @@ import posixpath
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from mdmem.config.settings import VAULT_CONFIG, shared_layer
+from mdmem.config.settings import VAULT_CONFIG, shared_layer, team_named_in
 from mdmem.errors import MdmemError
 from mdmem.files.state import read_if_there
 from mdmem.git.objects import blob_id
@@ -19,6 +19,7 @@ from mdmem.sync.disk_changes import disk_changes
 from mdmem.sync.gate.excludes import ignore_rules
 from mdmem.sync.gate.gate import Gate
 from mdmem.sync.gate.holds import Holds
+from mdmem.sync.gate.strangers import not_personal
 from mdmem.sync.local_changes import commit_local_changes
 from mdmem.sync.past_protections import adopt_protections, keep_lost_protections
 from mdmem.sync.repo import FILE, BlobChange, Outrun
@@ -73,8 +74,11 @@ def adopt_rules(checkout: Checkout, theirs: str) -> None:
         if not new or unwritable(path, new):
             continue
         if path == VAULT_CONFIG:
+            settings = read_blob(repo, path, new.oid)
+            if not checkout.location.source.is_team and team_named_in(settings) is not None:
+                raise not_personal("the remote")
             with suppress(MdmemError):
-                adopt_protections(checkout, shared_layer(read_blob(repo, path, new.oid))[0])
+                adopt_protections(checkout, shared_layer(settings)[0])
         elif PurePosixPath(path).name in (".gitattributes", ".gitignore"):
             held, arriving = read_if_there(checkout.root / path), read_blob(repo, path, new.oid)
             if held is None:

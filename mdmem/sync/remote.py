@@ -10,9 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mdmem.config.location import VaultLocation
+from mdmem.config.settings import VAULT_CONFIG, team_named_in
 from mdmem.errors import MdmemError
+from mdmem.files.state import read_if_there
 from mdmem.git.runner import Git, GitError, split_z, without_credentials
 from mdmem.sync.checkout import REMOTE, Checkout
+from mdmem.sync.gate.strangers import not_personal
 from mdmem.sync.repo import Outrun
 
 UPLOADS = "mdmem-upload/"
@@ -40,6 +43,12 @@ _CAUSES = (
         r"|error: 40[13]|HTTP 40[13]",
         "the remote refused the credentials, or there are none",
         "store them with a git credential helper, then run `mdmem sync`",
+    ),
+    (
+        "credentials",
+        r"Permission to \S+ denied|not allowed to push|[Ww]rite access .{0,30}not granted",
+        "this machine may read the remote, but not write to it",
+        "ask its owner for write access",
     ),
     (
         "certificate",
@@ -156,13 +165,22 @@ def default_branch(url: str, timeout: float, ssh: str) -> tuple[str, bool]:
         return empty.text("symbolic-ref", "--short", "HEAD"), False
 
 
-def files_at(url: str, branch: str, timeout: float, ssh: str) -> list[str]:
-    """Return the paths on a branch of a remote, fetching as little as its host allows."""
+class Contents(NamedTuple):
+    files: list[str]
+    team: str | None
+    """The name in its settings, if it is a team's vault."""
+
+
+def contents_at(url: str, branch: str, timeout: float, ssh: str) -> Contents:
+    """Look at a branch of a remote, fetching as little as its host allows."""
     with _no_repository(ssh) as (git, ssh):
         options = ("--bare", "--progress", "--depth=1", "--filter=blob:none", f"--branch={branch}")
         run_remote(git, url, ("clone", *options, "--", url, "tip"), timeout, {}, ssh)
         tip = Git(git.work_tree, git.work_tree / "tip")
-        return split_z(tip.run("ls-tree", "-r", "-z", "--name-only", "HEAD"))
+        files = split_z(tip.run("ls-tree", "-r", "-z", "--name-only", "HEAD"))
+        read = ("cat-file", "blob", f"HEAD:{VAULT_CONFIG}")
+        settings = run_remote(tip, url, read, timeout, {}, ssh) if VAULT_CONFIG in files else b""
+        return Contents(files, team_named_in(settings))
 
 
 class Remote:
@@ -234,6 +252,10 @@ def how_to_confirm(location: VaultLocation) -> str:
     return f"run `mdmem init --yes {shlex.quote(str(location.root))}` to sync with it"
 
 
+def is_marked_as_team(root: Path) -> bool:
+    return team_named_in(read_if_there(root / VAULT_CONFIG) or b"") is not None
+
+
 def remote_of(checkout: Checkout, env: Mapping[str, str] | None = None) -> Remote | None:
     """Return None for a vault with no remote. One that may not be used is an error."""
     if checkout.settings.sync_mode != "git" or not checkout.has_git:
@@ -245,6 +267,8 @@ def remote_of(checkout: Checkout, env: Mapping[str, str] | None = None) -> Remot
     if url != checkout.location.init_record.get("remote"):
         message = f"the remote {without_credentials(url)} is not confirmed, so nothing is pushed"
         raise MdmemError("unconfirmed", message, how_to_confirm(checkout.location))
+    if not checkout.location.source.is_team and is_marked_as_team(checkout.root):
+        raise not_personal(f"by {VAULT_CONFIG}, this")
     if not checkout.upstream:
         message = f"the branch {branch} follows no branch of {REMOTE}, so it is not pushed"
         hint = f"switch back and run `git merge {branch}`, or push it with `git push -u`"

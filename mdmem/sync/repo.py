@@ -226,8 +226,12 @@ class Repo:
         return output.decode().strip()
 
     @property
+    def person(self) -> str:
+        return os.environ.get("GIT_AUTHOR_NAME") or self.config.get("user.name") or _login()
+
+    @property
     def _identity(self) -> str:
-        name = os.environ.get("GIT_AUTHOR_NAME") or self.config.get("user.name") or _login()
+        name = self.person
         email = os.environ.get("GIT_AUTHOR_EMAIL") or self.config.get("user.email")
         unsafe = str.maketrans("", "", "<>\n")
         return f"{name.translate(unsafe)} <{(email or f'mdmem@{self.device}').translate(unsafe)}>"

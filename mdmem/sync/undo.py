@@ -16,7 +16,7 @@ from mdmem.sync.tree_merge import merge_trees
 # Nobody asked for these, or they are no change to a note.
 _PASSED_OVER = (
     *("merge", "capture", "summarise", "usage", "found", "hold"),
-    *("undo", "config", "dismiss"),
+    *("undo", "config", "dismiss", "team"),
 )
 LOOK_BACK = 2000
 

@@ -19,7 +19,7 @@ from mdmem.sync.gate import verdicts
 from mdmem.sync.gate.excludes import ignore_rules, is_clutter
 from mdmem.sync.gate.fingerprints import Purged
 from mdmem.sync.gate.holds import Holds
-from mdmem.sync.gate.leaks import Leak, find_leaks, published
+from mdmem.sync.gate.leaks import Leak, find_leaks, find_personal, published
 from mdmem.sync.gate.verdicts import BLOCKED, DROPPED, LOCAL, NO_FILTER, REFUSED, SECRET, Verdict
 from mdmem.sync.repo import Blob
 
@@ -136,6 +136,8 @@ class Gate:
         if self.checkout.settings.sync_mode != "git" or encrypts(self._filters.get(path)):
             return []
         leaks = find_leaks(path, data, self._purged)
+        if self.checkout.location.source.is_team:
+            leaks += find_personal(path, data, self.checkout.settings.privacy_patterns)
         if not leaks:
             self.checkout.screened.add((path, blob_id(data)))
         return [leak for leak in leaks if leak.fingerprint not in self.holds.allowed_secrets]

@@ -2,15 +2,22 @@
 
 import codecs
 import os
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from mdmem.notes.names import is_note
+from mdmem.config.choices import FINGERPRINT_KEYS
+from mdmem.notes.document import parse_note
+from mdmem.notes.names import is_attachment, is_note, is_visible
+from mdmem.privacy.private_blocks import find_private_blocks
+from mdmem.privacy.secrets import find_secrets
 from mdmem.privacy.tokens import find_tokens
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.gate.fingerprints import Purged, fingerprint
 
 PURGED_TEXT = "text that was purged"
+# mdmem writes these, and `token.py: 5f3a…` under `hashes` only looks like a secret.
+_ID_KEYS = (*FINGERPRINT_KEYS, "id", "session", "commit", "commits", "repo", "repos")
 
 
 class Leak(NamedTuple):
@@ -41,7 +48,31 @@ def find_leaks(path: str, data: bytes, purged: Purged) -> list[Leak]:
     text = as_text(path, data)
     found = [(start, end, f"a secret ({kind})") for start, end, kind in find_tokens(text)]
     found += [(start, end, PURGED_TEXT) for start, end in purged.spans_in(text)]
-    leaks = [Leak(0, f"a secret ({kind})", path[a:b]) for a, b, kind in find_tokens(path)]
+    in_name = [Leak(0, f"a secret ({kind})", path[a:b]) for a, b, kind in find_tokens(path)]
+    return in_name + _on_lines(text, found)
+
+
+def find_personal(path: str, data: bytes, patterns: Iterable[str]) -> list[Leak]:
+    """Return what may go to the user's own remote, but not to a team's."""
+    text = as_text(path, data)
+    note = parse_note(path, data) if is_note(path) else None
+    secrets = (
+        find_tokens(text) if is_attachment(path) or not is_visible(path) else find_secrets(text)
+    )
+    ids = repr([note.get(key) for key in _ID_KEYS]) if note else ""
+    found = [(a, b, f"a secret ({kind})") for a, b, kind in secrets if text[a:b] not in ids]
+    blocks = find_private_blocks(text, is_prompt=True) if note else ()
+    found += [(start, end, "a <private> block") for start, end, _ in blocks]
+    matches = (match for pattern in patterns for match in re.finditer(pattern, text) if match[0])
+    found += [(*match.span(), "a match of privacy.patterns") for match in matches]
+    leaks = _on_lines(text, found)
+    if note and note.private:
+        leaks.insert(0, Leak(1, "the mark of a private note", text))
+    return leaks
+
+
+def _on_lines(text: str, found: list[tuple[int, int, str]]) -> list[Leak]:
+    leaks = []
     line, counted = 1, 0
     for start, end, what in sorted(found):
         line, counted = line + text.count("\n", counted, start), start

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from mdmem.config.settings import VAULT_CONFIG
+from mdmem.errors import MdmemError
 from mdmem.notes.names import is_attachment, is_note, is_visible
 
 # What a host offers to put into a new repository.
@@ -15,6 +16,11 @@ LEAST_SHARE_OF_NOTES = 0.9
 def is_meant_for_a_vault(paths: Collection[str]) -> bool:
     """Say whether a repository with these files is a vault, or is new."""
     return VAULT_CONFIG in paths or all(map(_BOILERPLATE.fullmatch, paths))
+
+
+def not_personal(what: str) -> MdmemError:
+    hint = "keep your own notes and sessions elsewhere, and join it with `mdmem team join URL`"
+    return MdmemError("stranger", f"{what} is a team's vault", hint)
 
 
 def holds_only_notes(paths: Collection[str]) -> bool:
