@@ -5,6 +5,7 @@ import posixpath
 from mdmem.access.change import Change
 from mdmem.access.visibility import Visibility
 from mdmem.config.settings import Settings
+from mdmem.config.sources import split_source
 from mdmem.errors import MdmemError, forbidden
 from mdmem.index.store import Store
 from mdmem.notes.copies import covering, original_of
@@ -121,6 +122,8 @@ def _check_keys(change: Change, after: Document, old: Metadata, new: Metadata) -
         raise forbidden(f"write a {PROJECT_NOTE} that would hide its folder", "choose another name")
     if after.private and original_of(after.path) != after.path:
         raise forbidden("hide a note through a conflict copy of it")
+    if set(new.superseded_by) - set(old.superseded_by):
+        raise forbidden("set superseded_by", "save the newer note with supersedes")
     if before is None:
         return
     if old.repos is not None and (change.is_move or before.title != after.title):
@@ -142,9 +145,10 @@ def _check_superseded(
     """What an agent cannot see, it cannot put out of date."""
     graph = Graph(store, hidden)
     for ref in sorted(refs):
-        if ref in change.arrives_with:
-            continue
         older = graph.resolve(after.path, ref, None, False)
+        # In another source, a directive or a pin gives way by the rules of `Lifecycle`.
+        if ref in change.arrives_with or (older is None and split_source(ref)[0]):
+            continue
         if older is None:
             raise MdmemError("not_found", f"no note is named {ref!r}", "search for it")
         # Once its present target is moved or removed, a link leads to a namesake.

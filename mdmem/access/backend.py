@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from mdmem.config.location import VaultLocation
 from mdmem.config.settings import VAULT_CONFIG, Settings
+from mdmem.config.sources import REPO_DOCS
+from mdmem.config.teams import joined_teams, settings_for, team_settings
 from mdmem.errors import MdmemError
+from mdmem.git.repository import Repository
 from mdmem.index.catch_up import EVERYTHING
 from mdmem.index.index import Index, Progress
+from mdmem.index.indexes import Indexes
 from mdmem.index.store import Store
 
 if TYPE_CHECKING:
@@ -17,8 +21,9 @@ if TYPE_CHECKING:
     from mdmem.sync.writer import Writer
 
 T = TypeVar("T")
-SyncNow = Callable[[float], bool]
-"""Has the daemon sync now, and says whether that succeeded within so many seconds."""
+SyncNow = Callable[[float, bool], bool]
+"""Has the daemon sync now, perhaps the teams too, and says whether the user's own vault was
+synced within so many seconds."""
 # After a longer wait for the write lock, a pull may have changed what the call has seen.
 SHORT_WAIT_SECONDS = 0.05
 
@@ -33,8 +38,12 @@ class Backend:
         load_settings: Callable[[], Settings],
         sync_now: SyncNow | None = None,
         git_env: Mapping[str, str] | None = None,
+        indexes: Indexes | None = None,
     ) -> None:
         self.location = location
+        self.source = index.source
+        self.root = index.root
+        self.indexes = indexes or Indexes(index)
         self.sync_now = sync_now
         self.git_env = git_env
         self.wrote = False
@@ -43,6 +52,7 @@ class Backend:
         self._caught_up = False
         self._compared: set[str] = set()
         self._reading: Store | None = None
+        self._repositories: dict[Repository, Backend] = {}
 
     @cached_property
     def settings(self) -> Settings:
@@ -53,6 +63,22 @@ class Backend:
     def index(self) -> Index:
         _ = self.settings  # Loading them also gives the index its limits.
         return self._index
+
+    @cached_property
+    def teams(self) -> list["Backend"]:
+        return [] if self.source.is_team else list(map(self.of_team, joined_teams(self.location)))
+
+    def of_team(self, team: VaultLocation) -> "Backend":
+        _ = self.settings
+        index = self.indexes.of_team(team)
+        return Backend(team, index, lambda: team_settings(team, self.settings), None, self.git_env)
+
+    def of_repository(self, repository: Repository) -> "Backend":
+        if repository not in self._repositories:
+            settings = partial(settings_for, REPO_DOCS, self.settings)
+            index = self.indexes.of_repository(repository)
+            self._repositories[repository] = Backend(self.location, index, settings)
+        return self._repositories[repository]
 
     def catch_up(self, paths: Iterable[str] = (), progress: Progress | None = None) -> None:
         """Bring the index up to date, with a look at `paths` in case the watcher is behind."""
@@ -68,15 +94,17 @@ class Backend:
         self._caught_up = False
         self._compared.clear()
         vars(self).pop("settings", None)
+        for team in vars(self).get("teams", ()):
+            team.forget()
 
     def read(self, work: Callable[[Store], T]) -> T:
         """Run `work` on a current index. A read inside another sees the same version."""
         if self._reading:
             return work(self._reading)
         self.catch_up()
-        return self.index.use(lambda store: self.reading(store, work))
+        return self.index.use(lambda store: self._holding(store, work))
 
-    def reading(self, store: Store, work: Callable[[Store], T]) -> T:
+    def _holding(self, store: Store, work: Callable[[Store], T]) -> T:
         self._reading = store
         try:
             return work(store)

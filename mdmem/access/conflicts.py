@@ -1,8 +1,11 @@
 """Looking at conflicts, and settling them."""
 
 from dataclasses import replace
+from itertools import chain
 
 from mdmem.access.backend import backend_of
+from mdmem.access.combined_view import team_views
+from mdmem.access.labels import labelled
 from mdmem.access.owner import owners_writer
 from mdmem.access.transaction import worded
 from mdmem.access.view import VaultView
@@ -27,6 +30,11 @@ def list_conflicts(view: VaultView) -> list[Conflict]:
         for conflict in newest.values()
         if not view.agent or _is_visible(view, conflict)
     ]
+
+
+def all_conflicts(view: VaultView) -> list[Conflict]:
+    of_teams = (labelled(team.source, list_conflicts(team)) for team in team_views(view))
+    return [*list_conflicts(view), *chain.from_iterable(of_teams)]
 
 
 def _is_visible(view: VaultView, conflict: Conflict) -> bool:

@@ -3,6 +3,8 @@
 from functools import partial
 
 from mdmem.access.backend import backend_of
+from mdmem.access.combined_view import with_sources
+from mdmem.access.labels import labelled
 from mdmem.access.view import VaultView
 from mdmem.errors import MdmemError
 from mdmem.index.catch_up import EVERYTHING
@@ -29,7 +31,26 @@ def index_report(view: VaultView) -> IndexReport:
     return backend_of(view).read(count)
 
 
-def update_index(
+def update_indexes(
+    view: VaultView, *, vectors: bool, rebuild: bool, progress: Progress | None
+) -> IndexReport:
+    """Update every source's index, and add up their reports."""
+    options = {"vectors": vectors, "rebuild": rebuild}
+    total = _update_index(view, progress=progress, **options)
+    sources = with_sources(view)
+    for other in sources.parts[1:]:
+        report = labelled(other.source, _update_index(other, progress=progress, **options))
+        total.notes += report.notes
+        total.passages += report.passages
+        total.embedded += report.embedded
+        total.pending += report.pending
+        # What is wrong with a repository's frontmatter is not the user's to mend.
+        total.problems += report.problems if other.source.is_team else []
+    total.warnings += sources.warnings
+    return total
+
+
+def _update_index(
     view: VaultView, *, vectors: bool, rebuild: bool, progress: Progress | None
 ) -> IndexReport:
     backend = backend_of(view)

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from mdmem.config.sources import REPO_DOCS
 from mdmem.index.store import Store
 from mdmem.notes.dates import timestamp
 from mdmem.projects.scope import Scope
@@ -34,7 +35,10 @@ def _supersessions(store: Store) -> set[tuple[int, int]]:
 
 
 class Lifecycle:
-    def __init__(self, store: Store, scope: Scope, hidden: frozenset[int]) -> None:
+    def __init__(
+        self, store: Store, scope: Scope, hidden: frozenset[int], unapproved: frozenset[int]
+    ) -> None:
+        self._unapproved = unapproved
         self._store = store
         self._scope = scope
         self._hidden = hidden
@@ -69,7 +73,8 @@ class Lifecycle:
         owner, paths = scope.projects.owner, store.paths()
         for old, new in sorted(store.cached("supersessions", lambda: _supersessions(store))):
             applies = owner(paths[new]) in (None, owner(paths[old]), scope.project)
-            if applies and new not in self.out_of_scope:
+            waits = new in self._unapproved and old not in self._unapproved
+            if applies and not waits and new not in self.out_of_scope:
                 found.setdefault(old, []).append(new)
         return found
 
@@ -80,6 +85,13 @@ class Lifecycle:
             for key, metadata in self._store.metadata().items()
             if metadata.forget_after and metadata.forget_after < self._now and not metadata.pinned
         }
+
+    @cached_property
+    def ended(self) -> dict[int, str]:
+        """A repository's decision records that are superseded or rejected, by their own word."""
+        if self._store.source != REPO_DOCS:
+            return {}
+        return {key: each.status for key, each in self._store.metadata().items() if each.status}
 
     @cached_property
     def closed_handoffs(self) -> set[int]:
@@ -108,10 +120,14 @@ class Lifecycle:
             "expired": self.expired,
             "closed": self.closed_handoffs,
         }
-        return next((reason for reason, notes in reasons.items() if note in notes), None)
+        return next(
+            (reason for reason, notes in reasons.items() if note in notes), self.ended.get(note)
+        )
 
     def left_out(self, *, inactive: bool = False) -> frozenset[int]:
         """Return what searches and listings leave out; with `inactive`, only for its scope."""
         if inactive:
             return self.out_of_scope
-        return self.out_of_scope.union(self.successors, self.expired, self.closed_handoffs)
+        return self.out_of_scope.union(
+            self.successors, self.expired, self.closed_handoffs, self.ended
+        )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from mdmem.access.backend import backend_of
 from mdmem.access.history import require_history
@@ -22,6 +23,19 @@ def owners_writer(view: VaultView, action: str) -> Iterator[Writer]:
     view.policy.require_owner(action)
     with backend_of(view).writer(view.agent) as writer:
         yield writer
+
+
+class LatestChange(NamedTuple):
+    seconds: int
+    op: str | None
+    subject: str
+
+
+def latest_change(view: VaultView) -> LatestChange:
+    """Return what `undo_commit` would take back by default."""
+    require_history(view)
+    commit = undo.latest_operation(backend_of(view).checkout())
+    return LatestChange(commit.seconds, commit.op, commit.subject)
 
 
 def undo_commit(view: VaultView, rev: str | None) -> UndoResult:

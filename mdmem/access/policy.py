@@ -9,6 +9,7 @@ from mdmem.access.backend import Backend
 from mdmem.access.change import Change
 from mdmem.access.visibility import NoteFacts, Visibility
 from mdmem.config.settings import VAULT_CONFIG, Settings
+from mdmem.config.sources import REPO_DOCS
 from mdmem.errors import MdmemError, forbidden
 from mdmem.files.state import read_if_there
 from mdmem.index.scan import is_ignored
@@ -22,9 +23,9 @@ _PLAIN_ERRORS = frozenset(
     """
     ambiguous changed encoding exists forbidden invalid limit not_found outside_vault unsafe_edit
     daemon llm missing_extra no_history no_model no_repository no_vault no_vectors not_initialised
-    project read_only settings slow sync_off usage
+    private project read_only settings slow sync_off usage
     arrived certificate credentials held host_key new_default no_branch no_remote no_upstream
-    offline outrun stranger unconfirmed
+    offline outrun protected stranger unconfirmed
     """.split()
 )
 
@@ -121,7 +122,9 @@ class AgentPolicy:
 
     def _is_excluded(self, path: str) -> bool:
         matches = self._backend.read(lambda store: self._visibility(store).hides_path(path))
-        return matches or is_ignored(self._backend.location.root, path)
+        return matches or (
+            self._backend.source != REPO_DOCS and is_ignored(self._backend.root, path)
+        )
 
     def is_reserved(self, path: str) -> bool:
         empty = parse_note(path, b"")

@@ -10,14 +10,18 @@ from typing import TypeVar
 from mdmem.access.lifecycle import Lifecycle
 from mdmem.access.visibility import derived_notes, sources_of
 from mdmem.config.settings import Settings
+from mdmem.config.sources import REPO_DOCS
 from mdmem.files.patterns import matcher
 from mdmem.index.store import Store
+from mdmem.index.stores import Stores
 from mdmem.notes.metadata import NO_METADATA, Metadata
 from mdmem.projects.projects import GLOBAL_FOLDER, Project
 from mdmem.projects.scope import Scope
+from mdmem.projects.staleness import is_about_here, stale_files
 from mdmem.results.listing import Entry
-from mdmem.search.filters import Filters, Selection, select
-from mdmem.search.graph import Graph
+from mdmem.results.projects import StaleFile
+from mdmem.search.filters import Filters, Selection, select, split_commas
+from mdmem.search.graphs import Graphs
 
 T = TypeVar("T")
 
@@ -26,10 +30,19 @@ class Snapshot:
     """Notes are known by ids, which hold only for this snapshot. Change nothing that it returns."""
 
     def __init__(
-        self, store: Store, settings: Settings, scope: Scope, hidden: frozenset[int]
+        self,
+        store: Store,
+        settings: Settings,
+        scope: Scope,
+        hidden: frozenset[int],
+        unapproved: frozenset[int] = frozenset(),
     ) -> None:
         self.scope = scope
+        self.source = store.source
+        self.unapproved = unapproved
+        """A team's directives whose text the user has not approved."""
         self._store = store
+        self._stores = Stores([store])
         self._settings = settings
         self._hidden = hidden
 
@@ -81,6 +94,13 @@ class Snapshot:
     def of_type(self, *names: str) -> set[int]:
         return {key for name in names for key in self.having("type", name)}
 
+    def rules(self) -> set[int]:
+        """Return the directives that are in force. Every other note is data."""
+        directives = self.of_type("directive") - self.unapproved
+        if self.source.is_team:
+            return directives
+        return {key for key in directives if not self.metadata_of(key).proposed}
+
     def facets(self, *kinds: str) -> list[tuple[str, int]]:
         """Return each value that a note has for these kinds of facet, with that note."""
         sql = "SELECT value, note FROM facets WHERE kind IN (SELECT value FROM json_each(?))"
@@ -107,6 +127,25 @@ class Snapshot:
         members = self.scope.projects.members.get(project, set()) if project else set()
         return members - self._hidden if self._hidden else members
 
+    def of_this_project(self) -> Set[int]:
+        return self.members(self.scope.project)
+
+    def project_of(self, note: int) -> frozenset[str] | None:
+        """Return the repositories of a note's project, or None for a global note."""
+        project = self.scope.projects.owner(self._store.paths()[note])
+        return frozenset(project.repos) if project else None
+
+    def is_about_here(self, note: int) -> bool:
+        """Say whether the files that a note names are those of the caller's repository."""
+        return is_about_here(self.scope, self._store.paths()[note], self.metadata_of(note))
+
+    def stale(self, note: int, metadata: Metadata | None = None) -> list[StaleFile]:
+        """Return a note's code that has been rewritten. `metadata` may be newer than the index."""
+        path = self._store.paths().get(note)
+        if path is None or self.source == REPO_DOCS:
+            return []
+        return stale_files(self.scope, path, metadata or self.metadata_of(note))
+
     def derived_from(self, sessions: Set[int]) -> dict[int, set[int]]:
         """Return the notes that mdmem made from these sessions alone, each with its sessions."""
         store, found = self._store, {}
@@ -118,16 +157,32 @@ class Snapshot:
 
     @cached_property
     def lifecycle(self) -> Lifecycle:
-        return Lifecycle(self._store, self.scope, self._hidden)
+        return Lifecycle(self._store, self.scope, self._hidden, self.unapproved)
 
     def select(self, filters: Filters) -> Selection:
         """Return the current notes in the caller's scope that pass the filters."""
         left_out = self.lifecycle.left_out(inactive=bool(filters.get("inactive")))
-        return select(self._store, filters, left_out)
+        return select(self._store, filters, left_out)._replace(slots=self._slots(filters))
 
-    def graph(self, moved: tuple[int, str] | None = None) -> Graph:
+    def _search(
+        self, select: Callable[["Snapshot"], Selection], work: Callable[[Stores, Selection], T]
+    ) -> T:
+        """Run a step of `VaultView.search` on what `select` picks, less the hidden notes."""
+        selection = select(self)
+        if not self._hidden <= selection.without:
+            selection = selection._replace(without=selection.without | self._hidden)
+        return work(self._stores, selection)
+
+    def _slots(self, filters: Filters) -> frozenset[int] | None:
+        names = [name.lower().removesuffix(":") for name in split_commas(filters.get("source"))]
+        if not names:
+            return None
+        sources = (store.source for store in self._stores)
+        return frozenset(each.slot for each in sources if any(map(each.goes_by, names)))
+
+    def graph(self, moved: tuple[int, str] | None = None) -> Graphs:
         """Return the links between notes; with `moved`, as they would be once a note had a path."""
-        return Graph(self._store, self._hidden, moved)
+        return Graphs(self._stores, self._hidden, moved)
 
     def related(
         self, note: int, without: Collection[int], limit: int
@@ -136,31 +191,33 @@ class Snapshot:
         from mdmem.search.related import related_notes
 
         model = self._settings.search_model
-        return related_notes(self._store, note, model, self._hidden.union(without), limit)
+        return related_notes(self._stores, note, model, self._hidden.union(without), limit)
 
     def cosines(self, notes: Sequence[int]) -> dict[tuple[int, int], float]:
         """Return how alike in meaning each two of these notes are, if both are embedded."""
         from mdmem.search.related import pair_cosines
 
         visible = [key for key in notes if key not in self._hidden]
-        return pair_cosines(self._store, visible, self._settings.search_model)
+        return pair_cosines(self._stores, visible, self._settings.search_model)
 
     def injectable(self) -> frozenset[int]:
         """Return what briefings and recall draw on: this project's folder, and `agents.inject`."""
         store, settings = self._store, self._settings
+        if self.source == REPO_DOCS:
+            return self.cached("every doc", lambda: frozenset(self.paths()))
         given = (settings.agents_inject, settings.notes_root)
 
         def find() -> frozenset[int]:
             # Years of imported chats are as personal as a diary.
             chats = store.catalog.having("type", "conversation")
             unpinned_chats = {key for key in chats if not store.metadata_of(key).pinned}
-            listed = store.by_path("injectable", _inject_matcher(settings), given)
+            listed = store.by_path("injectable", inject_matcher(settings), given)
             return frozenset(listed) - unpinned_chats - self._hidden
 
         listed = store.cached(("injectable notes", given, self._hidden), find)
         return listed.union(self.members(self.scope.project)) if self.scope.project else listed
 
 
-def _inject_matcher(settings: Settings) -> Callable[[str], bool]:
+def inject_matcher(settings: Settings) -> Callable[[str], bool]:
     own = "/" + posixpath.join(glob.escape(settings.notes_root), GLOBAL_FOLDER)
     return matcher(tuple(own if each == GLOBAL_FOLDER else each for each in settings.agents_inject))

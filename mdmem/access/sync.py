@@ -1,15 +1,28 @@
 """Syncing on request, and the state of sync, without the files that the caller may not see."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from mdmem.access.backend import backend_of
+from mdmem.access.combined_view import team_views
 from mdmem.access.conflicts import list_conflicts
 from mdmem.access.indexing import index_report
+from mdmem.access.labels import error_for, labelled
+from mdmem.access.source_views import TeamView
 from mdmem.access.usage import flush_usage
 from mdmem.access.view import VaultView
-from mdmem.errors import MdmemError
-from mdmem.results.sync import Skipped, Status, SyncReport
+from mdmem.errors import MdmemError, storage_errors
+from mdmem.results.sync import (
+    ErrorJson,
+    Skipped,
+    Status,
+    SyncReport,
+    SyncStatus,
+    TeamStatus,
+    TeamSync,
+    VaultSync,
+)
 from mdmem.sync.cycle import run_cycle
 from mdmem.sync.health import sync_status
 
@@ -25,7 +38,8 @@ def sync(
     if allow_deletes:
         view.policy.require_owner("commit a mass deletion")
     backend = backend_of(view)
-    flush_usage(backend)
+    if not view.source.is_team:
+        flush_usage(backend)
     checkout = backend.checkout(view.agent)
     if timeout:
         checkout.settings = checkout.settings.but(sync_timeout=timeout)
@@ -35,6 +49,29 @@ def sync(
     finally:
         backend.index_written(checkout)
     return _visible_part(view, report) if view.agent else report
+
+
+def sync_all(view: VaultView, *, allow_deletes: bool, timeout: float | None = None) -> SyncReport:
+    """Sync the vault and its teams side by side. Only the vault's own failure is raised."""
+    teams = team_views(view)
+    if not teams:
+        return sync(view, allow_deletes=allow_deletes, timeout=timeout)
+
+    def sync_team(team: TeamView) -> TeamSync:
+        try:
+            with storage_errors():
+                report = labelled(team.source, sync(team, timeout=timeout))
+        except MdmemError as error:
+            fault = error_for(team.source, view.policy.explain(error))
+            said = ErrorJson(code=fault.code, message=fault.message, hint=fault.hint)
+            return TeamSync(name=team.source.name, error=said)
+        done = {key: getattr(report, key) for key in vars(VaultSync())}
+        return TeamSync(**done, name=team.source.name)
+
+    with ThreadPoolExecutor(len(teams)) as pool:
+        outcomes = pool.map(sync_team, teams)
+        report = sync(view, allow_deletes=allow_deletes, timeout=timeout)
+        return replace(report, teams=list(outcomes))
 
 
 def _visible_part(view: VaultView, report: SyncReport) -> SyncReport:
@@ -56,24 +93,34 @@ def _unexplained(skipped: Skipped) -> Skipped:
     )
 
 
-def sync_now(view: VaultView, patience: float) -> bool:
+def sync_now(view: VaultView, patience: float, *, teams: bool = False) -> bool:
     """Sync without waiting long for a silent remote, and say whether that succeeded."""
+    if teams and not (view.location.init_record.get("remote") or backend_of(view).teams):
+        return True
     if in_daemon := backend_of(view).sync_now:
-        synced = in_daemon(patience)
+        synced = in_daemon(patience, teams)
         backend_of(view).forget()
         return synced
     try:
-        sync(view, timeout=patience)
+        if teams:
+            sync_all(view, allow_deletes=False, timeout=patience)
+        else:
+            sync(view, timeout=patience)
     except MdmemError:
         return False
     return True
 
 
-def status(view: VaultView, review: str) -> Status:
-    backend, settings = backend_of(view), view.settings
-    report = index_report(view)
+def visible_status(view: VaultView) -> SyncStatus:
+    backend = backend_of(view)
     indexed = backend.read(lambda store: set(store.paths().values()))
     state = sync_status(backend.checkout(), indexed, view.policy.explain)
+    return replace(state, skipped=[], waiting=[], local=[], arrived=[]) if view.agent else state
+
+
+def status(view: VaultView, review: str, teams: list[TeamStatus]) -> Status:
+    settings = view.settings
+    report = index_report(view)
     return Status(
         root=str(view.location.root),
         initialised=bool(view.location.init_record),
@@ -84,7 +131,8 @@ def status(view: VaultView, review: str) -> Status:
         problems=report.problems,
         conflicts=len(list_conflicts(view)),
         review=review,
-        sync=replace(state, skipped=[], waiting=[], local=[], arrived=[]) if view.agent else state,
+        sync=visible_status(view),
         # They quote the settings, which name what is hidden.
         warnings=[] if view.agent else list(settings.warnings),
+        teams=teams,
     )

@@ -4,13 +4,12 @@ import posixpath
 import shlex
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 
-from mdmem.access import proposals
 from mdmem.access.backend import Backend
 from mdmem.access.change import Change
 from mdmem.access.policy import Policy, check_change
+from mdmem.access.proposals import Proposals
 from mdmem.errors import MdmemError
 from mdmem.files.state import read_if_there
-from mdmem.notes.copies import PROPOSALS
 from mdmem.notes.document import Document
 from mdmem.sync import messages
 from mdmem.sync.writer import Write, Writer, WriteWarning
@@ -24,6 +23,7 @@ class Transaction:
         self._policy = policy
         self._writer = writer
         self._root = backend.location.root
+        self._proposals = Proposals(backend.location)
         self._notices: list[str] = []
         self._unseen: set[str] = set()
 
@@ -44,9 +44,8 @@ class Transaction:
             self._policy.require_owner(f"{op} a proposal")
             writes += [w for each in reviewed if not each.vacates for w in self._unproposed(each)]
         try:
-            self._writer.write(
-                op, title or messages.subject(op.capitalize(), _paths(reviewed)), writes
-            )
+            title = title or messages.subject(op.capitalize(), _paths(reviewed))
+            self._write(op, title, reviewed, writes)
         except MdmemError as error:
             if any(path in error.message for path in self._unseen):
                 raise MdmemError(error.code, "a note changed meanwhile", error.hint) from None
@@ -55,6 +54,9 @@ class Transaction:
         for asked, made in zip(changes, reviewed, strict=True):
             self._mention_approval(asked, made)
         return reviewed
+
+    def _write(self, op: str, title: str, changes: list[Change], writes: list[Write]) -> None:
+        self._writer.write(op, title, writes)
 
     def commit_each(self, op: str, changes: Iterable[Change], title: str) -> dict[str, str]:
         """Commit more changes than memory should hold. Returns why each refused one was refused."""
@@ -80,7 +82,7 @@ class Transaction:
         self._writer.write_unfinished(title, write)
 
     def update_file(
-        self, op: str, title: str, path: str, update: Callable[[bytes | None], bytes]
+        self, op: str, title: str, path: str, update: Callable[[bytes | None], bytes | None]
     ) -> None:
         """Change a file that is no note, such as the vault's settings."""
         self._policy.require_owner(f"write to {path}")
@@ -95,10 +97,10 @@ class Transaction:
         if before and change.links_only and not self._policy.can_see(before):
             self._unseen.add(before.path)
         if before and after and change.deferred:
-            waiting = proposals.pending_changes(self._root, before)
+            waiting = self._proposals.of(before)
             if waiting and waiting[-1].text == after.text:
                 return []
-            path, data = proposals.proposal_file(before, after, self._writer.checkout.agent or "")
+            path, data = self._proposals.new_file(before, after, self._writer.checkout.agent or "")
             return [Write(path, None, data)]
         if before and after and change.is_move:
             move = [
@@ -111,21 +113,23 @@ class Transaction:
 
     def _unproposed(self, change: Change) -> list[Write]:
         """Return the writes that drop the changes that wait for a note."""
-        waiting = proposals.pending_changes(self._root, change.before) if change.before else []
+        waiting = self._proposals.of(change.before) if change.before else []
         files = (each.file for each in waiting)
-        return [Write(file, read_if_there(self._root / file), None) for file in files]
+        return [Write(file, read_if_there(self._proposals.root / file), None) for file in files]
 
     def _moved_proposals(self, old: Document, new: str) -> list[Write]:
         writes = []
-        for each in proposals.pending_changes(self._root, old):
-            data = read_if_there(self._root / each.file)
-            target = f"{PROPOSALS}/{new}/{posixpath.basename(each.file)}"
+        for each in self._proposals.of(old):
+            data = read_if_there(self._proposals.root / each.file)
+            target = self._proposals.file_for(new, posixpath.basename(each.file))
             if target != each.file:
                 writes += [Write(each.file, data, None), Write(target, None, data, each.file)]
         return writes
 
     def _mention_approval(self, asked: Change, made: Change) -> None:
-        command = f"`mdmem approve {shlex.quote(made.path)}`; tell them"
+        command = (
+            f"`mdmem approve {shlex.quote(self._backend.source.prefix + made.path)}`; tell them"
+        )
         if made.deferred:
             self._notices.append(
                 f"the note stays as it was, and this change waits until the user runs {command}"
@@ -135,6 +139,8 @@ class Transaction:
                 "this directive is only proposed, "
                 f"and is not followed until the user runs {command}"
             )
+        if self._writer.checkout.agent and made.after and made.after.get("share_with"):
+            self._notices.append(f"the team gets it only once the user runs {command}")
 
 
 def worded(warnings: Iterable[WriteWarning], policy: Policy) -> list[str]:

@@ -1,6 +1,7 @@
 """The one way around an agent's policy. import-linter names the modules that may use it."""
 
-from mdmem.access.backend import backend_of
+import copy
+
 from mdmem.access.policy import OwnerPolicy
 from mdmem.access.view import VaultView
 
@@ -11,4 +12,6 @@ def unrestricted(view: VaultView) -> VaultView:
     Link repair must reach hidden notes, and capture must go on with a session's note that its
     owner has hidden. Nothing that is read through it may reach the caller.
     """
-    return VaultView(backend_of(view), view.caller, policy=OwnerPolicy())
+    everything = copy.copy(view)
+    everything.policy = OwnerPolicy()
+    return everything

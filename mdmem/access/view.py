@@ -3,30 +3,33 @@
 import os
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from mdmem.access import refs
 from mdmem.access.backend import Backend
 from mdmem.access.change import Change
 from mdmem.access.policy import AgentPolicy, OwnerPolicy, Policy, check_change
+from mdmem.access.proposals import Proposals
 from mdmem.access.snapshot import Snapshot
 from mdmem.config.settings import Settings
 from mdmem.errors import MdmemError, invalid, over_limit
 from mdmem.index.catch_up import EVERYTHING
 from mdmem.index.store import Store
+from mdmem.index.stores import Stores
 from mdmem.notes.document import Document, parse_note
 from mdmem.notes.names import NOTE_SUFFIXES, as_on_disk, displayable, inside, is_note
 from mdmem.privacy.redaction import Redactor
 from mdmem.projects.caller import Caller
 from mdmem.projects.checkouts import record_checkout
-from mdmem.projects.projects import projects_in
+from mdmem.projects.projects import Project, projects_in
 from mdmem.projects.scope import Scope
 from mdmem.search.filters import Selection
 
 if TYPE_CHECKING:
     from mdmem.access.transaction import Transaction
     from mdmem.results.search import Hits
-    from mdmem.search.search import Request
+    from mdmem.search.search import Request, Searched
 
 T = TypeVar("T")
 
@@ -39,16 +42,18 @@ class VaultView:
         backend: Backend,
         caller: Caller,
         settings: Settings | None = None,
-        policy: Policy | None = None,
     ) -> None:
         self.location = backend.location
+        self.source = backend.source
+        self.root = backend.root
         self.caller = caller
         self._backend = backend
         self._settings = settings
         self._scope: Scope | None = None
-        if policy is None and caller.agent:
-            policy = AgentPolicy(backend, self._scope_in)
-        self.policy: Policy = policy or OwnerPolicy()
+        self.policy = self._policy()
+
+    def _policy(self) -> Policy:
+        return AgentPolicy(self._backend, self._scope_in) if self.agent else OwnerPolicy()
 
     @property
     def settings(self) -> Settings:
@@ -57,6 +62,14 @@ class VaultView:
     @property
     def agent(self) -> str | None:
         return self.caller.agent
+
+    @property
+    def proposals(self) -> Proposals:
+        return Proposals(self.location)
+
+    def is_rule(self, note: Document) -> bool:
+        """Say whether this very text is a directive in force, and not only data."""
+        return note.has_type("directive") and not note.flag("proposed")
 
     def as_caller(self, caller: Caller, settings: Settings | None = None) -> "VaultView":
         """Return the vault as someone else sees it. An agent can only name a session or project."""
@@ -104,8 +117,7 @@ class VaultView:
         """Search among the notes that `select` picks."""
         from mdmem.search.search import search
 
-        self._backend.catch_up()
-        return search(self._backend.index, self.settings, request, self._visible(select))
+        return search(self._searched(select), self.settings, request)
 
     def scores(
         self, request: "Request", select: Callable[[Snapshot], Selection]
@@ -113,16 +125,19 @@ class VaultView:
         """Search as `search` does, for only each note's score by its path. The best has 1."""
         from mdmem.search.search import scores
 
+        return scores(self._searched(select), self.settings, request)
+
+    def _searched(self, select: Callable[[Snapshot], Selection]) -> "Searched":
+        from mdmem.search.search import Searched
+
         self._backend.catch_up()
-        return scores(self._backend.index, self.settings, request, self._visible(select))
+        indexes = [self._backend.index]
+        return Searched(indexes, partial(self._on_selected, select), indexes)
 
-    def _visible(self, select: Callable[[Snapshot], Selection]) -> Callable[[Store], Selection]:
-        def visible_selection(store: Store) -> Selection:
-            only, without = select(self._snapshot(store))
-            hidden = self.policy.hidden_ids(store)
-            return Selection(only, without if hidden <= without else without | hidden)
-
-        return lambda store: self._backend.reading(store, visible_selection)
+    def _on_selected(
+        self, select: Callable[[Snapshot], Selection], work: Callable[[Stores, Selection], T]
+    ) -> T:
+        return self.read(lambda notes: notes._search(select, work))  # noqa: SLF001
 
     @property
     def scope(self) -> Scope:
@@ -132,10 +147,15 @@ class VaultView:
     def _scope_in(self, store: Store) -> Scope:
         projects = projects_in(store)
         if not self._scope or self._scope.projects is not projects:
-            self._scope = Scope(self.location, self.settings, self.caller, projects)
+            self._scope = Scope(
+                self.location, self.settings, self.caller, projects, self._projects_of_teams
+            )
             if self._scope.project and self._scope.workspace.root:
                 record_checkout(self.location, self._scope.project, self._scope.workspace)
         return self._scope
+
+    def _projects_of_teams(self) -> list[Project]:
+        return [each for team in self._backend.teams for each in team.read(projects_in).all]
 
     def _snapshot(self, store: Store) -> Snapshot:
         return Snapshot(store, self.settings, self._scope_in(store), self.policy.hidden_ids(store))
@@ -155,7 +175,7 @@ class VaultView:
         if self.policy.hides_path(path):
             return None
         try:
-            with open(self.location.root / path, "rb") as stream:
+            with open(self.root / path, "rb") as stream:
                 too_large = os.fstat(stream.fileno()).st_size > most
                 raw = b"" if too_large else stream.read()
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
@@ -198,13 +218,13 @@ class VaultView:
             raise refs.ambiguous(ref, paths)
         if refusal:
             raise refusal
-        if not self.agent and os.path.isdir(self.location.root / name):
+        if not self.agent and os.path.isdir(self.root / name):
             hint = "name a note; move or remove folders with any other tool"
             raise invalid(f"{name} is a folder", hint)
         raise refs.not_found(ref, self.read(lambda notes: refs.near_misses(notes, name)))
 
     def _as_path(self, name: str) -> str | None:
-        root = self.location.root
+        root = self.root
         for suffix in ("", *NOTE_SUFFIXES):
             path = inside(root, name + suffix)
             if is_note(path) and self._exists(path):
@@ -212,7 +232,7 @@ class VaultView:
         return None
 
     def _exists(self, path: str) -> bool:
-        if not os.path.isfile(self.location.root / path):
+        if not os.path.isfile(self.root / path):
             return False
         return not self.agent or self.load_if_there(path) is not None
 
@@ -225,7 +245,7 @@ class VaultView:
 
     def check(self, change: Change, leaving: Container[str] = ()) -> Change:
         """Judge a change as a commit will, for a preview. The paths in `leaving` go with it."""
-        return check_change(self.location.root, self.policy, change, leaving)
+        return check_change(self.root, self.policy, change, leaving)
 
     @contextmanager
     def transaction(self) -> Iterator["Transaction"]:

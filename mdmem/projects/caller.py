@@ -30,6 +30,8 @@ class Caller(NamedTuple):
     session: str | None = None
     project: str | None = None
     """A name, a folder, or `*`."""
+    team: str | None = None
+    """The team whose vault the call is about, in place of the user's own."""
 
 
 def agent_name(given: str) -> str:

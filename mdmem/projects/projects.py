@@ -4,6 +4,7 @@ import posixpath
 import re
 from dataclasses import dataclass
 
+from mdmem.config.sources import REPO_DOCS
 from mdmem.files.state import short_hash
 from mdmem.index.store import Store
 from mdmem.notes.names import without_suffix
@@ -54,11 +55,18 @@ def generated_folder_of(path: str) -> str | None:
 
 class Projects:
     def __init__(self, store: Store) -> None:
+        self.all: list[Project] = []
+        self.members: dict[Project, set[int]] = {}
+        self._owners: dict[str, Project | None] = {}
+        self._has_projects = store.source != REPO_DOCS
+        if self._has_projects:
+            self._read(store)
+
+    def _read(self, store: Store) -> None:
         paths = store.paths()
         metadata = store.metadata()
         damaged = set(store.catalog.column("SELECT path FROM files WHERE problem IS NOT NULL"))
         claims = {key: each.repos for key, each in metadata.items() if each.repos is not None}
-        self.all: list[Project] = []
         entries = store.catalog.entries(claims)
         for key, entry in sorted(entries.items(), key=lambda item: item[1].path):
             if entry.path not in damaged:
@@ -74,8 +82,7 @@ class Projects:
             for key in named
             if paths[key] in damaged or names_repos(_text_of(store, key))
         }
-        self._owners: dict[str, Project | None] = {**dict.fromkeys(doubtful, SEALED), **owners}
-        self.members: dict[Project, set[int]] = {}
+        self._owners = {**dict.fromkeys(doubtful, SEALED), **owners}
         owned = store.by_path("owners", self.owner, frozenset(self._owners.items()))
         for key, project in owned.items():
             self.members.setdefault(project, set()).add(key)
@@ -99,10 +106,10 @@ class Projects:
     def owner(self, path: str) -> Project | None:
         """Return the nearest project above `path`, or None for a global note."""
         folder = path[: path.rfind("/") + 1]
-        if folder not in self._owners:
+        if self._has_projects and folder not in self._owners:
             above = self.owner(folder[:-1]) if folder else None
             self._owners[folder] = SEALED if _GENERATED.fullmatch(folder) else above
-        return self._owners[folder]
+        return self._owners.get(folder)
 
     def claiming(self, identity: str | None) -> Project | None:
         return next((project for project in self.all if identity in project.repos), None)

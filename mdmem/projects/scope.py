@@ -1,6 +1,8 @@
 """A caller's repository, project and branch, and the projects that it reaches."""
 
+import copy
 import os
+from collections.abc import Callable
 
 from mdmem.config.location import VaultLocation
 from mdmem.config.settings import Settings
@@ -13,13 +15,22 @@ from mdmem.projects.workspace import Workspace
 
 class Scope:
     def __init__(
-        self, location: VaultLocation, settings: Settings, caller: Caller, projects: Projects
+        self,
+        location: VaultLocation,
+        settings: Settings,
+        caller: Caller,
+        projects: Projects,
+        of_teams: Callable[[], list[Project]] = list,
     ) -> None:
+        """`of_teams` lists the teams' projects, which a caller may name too."""
         self.caller = caller
+        self._of_teams = of_teams
         self.projects = projects
         self.workspace = Workspace(location, caller.cwd)
         own = projects.of(self.workspace)
         self.project = own
+        self.was_named = False
+        """The workspace is a folder that the caller named, away from where it stands."""
         confined = bool(caller.agent) and not settings.agents_cross_project
         in_checkout = bool(self.workspace.repository or self.workspace.linked)
         self.everywhere = caller.project == EVERY_PROJECT or not (
@@ -46,6 +57,7 @@ class Scope:
                 and not (own and there.is_one_of(own.repos))
             ):
                 raise _out_of_reach()
+            self.was_named = there.main_root != self.workspace.main_root
             self.workspace = there
             self.project = self.projects.of(there)
             return
@@ -57,6 +69,12 @@ class Scope:
             return
         if only_own:
             raise _out_of_reach()
+        shared = [] if named else [p for p in self._of_teams() if p.repos and goes_by(p, name)]
+        if len({project.repos[0] for project in shared}) == 1:
+            self.workspace = Workspace(location, None)
+            self.workspace.linked = shared[0].repos[0]
+            self.project = self.projects.of(self.workspace)
+            return
         if len(named) != 1:
             # An agent may not see every one of them.
             listed = [] if self.caller.agent else named or self.projects.all
@@ -67,6 +85,15 @@ class Scope:
             raise MdmemError("not_found", f"no project is named {name!r}", hint)
         self.workspace = Workspace(location, None)
         self.project = named[0]
+
+    def among(self, projects: Projects) -> "Scope":
+        """Return where the caller stands in another source. Projects match by repository."""
+        other = copy.copy(self)
+        other.projects = projects
+        claimed = map(projects.claiming, self.project.repos if self.project else ())
+        other.project = projects.of(self.workspace) or next(filter(None, claimed), None)
+        other.reach = None if self.reach is None else frozenset([other.project])
+        return other
 
     @property
     def new_name(self) -> str:

@@ -4,10 +4,16 @@ from functools import cached_property
 from pathlib import Path
 
 from mdmem.config.location import VaultLocation
+from mdmem.config.settings import VAULT_CONFIG
+from mdmem.config.teams import joined_teams
 from mdmem.files.state import read_json
 from mdmem.git.repository import Repository, find_repository, identity_of
 
 FOLDER_LINKS = "linked-folders.json"
+
+
+def _is_team(location: VaultLocation, root: Path) -> bool:
+    return (root / VAULT_CONFIG).exists() and root in (t.root for t in joined_teams(location))
 
 
 class Workspace:
@@ -21,7 +27,8 @@ class Workspace:
         nested = found and location.root in found.root.parents
         if self.folder and (nested or not self.folder.is_relative_to(location.root)):
             own = identity_of(location.init_record.get("remote") or "")
-            self.repository = None if found and own and found.remote == own else found
+            is_memory = found and ((own and found.remote == own) or _is_team(location, found.root))
+            self.repository = None if is_memory else found
             links = read_json(location.state / FOLDER_LINKS)
             top = next((f for f in (self.folder, *self.folder.parents) if str(f) in links), None)
             self.linked = links.get(str(top))
