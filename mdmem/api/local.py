@@ -6,35 +6,37 @@ from typing import Any
 from mdmem.access.backend import Backend, SyncNow
 from mdmem.access.view import VaultView
 from mdmem.api.operation import OPERATIONS, Call, Operation
+from mdmem.api.routing import run_routed
 from mdmem.config.location import VaultLocation
 from mdmem.config.settings import Settings, load_settings
 from mdmem.errors import OWNERS_TERMINAL, MdmemError, forbidden, storage_errors
 from mdmem.index.index import Index
+from mdmem.index.indexes import Indexes
 from mdmem.projects.caller import Caller
 
 
 class LocalRunner:
-    """A `Runner` that gives each call its view. The daemon lends it an index and its syncer."""
+    """A `Runner` that gives each call its view. The daemon lends it indexes and its syncer."""
 
     def __init__(
         self,
         location: VaultLocation,
         *,
         overrides: Mapping[str, str] | None = None,
-        index: Index | None = None,
+        indexes: Indexes | None = None,
         sync_now: SyncNow | None = None,
         git_env: Mapping[str, str] | None = None,
     ) -> None:
         self.location = location
         self._overrides = overrides
-        self._owns_index = index is None
-        self._index = index or Index(location, Settings())
+        self._owns_index = indexes is None
+        self._indexes = indexes or Indexes(Index(location, Settings()))
         self._sync_now = sync_now
         self._git_env = git_env
 
     def close(self) -> None:
         if self._owns_index:
-            self._index.close()
+            self._indexes.close()
 
     def run(self, call: Call) -> Any:
         operation = OPERATIONS[call.name]
@@ -45,12 +47,13 @@ class LocalRunner:
         with storage_errors():
             self._prepare_folder(operation, call)
             backend = Backend(
-                self.location, self._index, self._load_settings, self._sync_now, self._git_env
+                *(self.location, self._indexes.own, self._load_settings),
+                *(self._sync_now, self._git_env, self._indexes),
             )
             view = VaultView(backend, caller)
         try:
             with storage_errors():
-                result = operation.function(view, *call.args, **call.kwargs)
+                result = run_routed(view, operation, call)
                 if backend.wrote:
                     from mdmem.recall.instruction_files import refresh_sections
 
@@ -75,5 +78,5 @@ class LocalRunner:
     def _load_settings(self) -> Settings:
         settings = load_settings(self.location.dirs, self.location.root, self._overrides)
         if self._owns_index:
-            self._index.settings = settings
+            self._indexes.own.settings = settings
         return settings

@@ -4,7 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Concatenate,
+    Literal,
+    NamedTuple,
+    ParamSpec,
+    Protocol,
+    TypeVar,
+)
 
 if TYPE_CHECKING:
     from mdmem.access.view import VaultView
@@ -13,6 +22,7 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 R = TypeVar("R")
+InTeam = Literal["never", "named", "found"]
 
 
 class Operation(NamedTuple):
@@ -24,6 +34,8 @@ class Operation(NamedTuple):
     """It sets up the default vault if that is missing, unless it is a dry run."""
     needs_vault: bool
     starts_daemon: bool
+    in_team: InTeam
+    """How a call comes to run on a team's vault: see `api.routing`."""
 
 
 OPERATIONS: dict[str, Operation] = {}
@@ -55,6 +67,7 @@ def operation(
     creates_vault: bool = False,
     needs_vault: bool = True,
     starts_daemon: bool = True,
+    in_team: InTeam = "never",
 ) -> Callable[[Callable[Concatenate[VaultView, P], R]], Callable[Concatenate[Any, P], R]]:
     """Turn a function of a `VaultView` into a method of `Vault` with the same other arguments."""
 
@@ -63,7 +76,7 @@ def operation(
     ) -> Callable[Concatenate[Any, P], R]:
         name = function.__name__
         OPERATIONS[name] = Operation(
-            function, writes, owner_only, creates_vault, needs_vault, starts_daemon
+            function, writes, owner_only, creates_vault, needs_vault, starts_daemon, in_team
         )
 
         @wraps(function)

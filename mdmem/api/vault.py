@@ -18,7 +18,7 @@ from mdmem.projects.caller import Caller
 
 if TYPE_CHECKING:
     from mdmem.access.view import VaultView
-    from mdmem.results.briefing import Briefing, Handoff, Section
+    from mdmem.results.briefing import Briefing, ClosedFolder, Handoff, Section
     from mdmem.results.changes import ChangeResult, MoveResult, SaveResult, Sweep
     from mdmem.results.history import Conflict, ConflictSides, Revision, TrashEntry, UndoResult
     from mdmem.results.index import IndexReport, Progress
@@ -40,7 +40,9 @@ if TYPE_CHECKING:
         SecretLocation,
         Status,
         SyncReport,
+        TeamStatus,
     )
+    from mdmem.results.teams import Membership, ShareResult
     from mdmem.results.transfer import Backup, ExportResult, Transfer
     from mdmem.results.why import CodeNote
     from mdmem.search.filters import Filters
@@ -82,6 +84,20 @@ class Vault:
         """Return this vault as seen from a project: its name, a folder of it, or `*` for all."""
         return Vault(self.runner, self.caller._replace(project=project))
 
+    def of_team(self, name: str) -> Vault:
+        """Return a team's vault, for what takes no ref: `undo`, `trash`, `holds` and the like."""
+        return Vault(self.runner, self.caller._replace(team=name))
+
+    def file_of(self, path: str) -> Path:
+        """Return the file behind a path of the user's own vault, or of a team's."""
+        from mdmem.config.teams import joined_teams
+
+        teams = joined_teams(self.runner.location)
+        team = next((each for each in teams if path.startswith(each.source.prefix)), None)
+        if team and not (self.root / path).exists():
+            return team.root / path.removeprefix(team.source.prefix)
+        return self.root / path
+
     @property
     def root(self) -> Path:
         return self.runner.location.root
@@ -117,7 +133,12 @@ class Vault:
         from mdmem.search.filters import split_commas
 
         relations = Relations(_as_list(files), _as_list(supersedes), ttl)
-        return add(view, Draft(title, text, type, split_commas(tags), path, scope, relations))
+        draft = Draft(title, text, type, split_commas(tags), path, scope, relations)
+        if scope == "team":
+            from mdmem.ops.share import add_for_team
+
+            return add_for_team(view, draft)
+        return add(view, draft)
 
     @operation()
     def read(
@@ -141,7 +162,7 @@ class Vault:
             return show_version(view, ref, at, section, lines)
         return read_note(view, ref, section, lines, counted=counted, most_shown=most_shown)
 
-    @operation(writes=True)
+    @operation(writes=True, in_team="named")
     def edit(
         view: VaultView,
         ref: str,
@@ -176,21 +197,21 @@ class Vault:
 
         return text_of(view, ref, at)
 
-    @operation(writes=True, owner_only=True)
+    @operation(writes=True, owner_only=True, in_team="named")
     def rewrite(view: VaultView, ref: str, text: str, *, base: str) -> SaveResult:
         """Save a whole text that was edited from `base`. Changes made since then are merged in."""
         from mdmem.ops.rewrite import rewrite
 
         return rewrite(view, ref, text, base)
 
-    @operation(writes=True)
+    @operation(writes=True, in_team="named")
     def move(view: VaultView, ref: str, path: str) -> MoveResult:
         """Rename a note or move it into a folder, and repair the links to it and from it."""
         from mdmem.ops.move import move
 
         return move(view, ref, path)
 
-    @operation(writes=True)
+    @operation(writes=True, in_team="named")
     def remove(view: VaultView, refs: str | Sequence[str]) -> ChangeResult:
         """Remove notes, with what mdmem derived from them: all, or none if one is not found."""
         from mdmem.ops.remove import remove
@@ -247,7 +268,7 @@ class Vault:
 
         return note_links(view, ref, depth, related=related)
 
-    @operation()
+    @operation(in_team="named")
     def loose_ends(view: VaultView) -> LooseEnds:
         """Return the vault's broken links, and its notes with no link in or out."""
         from mdmem.ops.links import loose_ends
@@ -268,7 +289,7 @@ class Vault:
 
         return timeline(view, ref, session, limit, filters)
 
-    @operation()
+    @operation(in_team="named")
     def stats(view: VaultView) -> Stats:
         """Count the notes, and how often they are read."""
         from mdmem.ops.stats import stats
@@ -339,6 +360,13 @@ class Vault:
 
         return why(view, place, limit)
 
+    @operation(owner_only=True, starts_daemon=False)
+    def closed_folders(view: VaultView) -> list[ClosedFolder]:
+        """List the folders that briefings and recall do not draw on, with their sizes."""
+        from mdmem.recall.closed_folders import closed_folders
+
+        return closed_folders(view)
+
     @operation(owner_only=True)
     def last_injected(view: VaultView) -> Injected:
         """Return what the latest session was told."""
@@ -366,7 +394,7 @@ class Vault:
 
         return list_handoffs(view)
 
-    @operation(writes=True)
+    @operation(writes=True, in_team="found")
     def accept_handoff(view: VaultView, ref: str | None = None) -> SaveResult:
         """Close a handoff on every machine; by default, this branch's newest."""
         from mdmem.recall.handoffs import accept
@@ -405,7 +433,7 @@ class Vault:
 
     # What stays, and what is followed
 
-    @operation(writes=True)
+    @operation(writes=True, in_team="named")
     def pin(view: VaultView, ref: str, *, pinned: bool = True) -> SaveResult:
         """Keep a note in every briefing, or stop doing so."""
         from mdmem.ops.pinning import pin
@@ -419,14 +447,14 @@ class Vault:
 
         return proposals(view)
 
-    @operation(writes=True, owner_only=True)
+    @operation(writes=True, owner_only=True, in_team="found")
     def approve(view: VaultView, ref: str, *, if_hash: str | None = None) -> ApproveResult:
         """Put a proposal in force. `if_hash` is the hash that `proposals` gave it."""
         from mdmem.ops.approval import approve
 
         return approve(view, ref, if_hash)
 
-    @operation(writes=True, owner_only=True)
+    @operation(writes=True, owner_only=True, in_team="found")
     def reject(view: VaultView, ref: str, *, if_hash: str | None = None) -> ChangeResult:
         """Discard a proposal. What was in force before it stays so."""
         from mdmem.ops.approval import reject
@@ -447,7 +475,7 @@ class Vault:
 
         return review(view)
 
-    @operation(writes=True, owner_only=True)
+    @operation(writes=True, owner_only=True, in_team="named")
     def confirm(view: VaultView, refs: str | Sequence[str] = ()) -> ChangeResult:
         """Mark notes as still true. With no refs, all that are stale or may be contradicted."""
         from mdmem.ops.review import confirm
@@ -463,7 +491,7 @@ class Vault:
 
     # Projects
 
-    @operation()
+    @operation(in_team="named")
     def projects(view: VaultView) -> list[ProjectInfo]:
         """List the projects."""
         from mdmem.ops.projects import list_projects
@@ -497,6 +525,42 @@ class Vault:
         from mdmem.ops.projects import remove
 
         return remove(view, name)
+
+    # Teams
+
+    @operation(writes=True, owner_only=True, creates_vault=True)
+    def join_team(view: VaultView, remote: str, *, name: str | None = None) -> Membership:
+        """Clone a team's vault, or start one on an empty remote."""
+        from mdmem.access.teams import join
+
+        return join(view, remote, name)
+
+    @operation(writes=True, owner_only=True)
+    def leave_team(view: VaultView, name: str) -> Membership:
+        """Stop reading and syncing a team's vault here. Its folder stays if it has unsent work."""
+        from mdmem.access.teams import leave
+
+        return leave(view, name)
+
+    @operation(starts_daemon=False)
+    def teams(view: VaultView) -> list[TeamStatus]:
+        """List the teams, each with the state of its sync."""
+        from mdmem.access.teams import team_statuses
+
+        return team_statuses(view)
+
+    @operation(writes=True, owner_only=True)
+    def share(
+        view: VaultView,
+        refs: str | Sequence[str],
+        *,
+        team: str | None = None,
+        confirm: Callable[[ShareResult], bool] = lambda preview: True,
+    ) -> ShareResult:
+        """Move notes to a team, with their attachments, if `confirm` agrees to the preview."""
+        from mdmem.ops.share import share
+
+        return share(view, _as_list(refs), team, confirm)
 
     # In and out
 
@@ -543,7 +607,7 @@ class Vault:
             view, names, verbatim=verbatim, again=again, dry_run=dry_run, progress=progress
         )
 
-    @operation()
+    @operation(in_team="named")
     def export(
         view: VaultView, file: FilePath | IO[bytes] | None = None, **filters: Unpack[Filters]
     ) -> ExportResult:
@@ -561,7 +625,7 @@ class Vault:
 
     # History
 
-    @operation()
+    @operation(in_team="found")
     def history(
         view: VaultView, ref: str | None = None, *, limit: int | None = None
     ) -> list[Revision]:
@@ -570,42 +634,42 @@ class Vault:
 
         return revisions(view, ref, limit)
 
-    @operation()
+    @operation(in_team="named")
     def trash(view: VaultView) -> list[TrashEntry]:
         """List the notes that were removed."""
         from mdmem.access.history import trash
 
         return trash(view)
 
-    @operation(writes=True)
+    @operation(writes=True, in_team="named")
     def restore(view: VaultView, ref: str | None = None, *, at: str | None = None) -> ChangeResult:
         """Bring back a removed note or a version; with no ref, a mass deletion that is held."""
         from mdmem.ops.history import restore
 
         return restore(view, ref, at)
 
-    @operation(writes=True, owner_only=True)
+    @operation(writes=True, owner_only=True, in_team="named")
     def undo(view: VaultView, rev: str | None = None) -> UndoResult:
         """Reverse a commit, by default this device's latest operation, with a new one."""
-        from mdmem.access.owner import undo_commit
+        from mdmem.ops.undo import undo
 
-        return undo_commit(view, rev)
+        return undo(view, rev)
 
     @operation()
     def conflicts(view: VaultView) -> list[Conflict]:
         """List what merges kept twice."""
-        from mdmem.access.conflicts import list_conflicts
+        from mdmem.access.conflicts import all_conflicts
 
-        return list_conflicts(view)
+        return all_conflicts(view)
 
-    @operation(owner_only=True)
+    @operation(owner_only=True, in_team="found")
     def conflict(view: VaultView, ref: str) -> ConflictSides:
         """Return both sides of a note's conflict."""
         from mdmem.access.conflicts import show_sides
 
         return show_sides(view, ref)
 
-    @operation(writes=True, owner_only=True)
+    @operation(writes=True, owner_only=True, in_team="named")
     def resolve(view: VaultView, ref: str | None, choice: str) -> ChangeResult:
         """Settle a note's conflict with `1`, `2`, `merge` or `dismiss`. No ref dismisses all."""
         from mdmem.access.conflicts import settle
@@ -614,35 +678,35 @@ class Vault:
 
     # What sync holds back
 
-    @operation(owner_only=True)
+    @operation(owner_only=True, in_team="named")
     def holds(view: VaultView) -> HoldList:
         """List what sync is holding back, and the mass changes that arrived from elsewhere."""
         from mdmem.access.holds import list_holds
 
         return list_holds(view)
 
-    @operation(writes=True, owner_only=True)
+    @operation(writes=True, owner_only=True, in_team="named")
     def allow(view: VaultView, refs: str | Sequence[str] = ()) -> ChangeResult:
         """Commit held files or folders, by their paths; with none, a mass change."""
         from mdmem.access.holds import allow
 
         return allow(view, _as_list(refs))
 
-    @operation(writes=True, owner_only=True)
+    @operation(writes=True, owner_only=True, in_team="named")
     def revert(view: VaultView, refs: str | Sequence[str] = ()) -> ChangeResult:
         """Take back the held changes to files or folders; with none, a mass change."""
         from mdmem.access.holds import revert
 
         return revert(view, _as_list(refs))
 
-    @operation(writes=True, owner_only=True)
+    @operation(writes=True, owner_only=True, in_team="named")
     def dismiss(view: VaultView) -> ChangeResult:
         """Accept what arrived from elsewhere, so that this machine stops mentioning it."""
         from mdmem.access.holds import dismiss
 
         return dismiss(view)
 
-    @operation(writes=True, owner_only=True)
+    @operation(writes=True, owner_only=True, in_team="named")
     def purge(
         view: VaultView,
         ref: str | None = None,
@@ -657,7 +721,7 @@ class Vault:
 
     # The vault
 
-    @operation(writes=True, owner_only=True, needs_vault=False)
+    @operation(writes=True, owner_only=True, needs_vault=False, in_team="named")
     def init(
         view: VaultView,
         *,
@@ -674,6 +738,10 @@ class Vault:
 
         from mdmem.sync.init import init_vault
 
+        if view.source.is_team:
+            from mdmem.access.teams import rejoin
+
+            return rejoin(view, remote)
         init = partial(init_vault, view.location, remote=remote, sync=sync, confirm=confirm)
         if not backup:
             return init()
@@ -690,24 +758,25 @@ class Vault:
         progress: Progress | None = None,
     ) -> IndexReport:
         """Catch up with the disk, fetch the model if it is missing, and embed what is new."""
-        from mdmem.access.indexing import update_index
+        from mdmem.access.indexing import update_indexes
 
-        return update_index(view, vectors=vectors, rebuild=rebuild, progress=progress)
+        return update_indexes(view, vectors=vectors, rebuild=rebuild, progress=progress)
 
-    @operation(writes=True)
+    @operation(writes=True, in_team="named")
     def sync(view: VaultView, *, allow_deletes: bool = False) -> SyncReport:
-        """Commit, pull and push. If the remote fails, it commits and then raises."""
-        from mdmem.access.sync import sync
+        """Commit, pull and push, in the teams too. If your own remote fails, it then raises."""
+        from mdmem.access.sync import sync_all
 
-        return sync(view, allow_deletes=allow_deletes)
+        return sync_all(view, allow_deletes=allow_deletes)
 
-    @operation(starts_daemon=False)
+    @operation(starts_daemon=False, in_team="named")
     def status(view: VaultView) -> Status:
         """Say whether the notes are safe and indexed."""
         from mdmem.access.sync import status
+        from mdmem.access.teams import team_statuses
         from mdmem.ops.review import notice_of
 
-        return status(view, notice_of(view))
+        return status(view, notice_of(view), team_statuses(view))
 
     @operation()
     def pulse(view: VaultView) -> Pulse:
@@ -716,7 +785,7 @@ class Vault:
 
         return pulse_of(view)
 
-    @operation(owner_only=True)
+    @operation(owner_only=True, in_team="named")
     def secrets(view: VaultView) -> list[SecretLocation]:
         """List the lines of notes that seem to hold a secret."""
         from mdmem.ops.secrets import find_in_notes
@@ -725,7 +794,7 @@ class Vault:
 
     # Settings. They need no vault, so that a value that stops it from opening can be corrected.
 
-    @operation(needs_vault=False)
+    @operation(needs_vault=False, in_team="named")
     def settings(view: VaultView) -> list[Setting]:
         """List the settings, each with where its value comes from."""
         from mdmem.ops.settings import describe
@@ -741,7 +810,7 @@ class Vault:
 
         return retune(view, values, dry_run=dry_run)
 
-    @operation(writes=True, owner_only=True, needs_vault=False)
+    @operation(writes=True, owner_only=True, needs_vault=False, in_team="named")
     def configure(
         view: VaultView, key: str, value: object, *, shared: bool | None = None, add: bool = False
     ) -> list[str]:
@@ -754,7 +823,7 @@ class Vault:
 
         return configure(view, key, value, shared=shared, add=add)
 
-    @operation(writes=True, owner_only=True, needs_vault=False)
+    @operation(writes=True, owner_only=True, needs_vault=False, in_team="named")
     def lift(view: VaultView, key: str | None = None) -> list[SettingChange]:
         """Stop keeping, on this machine, the protections that the vault's settings have dropped."""
         from mdmem.ops.settings import lift

@@ -51,7 +51,7 @@ def likely_contradictions(notes: Snapshot, among: Set[int]) -> list[tuple[int, i
     keys = keys[:MOST_COMPARED]
     cosines = notes.cosines(keys)
     titles = {key: words_of(entries[key].title) for key in keys}
-    owners = {key: notes.scope.projects.owner(entries[key].path) for key in keys}
+    owners = {key: notes.project_of(key) for key in keys}
     metadata = {key: notes.metadata_of(key) for key in keys}
     found: dict[int, list[tuple[float, int, str]]] = {}
     for new, old in combinations(keys, 2):

@@ -1,10 +1,15 @@
 """Reading an old version of a note, and bringing one back."""
 
+from dataclasses import replace
+
 from mdmem.access import history, holds
 from mdmem.access.change import Change
+from mdmem.access.combined_view import with_sources
 from mdmem.access.view import VaultView
+from mdmem.config.sources import REPO_DOCS
 from mdmem.errors import invalid
 from mdmem.notes.document import Document, parse_note
+from mdmem.notes.metadata import author_of
 from mdmem.notes.names import displayable, inside
 from mdmem.notes.note import to_note
 from mdmem.results.changes import ChangeResult
@@ -12,13 +17,23 @@ from mdmem.results.note import ReadResult
 
 
 def version_of(view: VaultView, ref: str, at: str) -> Document:
-    return history.read_version(view, history.locate(view, ref), at)
+    """Return an old version of the user's own note, or of a team's that a prefix names."""
+    part, ref = with_sources(view).part_of(ref)
+    if part.source == REPO_DOCS:
+        raise invalid("a repository's docs have their history in that repository", "use `git log`")
+    note = history.read_version(part, history.locate(part, ref), at)
+    return replace(note, path=part.source.prefix + note.path, prefix=part.source.prefix)
 
 
 def show_version(
     view: VaultView, ref: str, at: str, section: str | None, lines: str | None
 ) -> ReadResult:
-    return ReadResult(**vars(to_note(version_of(view, ref, at), section=section, lines=lines)))
+    version = version_of(view, ref, at)
+    note = to_note(version, section=section, lines=lines)
+    if team := version.prefix.removesuffix(":"):
+        unapproved = version.has_type("directive") and not with_sources(view).is_rule(version)
+        note = replace(note, source=team, author=author_of(version), unapproved=unapproved)
+    return ReadResult(**vars(note))
 
 
 def restore(view: VaultView, ref: str | None, at: str | None) -> ChangeResult:

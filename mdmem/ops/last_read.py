@@ -16,7 +16,7 @@ KEEP_SECONDS = 86400
 
 
 def _file(view: VaultView, note: Document) -> Path:
-    key = json.dumps([view.agent, view.caller.session, note.id or note.path])
+    key = json.dumps([view.agent, view.caller.session, note.id or view.source.prefix + note.path])
     return view.location.last_reads / short_hash(key.encode(), 20)
 
 

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from collections.abc import Iterable
 from urllib.parse import quote
 
 from mdmem.access.agent_writes import is_protected
@@ -65,21 +66,16 @@ class LinkRepair:
                     self.repaired.append(other.path)
 
     def _repaired(self, note: Document, *, visible: bool) -> bytes:
-        pieces = []
-        done = 0
-        for link in note.links:
-            if change := self._new_target(note, link, visible=visible):
-                link, written = change
-                self._check_spelling(note, link, written)
-                if link.start >= done:
-                    pieces += [note.text[done : link.start], written]
-                    done = link.end
-        if not pieces:
+        found = (self._new_target(note, link, visible=visible) for link in note.links)
+        targets = list(filter(None, found))
+        for link, written in targets:
+            self._check_spelling(note, link, written)
+        if not targets:
             return note.raw
         # A file's name could carry an instruction into a briefing.
         is_guarded = self._view.agent and is_protected(note)
         if note.is_text and (note.path == self._old_path or not is_guarded):
-            return "".join([*pieces, note.text[done:]]).encode()
+            return with_targets(note, targets)
         if visible:
             fault = "it is a directive, or pinned" if note.is_text else "it is not UTF-8"
             self.warnings.append(f"the links in {note.path} were not repaired: {fault}")
@@ -107,11 +103,7 @@ class LinkRepair:
             written = self._to_note(note, link, found)
         if written is None or written == link.target:
             return None
-        if link.is_path and note.text[link.start - 1] != "<":
-            if re.search(r"%[C-F][0-9A-F]", note.text[link.start : link.end], re.I):
-                return link, quote(written)
-            return link, re.sub(r"[ ()%#<>]", lambda found: quote(found[0]), written)
-        return link, written
+        return link, spelled_for(note, link, written)
 
     def _to_attachment(self, note: Document, link: Link) -> str | None:
         """Return the new target of a link that leads to no note, if it leads to a file."""
@@ -149,6 +141,26 @@ class LinkRepair:
         if fold(name) == fold(posixpath.basename(self._new_path)):
             count += 1
         return count > 1
+
+
+def spelled_for(note: Document, link: Link, target: str) -> str:
+    """Return a new target as this link has to write it."""
+    if not link.is_path or note.text[link.start - 1] == "<":
+        return target
+    if re.search(r"%[C-F][0-9A-F]", note.text[link.start : link.end], re.I):
+        return quote(target, "/:")
+    return re.sub(r"[ ()%#<>]", lambda found: quote(found[0]), target)
+
+
+def with_targets(note: Document, targets: Iterable[tuple[Link, str]]) -> bytes:
+    """Return the note with a new text for each of these links, which are in order."""
+    pieces = []
+    done = 0
+    for link, written in targets:
+        if link.start >= done:
+            pieces += [note.text[done : link.start], written]
+            done = link.end
+    return "".join([*pieces, note.text[done:]]).encode()
 
 
 def _is_relative(link: Link) -> bool:

@@ -1,50 +1,24 @@
 """A note's place in the link graph, and the graph's loose ends."""
 
-import os
-import posixpath
-
+from mdmem.access.combined_view import with_sources
 from mdmem.access.snapshot import Snapshot
 from mdmem.access.view import VaultView
+from mdmem.config.sources import REPO, slot_of, split_source
 from mdmem.errors import MdmemError, require_positive
-from mdmem.files.patterns import fold
+from mdmem.ops.attachments import Attachments
 from mdmem.results.links import LinkEnd, LooseEnds, Neighbour, NoteLinks, Related
-from mdmem.search.graph import Edge, Graph, beside
+from mdmem.search.graph import Edge
+from mdmem.search.graphs import Graphs
 
 MOST_RELATED = 8
 MOST_NEIGHBOURS = 500
 
 
-class _Attachments:
-    """Files that are not notes. Like notes, they are linked by path or by name."""
-
-    def __init__(self, view: VaultView) -> None:
-        self.view = view
-        self.root = view.location.root
-        self._by_name: dict[str, str] | None = None
-
-    def find(self, source: str, edge: Edge) -> str | None:
-        if edge.written.lower().endswith((".md", ".markdown")):
-            return None
-        paths = (beside(source, edge.written), beside("", edge.written))
-        path = next((p for p in paths if p[:2] != ".." and os.path.exists(self.root / p)), None)
-        if path is None and "." in edge.written:
-            path = self._names().get(fold(posixpath.basename(edge.written)))
-        return None if path is None or self.view.policy.hides_path(path) else path
-
-    def _names(self) -> dict[str, str]:
-        if self._by_name is None:
-            self._by_name = {}
-            for folder, folders, names in os.walk(self.root):
-                folders[:] = [name for name in folders if not name.startswith(".")]
-                prefix = os.path.relpath(folder, self.root).replace(os.sep, "/")
-                self._by_name |= {fold(n): posixpath.normpath(f"{prefix}/{n}") for n in names}
-        return self._by_name
-
-
 def note_links(view: VaultView, ref: str, depth: int, *, related: bool) -> NoteLinks:
     require_positive("depth", depth)
+    view = with_sources(view)
     document = view.resolve(ref)
-    attachments = _Attachments(view)
+    attachments = Attachments(view.part_of(document.path)[0])
 
     def gather(notes: Snapshot) -> NoteLinks:
         note = notes.id_of(document.path)
@@ -61,7 +35,8 @@ def note_links(view: VaultView, ref: str, depth: int, *, related: bool) -> NoteL
 
         def end(other: int | None, edge: Edge) -> LinkEnd:
             if other is None:
-                path, title = attachments.find(document.path, edge), None
+                file = attachments.find(document.own_path, edge.written)
+                path, title = file and document.prefix + file, None
             else:
                 path, title = entries[other].path, entries[other].title
             return LinkEnd(path, title, edge.kind, edge.written, edge.line)
@@ -86,7 +61,7 @@ def note_links(view: VaultView, ref: str, depth: int, *, related: bool) -> NoteL
     return view.read(gather)
 
 
-def _depths(graph: Graph, note: int, depth: int) -> dict[int, int]:
+def _depths(graph: Graphs, note: int, depth: int) -> dict[int, int]:
     depths = {note: 0}
     queue = [note]
     for each in queue:
@@ -101,15 +76,18 @@ def _depths(graph: Graph, note: int, depth: int) -> dict[int, int]:
 
 
 def loose_ends(view: VaultView) -> LooseEnds:
-    attachments = _Attachments(view)
+    """Look at one vault's notes. Their links may lead to any source."""
+    attachments = Attachments(view)
 
     def gather(notes: Snapshot) -> LooseEnds:
-        entries = notes.entries()
+        entries = {k: each for k, each in notes.entries().items() if slot_of(k) == view.source.slot}
         linked: set[int] = set()
         broken = []
         for edge in notes.graph().every_edge():
+            if split_source(edge.written)[0] == REPO:
+                continue  # It holds in its own repository, which may not be this one.
             source = entries[edge.source]
-            if edge.target is None and not attachments.find(source.path, edge):
+            if edge.target is None and not attachments.find(source.path, edge.written):
                 broken.append(
                     LinkEnd(source.path, source.title, edge.kind, edge.written, edge.line)
                 )
@@ -117,4 +95,4 @@ def loose_ends(view: VaultView) -> LooseEnds:
                 linked |= {edge.source, edge.target}
         return LooseEnds(broken, sorted(entries[note].path for note in entries.keys() - linked))
 
-    return view.read(gather)
+    return with_sources(view).read(gather)

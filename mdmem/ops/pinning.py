@@ -20,6 +20,8 @@ def pin(view: VaultView, ref: str, *, pinned: bool) -> SaveResult:
 
 def briefing_warnings(view: VaultView, path: str) -> list[str]:
     """Say so if no briefing will hold a note that is meant to be in them."""
+    if view.source.is_team:
+        return []
     project = view.scope.projects.owner(path)
     reader = view
     if not view.agent:

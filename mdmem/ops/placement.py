@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from mdmem.access.change import Change
 from mdmem.access.transaction import Transaction
 from mdmem.access.view import VaultView
-from mdmem.config.choices import SCOPES
+from mdmem.config.choices import OWN_SCOPES
 from mdmem.errors import MdmemError, invalid
 from mdmem.index.scan import is_ignored
 from mdmem.notes.document import Document, encoded, parse_note
@@ -49,8 +49,8 @@ def new_project_folder(view: VaultView, name: str, identity: str) -> str:
 
 def placement(view: VaultView, wanted: str | None) -> Placement:
     """Return where a note of this scope goes. In a repository, the default is its project."""
-    if wanted is not None and wanted not in SCOPES:
-        raise invalid(f"there is no scope {wanted!r}", "use " + ", ".join(SCOPES))
+    if wanted is not None and wanted not in OWN_SCOPES:
+        raise invalid(f"there is no scope {wanted!r}", "use " + ", ".join(OWN_SCOPES))
     scope = view.scope
     identity = scope.workspace.identity
     keys = {"session": scope.caller.session if view.agent else None}
@@ -101,10 +101,12 @@ def target_path(view: VaultView, path: str, name: str) -> str:
     return target
 
 
-def free_path(view: VaultView, path: str, reserved: str | None = None) -> str:
+def free_path(view: VaultView, path: str, *reserved: str | None) -> str:
     """Return `path`, or if that is taken the first numbered name that is not."""
     root = view.location.root
     names = (
-        name for name in numbered(path) if name != reserved and not view.policy.is_reserved(name)
+        name
+        for name in numbered(path)
+        if name not in reserved and not view.policy.is_reserved(name)
     )
     return next(name for name in names if not os.path.lexists(root / as_on_disk(root, name)))

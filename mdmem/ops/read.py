@@ -5,17 +5,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 
+from mdmem.access.combined_view import with_sources
 from mdmem.access.snapshot import Snapshot
 from mdmem.access.usage import Use, record_read, usage, use_key
 from mdmem.access.view import VaultView
 from mdmem.config.choices import EXPANSIONS
+from mdmem.config.sources import PERSONAL, REPO
 from mdmem.errors import invalid, require_positive
 from mdmem.files.patterns import fold
+from mdmem.notes import repo_doc
 from mdmem.notes.document import Document
 from mdmem.notes.metadata import metadata_of
 from mdmem.notes.note import to_note
 from mdmem.ops.last_read import remember_part, remember_whole
-from mdmem.projects.staleness import stale_files
 from mdmem.results.listing import Entry, TagCount
 from mdmem.results.note import Note, ReadResult
 from mdmem.results.search import Hit, Hits
@@ -33,12 +35,20 @@ def dated_note(
         key = notes.id_of(document.path)
         return notes.entries_of([key])[key] if key else None
 
-    created = updated = None
-    if not (document.created and document.updated):
+    source = document.prefix.removesuffix(":") or view.source.name
+    known = None
+    if source != PERSONAL or not (document.created and document.updated):
         view.catch_up(document.path)
-        if known := view.read(entry):
-            created, updated = known.created, known.updated
-    return to_note(document, created=created, updated=updated, section=section, lines=lines)
+        known = view.read(entry)
+    created, updated = (known.created, known.updated) if known else (None, None)
+    note = to_note(document, created=created, updated=updated, section=section, lines=lines)
+    if source == REPO:
+        return replace(note, source=source, type=repo_doc.type_of(document))
+    if source != PERSONAL:
+        unapproved = document.has_type("directive") and not view.is_rule(document)
+        author = known.author if known else None
+        return replace(note, source=source, author=author, unapproved=unapproved)
+    return note
 
 
 def read_note(
@@ -50,6 +60,7 @@ def read_note(
     counted: bool,
     most_shown: int | None = None,
 ) -> ReadResult:
+    view = with_sources(view)
     document = view.resolve(ref)
     note = dated_note(view, document, section=section, lines=lines)
     key = use_key(note.id, note.path)
@@ -65,7 +76,7 @@ def read_note(
     def result(notes: Snapshot) -> ReadResult:
         known = notes.id_of(note.path) or 0
         successors = notes.entries_of(notes.lifecycle.latest(known)).values()
-        stale = stale_files(notes.scope, note.path, metadata_of(document))
+        stale = notes.stale(known, metadata_of(document))
         return ReadResult(
             **vars(note),
             superseded_by=tuple(sorted(entry.path for entry in successors)),
@@ -82,6 +93,8 @@ def list_notes(view: VaultView, filters: Filters, order: str, limit: int | None)
     if order not in ("path", "created", "updated"):
         raise invalid(f"notes cannot be sorted by {order!r}", "use path, created or updated")
     require_positive("limit", limit)
+    view = with_sources(view)
+    filters = view.checked(filters)
 
     def entries(notes: Snapshot) -> list[Entry]:
         matching = filter(notes.select(filters).admits, notes.in_order(order))
@@ -112,9 +125,11 @@ def search_among(
 
     def marked(notes: Snapshot, hit: Hit) -> Hit:
         key = notes.id_of(hit.path) or 0
-        stale = stale_files(notes.scope, hit.path, notes.metadata_of(key))
         return replace(
-            hit, stale=tuple(map(str, stale)), inactive=notes.lifecycle.why_inactive(key)
+            hit,
+            stale=tuple(map(str, notes.stale(key))),
+            inactive=notes.lifecycle.why_inactive(key),
+            unapproved=key in notes.unapproved,
         )
 
     hits[:] = view.read(lambda notes: [marked(notes, hit) for hit in hits])
@@ -124,7 +139,10 @@ def search_among(
 def search_notes(view: VaultView, request: Request, filters: Filters, expand: str | None) -> Hits:
     if expand is not None and expand not in EXPANSIONS:
         raise invalid(f"a hit cannot expand to {expand!r}", "use " + ", ".join(EXPANSIONS))
+    view = with_sources(view)
+    filters = view.checked(filters)
     hits = search_among(view, request, lambda notes: notes.select(filters))
+    hits.warnings += view.warnings
     if expand:
         loaded = [(hit, view.load_if_there(hit.path)) for hit in hits]
         hits[:] = [expanded(hit, note, expand) for hit, note in loaded if note]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from mdmem.access.combined_view import with_sources
 from mdmem.access.view import VaultView
 from mdmem.errors import invalid
 from mdmem.notes.document import Document, scalars
@@ -33,11 +34,12 @@ class Relations:
         if self.files or self.confirm:
             keys, warnings = record_files(view.scope, self.files, note, text)
         if self.supersedes:
-            paths = [view.find(ref) for ref in self.supersedes]
+            sources = with_sources(view)
+            paths = [sources.find(ref) for ref in self.supersedes]
             if note and note.path in paths:
                 raise invalid(f"{note.path} cannot supersede itself", "name the older note")
             if not is_directive:
-                rules = (p for p in paths if view.load(p).has_type("directive"))
+                rules = (p for p in paths if sources.is_rule(sources.load(p)))
                 warnings += [f"{path} gives way only to another directive" for path in rules]
             existing = scalars(note.get("supersedes")) if note else []
             keys["supersedes"] = list(dict.fromkeys([*existing, *map(link_to, paths)]))

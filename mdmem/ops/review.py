@@ -4,17 +4,18 @@ from collections.abc import Sequence, Set
 from itertools import islice
 
 from mdmem.access.change import Change
-from mdmem.access.proposals import all_pending
+from mdmem.access.combined_view import CombinedView, with_sources
 from mdmem.access.snapshot import Snapshot
 from mdmem.access.view import VaultView
+from mdmem.config.sources import slot_of
 from mdmem.errors import MdmemError
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document
-from mdmem.ops.approval import proposals
+from mdmem.ops.approval import proposals, waiting_paths
 from mdmem.ops.contradictions import likely_contradictions
 from mdmem.ops.edit import Edit, edited
 from mdmem.ops.relations import Relations
-from mdmem.projects.staleness import is_record, stale_files
+from mdmem.projects.staleness import is_record
 from mdmem.results.changes import ChangeResult
 from mdmem.results.projects import StaleNote
 from mdmem.results.review import Contradiction, Review
@@ -35,7 +36,7 @@ def _stale(notes: Snapshot, among: Set[int], most: int | None = None) -> list[St
     found = (
         StaleNote(entries[key].path, entries[key].title, tuple(files))
         for key in (newest[:MOST_CHECKED_FOR_A_NOTICE] if most else newest)
-        if (files := stale_files(notes.scope, entries[key].path, notes.metadata_of(key)))
+        if (files := notes.stale(key))
     )
     return sorted(islice(found, most), key=lambda note: note.path)
 
@@ -44,7 +45,7 @@ def stale_notes(view: VaultView) -> list[StaleNote]:
     if not view.scope.workspace.repository:
         message = "notes are checked against a code repository"
         raise MdmemError("no_repository", message, "run this in one")
-    return view.read(lambda notes: _stale(notes, notes.paths().keys()))
+    return with_sources(view, wait=False).read(lambda notes: _stale(notes, notes.paths().keys()))
 
 
 def review(view: VaultView) -> Review:
@@ -57,21 +58,21 @@ def review(view: VaultView) -> Review:
     return Review(view.read(contradictions), stale, proposals(view))
 
 
-def review_notice(view: VaultView, notes: Snapshot, among: Set[int]) -> str:
+def review_notice(view: CombinedView, notes: Snapshot, among: Set[int]) -> str:
     """Say in a few words what the queue holds of these notes, or nothing if it is empty."""
-    changed = {notes.id_of(change.note.path) or 0 for change in all_pending(view.location.root)}
-    proposed = changed | {key for key, each in notes.metadata().items() if each.proposed}
+    own = {key for key in among if slot_of(key) == view.source.slot}
     counts = {
-        "likely contradiction": len(likely_contradictions(notes, among)),
-        "stale note": len(_stale(notes, among, MOST_COUNTED)),
-        "proposal": len(proposed & among),
+        "likely contradiction": len(likely_contradictions(notes, own)),
+        "stale note": len(_stale(notes, own, MOST_COUNTED)),
+        "proposal": sum(notes.id_of(path) in among for path in waiting_paths(view.personal)),
     }
     notice = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
     return notice.replace(f"{MOST_COUNTED} stale", f"{MOST_COUNTED} or more stale")
 
 
 def notice_of(view: VaultView) -> str:
-    return view.read(lambda notes: review_notice(view, notes, notes.paths().keys()))
+    sources = with_sources(view, wait=False)
+    return sources.read(lambda notes: review_notice(sources, notes, notes.paths().keys()))
 
 
 def confirm(view: VaultView, refs: Sequence[str]) -> ChangeResult:

@@ -1,6 +1,7 @@
 """A note as an editor needs it: its whole text, and a save that merges with what came meanwhile."""
 
 from mdmem.access.change import Change
+from mdmem.access.combined_view import with_sources
 from mdmem.access.view import VaultView
 from mdmem.errors import MdmemError
 from mdmem.merge.files import merge_file
@@ -23,7 +24,7 @@ def _plain(text: str) -> str:
 
 
 def text_of(view: VaultView, ref: str, at: str | None) -> NoteText:
-    note = version_of(view, ref, at) if at else view.resolve(ref)
+    note = version_of(view, ref, at) if at else with_sources(view).resolve(ref)
     return NoteText(note.path, _plain(note.text))
 
 

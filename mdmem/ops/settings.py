@@ -17,6 +17,7 @@ from mdmem.config.settings import (
     save_user_setting,
     with_setting,
 )
+from mdmem.config.sources import split_source
 from mdmem.errors import MdmemError
 from mdmem.files.patterns import matcher
 from mdmem.results.settings import Setting, SettingChange
@@ -118,6 +119,7 @@ def _reach_of(view: VaultView, key: str, patterns: list[str]) -> list[str]:
     files = (*root.glob("[!.]*"), *root.glob("[!.]*/**/*")) if patterns else ()
     paths = [file.relative_to(root).as_posix() + ("/" if file.is_dir() else "") for file in files]
     wanted = [each for each in patterns if not each.startswith(("!", ".", "/."))]
+    wanted = [each for each in wanted if not split_source(each)[0]]
     idle = [each for each in wanted if not any(map(matcher((each,)), paths))]
     warnings = [f"{each} matches nothing in the vault yet" for each in idle]
     if key == "sync.local" and len(idle) < len(wanted) and view.location.init_record.get("remote"):

@@ -1,5 +1,6 @@
 """Naming the notes that a new one repeats or overturns, for its writer to edit or supersede."""
 
+from mdmem.access.combined_view import with_sources
 from mdmem.access.snapshot import Snapshot
 from mdmem.access.view import VaultView
 from mdmem.errors import MdmemError
@@ -50,6 +51,7 @@ def _cosines(view: VaultView, text: str, others: list[str]) -> list[float]:
 def similar_notes(view: VaultView, note: Document) -> list[Similar]:
     """Return its near-duplicates, and the decisions that it may overturn. It fails no save."""
     try:
+        view = with_sources(view, wait=False)
         found = _near_duplicates(view, note)
         decisions = _earlier_decisions(view, note) if note.has_type("decision") else []
     except (MdmemError, OSError):

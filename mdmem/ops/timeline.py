@@ -1,9 +1,11 @@
 """The timeline: notes in the order in which they were written."""
 
+from mdmem.access.combined_view import with_sources
 from mdmem.access.snapshot import Snapshot
 from mdmem.access.view import VaultView
+from mdmem.config.sources import VAULTS
 from mdmem.errors import require_positive
-from mdmem.results.listing import TimelineEntry
+from mdmem.results.listing import Sourced, TimelineEntry
 from mdmem.search.filters import Filters
 
 
@@ -14,6 +16,10 @@ def timeline(
     require_positive("limit", limit)
     if session:
         view = view.as_caller(view.caller._replace(session=session))
+    view = with_sources(view)
+    filters = view.checked(filters)
+    if not filters["source"]:
+        filters["source"] = VAULTS
     path = None if ref is None else view.find(ref)
 
     def listed(notes: Snapshot) -> list[TimelineEntry]:
@@ -33,7 +39,8 @@ def timeline(
             entry = entries[key]
             metadata = notes.metadata_of(key)
             about = (entry.path, entry.title, entry.type, metadata.agent, metadata.session)
-            return TimelineEntry(written[key], *about, focus=key == focus)
+            origin = {name: getattr(entry, name) for name in vars(Sourced())}
+            return TimelineEntry(written[key], *about, focus=key == focus, **origin)
 
         keys = [key for key in entries if key == focus or (selection.admits(key) and belongs(key))]
         keys.sort(key=lambda key: (written[key], entries[key].updated, key), reverse=True)
