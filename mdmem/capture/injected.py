@@ -26,6 +26,8 @@ class Told:
     """How well each note matches the latest prompt, by its path."""
     sessions: int = 0
     """How many past sessions have been named since that prompt."""
+    team_heads: dict[str, str] = field(default_factory=dict)
+    """The commit of each team's vault up to which it knows of changes."""
 
 
 def _folder(view: VaultView) -> Path:

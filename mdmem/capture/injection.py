@@ -1,8 +1,10 @@
 """What is injected into a session: the briefing at its start, and recall on each prompt."""
 
+from mdmem.access.combined_view import CombinedView, with_sources
 from mdmem.access.snapshot import Snapshot
 from mdmem.access.sync import sync_now
 from mdmem.access.view import VaultView
+from mdmem.capture import team_news
 from mdmem.capture.events import RECALL_HEADING, without_injected
 from mdmem.capture.injected import forget_old_sessions, telling, told_so_far
 from mdmem.capture.session_state import session_state
@@ -29,30 +31,41 @@ _PAST_SESSIONS = ("session", "conversation")
 
 def start_session(view: VaultView, *, fresh: bool, by: float | None) -> Injected:
     """Brief a session. `fresh` is false when its earlier text is still in the agent's context."""
-    if view.location.init_record.get("remote"):
-        sync_now(view, SYNC_SECONDS)
+    sync_now(view, SYNC_SECONDS, teams=True)
     state = session_state(view) if fresh else ""
     rules_follow = view.settings.recalls_for_tools and bool(view.caller.session)
-    made = briefing(view, None, None, session_state=state, rules_follow=rules_follow)
+    sources = with_sources(as_agent(view), wait=False)
+    news = team_news.news_since(sources, told_so_far(view).team_heads)
+    changed = news.lines(with_text=False)
+    made = briefing(
+        sources, None, None, session_state=state, rules_follow=rules_follow, team_news=changed
+    )
     with telling(view, by) as told:
         if fresh:
             told.texts, told.seen, told.sessions = [], [], 0
-        text = made.text if (made.notes or state) and made.text not in told.texts else ""
+        team_news.record(sources, told, news)
+        has_something = made.notes or made.docs or state or changed
+        text = made.text if has_something and made.text not in told.texts else ""
         told.texts.append(text)
         told.seen += made.quoted
     if text:
         record_briefing(view.location, made.tokens, made.source_tokens)
     forget_old_sessions(view)
     if view.is_watched:
-        commit_index(view, 0)  # So that they have been read when the first file is.
+        commit_index(sources, 0)  # So that they have been read when the first file is.
     return Injected(text)
 
 
 def recall(view: VaultView, prompt: str, by: float | None) -> Injected:
-    view = as_agent(view)
+    sources = with_sources(as_agent(view), wait=False)
+    parts = (team_news.tell_news(sources, by), _for_prompt(sources, prompt, by))
+    return Injected("\n".join(filter(None, parts)))
+
+
+def _for_prompt(view: CombinedView, prompt: str, by: float | None) -> str:
     query = view.redact(without_injected(prompt), QUERY_BYTES, is_prompt=True).replace(REDACTED, "")
     if len(query.encode()) < LEAST_PROMPT_BYTES:
-        return Injected("")
+        return ""
     query = query.replace('"', " ")
     hits = _strong_hits(view, query) if view.settings.recall_hits else []
     shown = view.read(lambda notes: {hit.path: _shown(view, notes, hit) for hit in hits})
@@ -60,7 +73,7 @@ def recall(view: VaultView, prompt: str, by: float | None) -> Injected:
     if view.settings.recalls_for_tools and view.read(oldest_tie):
         scores = view.scores(Request(query, limit=SCORED_NOTES, rerank=False), injectable)
     if not shown and not scores:
-        return Injected("")
+        return ""
     with telling(view, by) as told:
         new = [text for path, text in shown.items() if text and path not in told.seen]
         text = "\n".join([RECALL_HEADING, *new]) if new else ""
@@ -68,7 +81,7 @@ def recall(view: VaultView, prompt: str, by: float | None) -> Injected:
         told.seen += shown
         told.scores = {path: round(score, 2) for path, score in scores.items()}
         told.sessions = sum(hit.type.lower() in _PAST_SESSIONS for hit in hits)
-    return Injected(text)
+    return text
 
 
 def _strong_hits(view: VaultView, query: str) -> list[Hit]:

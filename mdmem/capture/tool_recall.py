@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from mdmem.access.combined_view import with_sources
 from mdmem.access.snapshot import Snapshot
 from mdmem.access.view import VaultView
 from mdmem.anchors.checkout import inside, lines_of
@@ -12,6 +13,7 @@ from mdmem.anchors.commits import CommitIndex
 from mdmem.capture.events import RECALL_HEADING, RULES_HEADING
 from mdmem.capture.injected import Told, telling, told_so_far
 from mdmem.capture.places import MOST_PLACES, Place, in_whole_lines
+from mdmem.capture.team_news import tell_news
 from mdmem.capture.tools import places_of
 from mdmem.projects.workspace import Workspace
 from mdmem.recall.briefing import as_agent
@@ -49,7 +51,8 @@ def recall_for_tool(
     by: float | None,
 ) -> Injected:
     """`errors` are the telling lines of a command that failed. A subagent has its own context."""
-    view = as_agent(view)
+    view = with_sources(as_agent(view), wait=False)
+    news = "" if subagent else tell_news(view, by)
     prefix = f"{subagent}\0" if subagent else ""
     told = told_so_far(view)
     seen = {mark.removeprefix(prefix) for mark in told.seen if mark.startswith(prefix)}
@@ -58,12 +61,13 @@ def recall_for_tool(
         commits = commit_index(view, DAEMON_WAIT_SECONDS if view.is_watched else OWN_WAIT_SECONDS)
         items += view.read(lambda notes: _about_code(view, notes, commits, foci, told, seen))
     if all(item.mark in seen for item in items):
-        return Injected("")
+        return Injected(news)
     with telling(view, by) as told:
         new = {item.mark: item for item in items if prefix + item.mark not in told.seen}
         # What does not fit comes with the next call.
+        room = MOST_BYTES - len(news.encode())
         sizes = accumulate(len(item.text.encode()) for item in new.values())
-        items = [item for item, size in zip(new.values(), sizes, strict=True) if size < MOST_BYTES]
+        items = [item for item, size in zip(new.values(), sizes, strict=True) if size < room]
         rules = [item.text for item in items if item.is_rule]
         data = [item.text for item in items if not item.is_rule]
         parts = ((RULES_HEADING, rules), (RECALL_HEADING, data))
@@ -71,7 +75,7 @@ def recall_for_tool(
         told.texts.append(text)
         told.seen += [prefix + item.mark for item in items]
         told.sessions += sum(item.is_session for item in items)
-    return Injected(text)
+    return Injected("\n".join(filter(None, (news, text))))
 
 
 def _foci(workspace: Workspace, places: list[Place]) -> Iterator[Focus]:
@@ -113,8 +117,7 @@ def _about_code(
     if not good:
         return []
     entries = notes.entries_of(good & notes.injectable())
-    directives = notes.of_type("directive")
-    rules = {key for key in entries if key in directives and not notes.metadata_of(key).proposed}
+    rules = notes.rules() & entries.keys()
     best = sorted(entries, key=lambda k: (k in rules, scores[k], entries[k].updated), reverse=True)
     sessions = [key for key in best if entries[key].type.lower() == "session"]
     written = [key for key in best if key not in sessions][: len(rules) + MOST_WRITTEN]
@@ -124,8 +127,8 @@ def _about_code(
         entry = entries[key]
         if not (note := view.load_if_there(entry.path)):
             continue
-        is_rule = key in rules and not note.flag("proposed")
-        kind = f"proposed {entry.type}" if note.flag("proposed") else entry.type
+        is_rule = key in rules and view.is_rule(note)
+        kind = f"proposed {entry.type}" if note.flag("proposed") and not is_rule else entry.type
         line = note_line(notes, key, entry, kind, entry.updated[:10], reasons[key].text)
         if key in sessions:
             text = quoted(gist(note, SESSION_BYTES), NOTE_BYTES)

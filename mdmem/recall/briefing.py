@@ -6,9 +6,11 @@ import sys
 from collections.abc import Callable, Set
 from datetime import UTC, date, datetime
 
+from mdmem.access.combined_view import CombinedView, with_sources
 from mdmem.access.snapshot import Snapshot
 from mdmem.access.usage import usage, use_key
 from mdmem.access.view import VaultView
+from mdmem.config.sources import REPO_DOCS, slot_of
 from mdmem.errors import MdmemError, invalid
 from mdmem.notes.metadata import DEFAULT_IMPORTANCE
 from mdmem.ops.read import search_among
@@ -16,6 +18,7 @@ from mdmem.ops.retention import decayed
 from mdmem.ops.review import review_notice
 from mdmem.projects.caller import EVERY_PROJECT
 from mdmem.projects.staleness import parts_of
+from mdmem.recall.doc_list import docs_to_name
 from mdmem.recall.gists import gist, note_line, short_ref, text_of
 from mdmem.recall.handoffs import open_handoffs
 from mdmem.recall.page import Page, excerpt, quoted
@@ -24,6 +27,7 @@ from mdmem.results.briefing import Briefing
 from mdmem.results.search import Hits
 from mdmem.search.filters import Selection
 from mdmem.search.search import Request
+from mdmem.text import counted
 
 # A note of this project outranks a global one unless that is far more important or recent.
 PROJECT_WEIGHT = 1.0
@@ -44,6 +48,7 @@ EXCERPT_BYTES = 360
 OUTCOME_BYTES = 240
 # These are shares of the room that is left, so that the parts below always get some.
 STATE_SHARE = 0.4
+NEWS_SHARE = 0.3
 PINNED_SHARE = 0.7
 EXCERPTS_SHARE = 0.8
 MOST_LISTED = 8
@@ -90,12 +95,13 @@ def briefing(
     session_state: str = "",
     *,
     rules_follow: bool = False,
+    team_news: str = "",
 ) -> Briefing:
     """With `rules_follow`, a directive on some files is only named, as hooks will bring it."""
     budget = view.settings.context_budget if budget is None else budget
     if budget < 1:
         raise invalid(f"the budget is {budget}", "give it in tokens, such as 2000")
-    view = as_agent(view)
+    view = with_sources(as_agent(view), wait=not only)
     query_scores = None
     if query and query.strip():
         hits = search_injectable(view, Request(query, limit=QUERY_HITS, rerank=False))
@@ -106,15 +112,20 @@ def briefing(
         writer.rules_follow = rules_follow
         if only:
             writer.pool &= only(notes)
+            writer.docs = frozenset()
         # A part of a briefing goes into a file that is kept, and that others may read.
-        return writer.write(session_state, with_notices=not only)
+        return writer.write(session_state, team_news, with_notices=not only)
 
     return view.read(written)
 
 
 class _Writer:
     def __init__(
-        self, view: VaultView, notes: Snapshot, budget: int, query_scores: dict[str, float] | None
+        self,
+        view: CombinedView,
+        notes: Snapshot,
+        budget: int,
+        query_scores: dict[str, float] | None,
     ) -> None:
         self.view = view
         self.notes = notes
@@ -125,14 +136,19 @@ class _Writer:
         self.written = notes.written()
         self.today = datetime.now(UTC).date()
         self.uses = usage(view.location, flushed_only=True)
-        self.own = notes.members(self.scope.project)
+        self.own = notes.of_this_project()
         gone = notes.lifecycle.left_out() | decayed(notes, self.uses, self.today)
         bare_projects = {
             key
             for key, metadata in notes.metadata().items()
             if metadata.repos is not None and self.entries[key].tokens < BARE_PROJECT_TOKENS
         }
-        self.pool = notes.injectable() - gone - bare_projects
+        current = notes.injectable() - gone - bare_projects
+        self.docs = frozenset(key for key in current if slot_of(key) == REPO_DOCS.slot)
+        # Docs are many and long, so they are among the notes only if they match a query.
+        matching = {key for key in self.docs if self.entries[key].path in (query_scores or ())}
+        self.pool = (current - self.docs) | matching
+        self.rules = notes.rules()
         self.page = Page(budget, view.settings.limits_context)
         self.rules_follow = False
         self.shown: list[int] = []
@@ -166,7 +182,7 @@ class _Writer:
         entry = self.entries[key]
         metadata = self.notes.metadata_of(key)
         states = {
-            "proposed ": metadata.proposed,
+            "proposed ": metadata.proposed and key not in self.rules,
             "pinned ": metadata.pinned,
             "automatic ": metadata.auto,
         }
@@ -192,7 +208,7 @@ class _Writer:
         except MdmemError:
             return None
         # The index may be a moment behind an agent's change.
-        if not note or note.flag("proposed") != self.notes.metadata_of(key).proposed:
+        if not note or self.view.is_rule(note) != (key in self.rules):
             return None
         return gist(note, OUTCOME_BYTES) if note.has_type("session") else text_of(note)
 
@@ -221,7 +237,7 @@ class _Writer:
             self.quoted.append(self.entries[key].path)
         return added
 
-    def write(self, session_state: str, *, with_notices: bool) -> Briefing:
+    def write(self, session_state: str, team_news: str, *, with_notices: bool) -> Briefing:
         project = self.scope.project if self.scope.project in self.notes.projects() else None
         heading = "# Memory"
         name = project.name if project else self.scope.new_name
@@ -238,6 +254,7 @@ class _Writer:
         if state := quoted(session_state, int(self.page.room * STATE_SHARE)):
             self.page.add((DATA, "### This session so far"), state.lstrip("\n"))
         self._handoffs()
+        self._team_news(team_news)
         work = self.notes.of_type("session", "log")
         handoffs = self.notes.of_type("handoff")
         relevant = {
@@ -249,11 +266,12 @@ class _Writer:
             relevant -= unrelated(self.notes, relevant, name)
         self._knowledge(relevant, besides=work | handoffs | self.notes.of_type("directive"))
         self._recent_work(self.pool if self.query_scores is not None else relevant)
+        docs = self._docs() if with_notices else 0
         others = relevant - work - handoffs - self.notes.of_type("conversation")
         for key in self._best(others)[:MOST_LISTED]:
             if not self._add(key, (DATA, "### Other notes"), self._line(key)):
                 break
-        left_out = len(self.pool) - len(self.shown)
+        left_out = len(self.pool.difference(self.shown))
         source = sum(self.entries[key].tokens for key in self.shown)
         text, tokens = self.page.finish(left_out, missed, source)
         paths = tuple(self.entries[key].path for key in self.shown)
@@ -266,6 +284,7 @@ class _Writer:
             left_out,
             project.name if project else None,
             tuple(self.quoted),
+            docs,
         )
 
     def _directives(self) -> int:
@@ -273,10 +292,8 @@ class _Writer:
 
         None is cut short, as half a rule can mean its opposite.
         """
-        directives = self.notes.of_type("directive")
-        approved = {key for key in directives if not self.notes.metadata_of(key).proposed}
         missed = 0
-        for key in self._best(approved):
+        for key in self._best(self.rules):
             entry = self.entries[key]
             body = self._body(key)
             if body is None:
@@ -303,6 +320,26 @@ class _Writer:
             )
         for key in [key for key in waiting if not waiting[key].current][:MOST_OTHER_HANDOFFS]:
             self._add(key, (DATA, "### Handoffs of other work"), self._line(key))
+
+    def _team_news(self, news: str) -> None:
+        keep = int(self.page.room * (1 - NEWS_SHARE))
+        for line in news.splitlines():
+            self.page.add(
+                (DATA, "### Shared notes that have changed since the last session"), line, keep
+            )
+
+    def _docs(self) -> int:
+        """Say that the repository's docs can be searched, name a few, and return their number."""
+        count = len(self.docs) or self.view.waiting_docs
+        headings = (DATA, "### The repository's docs")
+        line = f"A search also covers its {counted(count, 'doc')}, with paths that start `repo:`."
+        if not count or not self.page.add(headings, line):
+            return 0
+        for key in docs_to_name(self.notes, self.docs.difference(self.shown)):
+            self._add(
+                key, headings, note_line(self.notes, key, self.entries[key], self.entries[key].type)
+            )
+        return count
 
     def _knowledge(self, relevant: set[int], besides: set[int]) -> None:
         pinned = {key for key, metadata in self.notes.metadata().items() if metadata.pinned}

@@ -24,13 +24,16 @@ from mdmem.anchors.checkout import fingerprints_in, inside
 from mdmem.anchors.commits import CodeChange, CommitIndex
 from mdmem.anchors.fingerprints import DISTINCT_CHARACTERS, fingerprint, thinned
 from mdmem.anchors.symbols import Span
+from mdmem.config.sources import REPO_DOCS, slot_of
 from mdmem.notes.metadata import Metadata
 from mdmem.projects.moves import staged_source
-from mdmem.projects.staleness import LEAST_MOVED_LINES, is_about_here, parts_of
+from mdmem.projects.staleness import LEAST_MOVED_LINES, parts_of
 
 # A note that someone tied to the code comes before any session, and the closer tie first.
 ON_LINES, ON_FILE, ON_FOLDER = 5.0, 4.0, 3.0
 ELSEWHERE_IN_FILE = 0.2
+# Only a decision that gives the file's whole path is worth telling an agent of unasked.
+DOC_ON_FILE, DOC_ON_ENDING, DOC_ON_FOLDER, DECISION_FACTOR = 0.5, 0.2, 0.1, 4
 CHANGED_LINE_WEIGHT = 3.0
 NEIGHBOUR_WEIGHT = 0.4
 LINES_WEIGHT = 2.5
@@ -68,7 +71,7 @@ def oldest_tie(notes: Snapshot) -> str | None:
 
     def find() -> str | None:
         metadata, entries = notes.metadata(), notes.entries()
-        members = notes.members(notes.scope.project)
+        members = notes.of_this_project()
         tied = (key for key in members if key in metadata and metadata[key].files)
         return min((entries[key].created[:10] + "T00:00:00Z" for key in tied), default=None)
 
@@ -90,7 +93,7 @@ class CodeNotes:
         self.sessions = _sessions_in(notes)
 
     def reasons(self) -> dict[int, Reason]:
-        found = self._session_reasons()
+        found = self._session_reasons() | self._doc_reasons()
         for key in self._maybe_tied():
             if reason := self._tie_of(key, self.notes.metadata_of(key)):
                 found[key] = reason
@@ -99,8 +102,24 @@ class CodeNotes:
     def _having(self, names: Iterable[str]) -> set[int]:
         return {key for name in names for key in self.notes.having("=files", name)}
 
-    def _is_about_here(self, key: int) -> bool:
-        return is_about_here(self.notes.scope, self.notes.paths()[key], self.notes.metadata_of(key))
+    # The repository's docs
+
+    def _doc_reasons(self) -> dict[int, Reason]:
+        """Return the docs that name the file. Most only mention it, so decisions lead."""
+        file = self.focus.file
+        endings = [file[at + 1 :] for at, letter in enumerate(file) if letter == "/"]
+        named = [
+            *((f"{each}/", DOC_ON_FOLDER, f"names {each}/") for each in sorted(self._folders)),
+            *((name, DOC_ON_ENDING, f"names {name}") for name in endings),
+            *((name, DOC_ON_FILE, "names this file") for name in self.names),
+        ]
+        found = {}
+        for name, weight, text in named:
+            for key in self.notes.having("names file", name):
+                is_decision = self.notes.entries_of([key])[key].type == "decision"
+                if is_decision or weight > DOC_ON_FOLDER:
+                    found[key] = Reason(weight * (DECISION_FACTOR if is_decision else 1), text)
+        return found
 
     # Notes that someone has tied to code
 
@@ -134,10 +153,10 @@ class CodeNotes:
 
     def _tie_of(self, key: int, metadata: Metadata) -> Reason | None:
         focus = self.focus
-        is_here = self._is_about_here(key)
+        is_here = self.notes.is_about_here(key)
         reasons = list(self._parts_in_focus(metadata)) if is_here else []
         parted = {part.file for part in parts_of(metadata, inferred=False)}
-        is_global = self.notes.scope.projects.owner(self.notes.paths()[key]) is None
+        is_global = self.notes.project_of(key) is None
         for name in (each for each in metadata.files if each not in parted):
             if is_glob(name):
                 # A global note on `*.sql` is about every project.
@@ -177,7 +196,7 @@ class CodeNotes:
     # Sessions
 
     def _session_reasons(self) -> dict[int, Reason]:
-        on_file = set(filter(self._is_about_here, self._having(self.names) & self.sessions))
+        on_file = set(filter(self.notes.is_about_here, self._having(self.names) & self.sessions))
         shares = self._line_shares(on_file)
         found = {}
         for key in on_file | shares.keys():
@@ -246,7 +265,7 @@ class CodeNotes:
 
     def _sessions_of(self, changes: list[CodeChange], name: str) -> dict[CodeChange, list[int]]:
         """Tell each of a file's changes by the session that made its commit, or else by time."""
-        keys = filter(self._is_about_here, self._having([name]) & self.sessions)
+        keys = filter(self.notes.is_about_here, self._having([name]) & self.sessions)
         entries = self.notes.entries()
         times = [change.time for change in changes]
         by_time: dict[CodeChange, list[int]] = defaultdict(list)
@@ -277,7 +296,7 @@ def _irregular_ties(notes: Snapshot) -> tuple[dict[str, set[int]], dict[str, set
     by_name: dict[str, set[int]] = defaultdict(set)
     sessions = _sessions_in(notes)
     for key, metadata in notes.metadata().items():
-        if not metadata.files or key in sessions:
+        if not metadata.files or key in sessions or slot_of(key) == REPO_DOCS.slot:
             continue
         for marks in ((metadata.anchors or {}) | (metadata.inferred_anchors or {})).values():
             for mark in parse_fingerprints(marks).own:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from mdmem.access.combined_view import with_sources
 from mdmem.access.lifecycle import HANDOFF_LIFE
 from mdmem.access.snapshot import Snapshot
 from mdmem.access.sync import sync_now
 from mdmem.access.view import VaultView
+from mdmem.config.sources import PERSONAL
 from mdmem.errors import MdmemError, invalid
 from mdmem.notes.dates import timestamp
 from mdmem.notes.prose import bullets, headline
@@ -34,6 +36,7 @@ def open_handoffs(notes: Snapshot) -> dict[int, Handoff]:
         metadata = notes.metadata_of(key)
         owner = scope.projects.owner(entry.path)
         in_project = owner == scope.project and (owner is not None or not scope.workspace.identity)
+        in_project &= entry.source == PERSONAL  # A teammate's is listed, and is nobody's task yet.
         # With no checkout at hand, as when a project is named, any branch of it will do.
         here = in_project and (metadata.branch in (None, scope.branch) or not repository)
         may_be_done = here and metadata.auto and key not in closed
@@ -58,7 +61,7 @@ def open_handoffs(notes: Snapshot) -> dict[int, Handoff]:
 
 
 def list_handoffs(view: VaultView) -> list[Handoff]:
-    return list(view.read(open_handoffs).values())
+    return list(with_sources(view, wait=False).read(open_handoffs).values())
 
 
 def handoff_name(view: VaultView) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mdmem.access.snapshot import Snapshot
 from mdmem.access.view import VaultView
+from mdmem.config.sources import OWN_VAULT, slot_of
 from mdmem.errors import MdmemError, invalid
 from mdmem.files.sections import has_section, read_text, replace_text, with_section
 from mdmem.files.state import read_json, write_json
@@ -28,7 +29,8 @@ def _briefing_for(view: VaultView, file: Path, budget: int | None, query: str | 
 
     def lasting(notes: Snapshot) -> set[int]:
         project = notes.scope.project
-        keys = set(notes.members(project) if root or project else notes.paths())
+        own = (key for key in notes.paths() if slot_of(key) == OWN_VAULT.slot)
+        keys = set(notes.members(project) if root or project else own)
         keys -= notes.of_type("session", "log", "handoff")
         if not below:
             return keys
@@ -42,10 +44,10 @@ def _briefing_for(view: VaultView, file: Path, budget: int | None, query: str | 
 
 def _directives_for(view: VaultView) -> str:
     def approved(notes: Snapshot) -> set[int]:
-        keys = notes.of_type("directive")
+        keys = notes.rules()
         if notes.scope.workspace.root:  # A file there may be shared with a team.
             keys &= notes.members(notes.scope.project)
-        return {key for key in keys if not notes.metadata_of(key).proposed}
+        return keys
 
     _, heading, rules = briefing(view, None, None, approved).text.partition(INSTRUCTIONS)
     return f"{_USAGE}\n\n{heading}" + rules.rpartition("\n\n")[0]

@@ -56,7 +56,7 @@ def unrelated(notes: Snapshot, keys: Set[int], name: str) -> set[int]:
     What the user has marked as always wanted is never among them.
     """
     scope, entries = notes.scope, notes.entries()
-    own = notes.members(scope.project)
+    own = notes.of_this_project()
     languages, mentioned = _tools_in(scope.workspace.root)
     subjects = _words(name) | languages | {fold(tag) for key in own for tag in entries[key].tags}
     written = own - notes.of_type("session")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mdmem.access.combined_view import with_sources
 from mdmem.access.snapshot import Snapshot
 from mdmem.access.view import VaultView
 from mdmem.anchors.checkout import inside, lines_of
@@ -9,7 +10,6 @@ from mdmem.anchors.commits import CommitIndex
 from mdmem.anchors.fingerprints import DISTINCT_CHARACTERS, fingerprint
 from mdmem.anchors.symbols import Span
 from mdmem.errors import MdmemError, require_positive
-from mdmem.projects.staleness import stale_files
 from mdmem.projects.tying import anchor_in
 from mdmem.recall.by_code import CodeNotes, Focus, Reason, oldest_tie
 from mdmem.recall.gists import gist
@@ -48,6 +48,7 @@ def reasons_for(
 
 def why(view: VaultView, place: str, limit: int) -> list[CodeNote]:
     require_positive("limit", limit)
+    view = with_sources(view)
     workspace = view.scope.workspace
     if not workspace.root or not workspace.folder:
         raise MdmemError("no_repository", "code is looked up in its repository", "run this in one")
@@ -79,7 +80,7 @@ def why(view: VaultView, place: str, limit: int) -> list[CodeNote]:
         for key in sorted(newest_first, key=lambda key: -reasons[key].score)[:limit]:
             entry = entries[key]
             if note := view.load_if_there(entry.path):
-                stale = stale_files(notes.scope, entry.path, notes.metadata_of(key))
+                stale = notes.stale(key)
                 found.append(
                     CodeNote(
                         **vars(entry),
