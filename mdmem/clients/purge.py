@@ -25,7 +25,8 @@ _ONLY_COPIES = ("history.git", "unversioned")
 
 def known_locations(dirs: AppDirs) -> list[VaultLocation]:
     records = map(read_json, sorted(dirs.state.glob(f"vaults/*/{INIT_RECORD}")))
-    return [VaultLocation(dirs, Path(record["root"])) for record in records if "root" in record]
+    own = (record for record in records if "root" in record and "personal" not in record)
+    return [VaultLocation(dirs, Path(record["root"])) for record in own]
 
 
 def _state(dirs: AppDirs) -> Iterator[Path]:

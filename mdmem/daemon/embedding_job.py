@@ -4,11 +4,14 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
+from mdmem.config.sources import REPO_DOCS
 from mdmem.errors import MdmemError, storage_errors
-from mdmem.index.embedder import embedder_for
+from mdmem.index.embedder import Embedder, embedder_for
 from mdmem.index.embedding import SPARING_CORES, embed_pending
 from mdmem.index.index import Index
+from mdmem.index.indexes import Indexes
 from mdmem.index.models import NO_MODEL
 
 log = logging.getLogger("mdmem")
@@ -16,9 +19,14 @@ log = logging.getLogger("mdmem")
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 30.0, 3600.0
 
 
+class _Interrupted(Exception):
+    """A repository's docs give way to new notes, and go on in the next round."""
+
+
 class EmbeddingJob:
-    def __init__(self, index: Index, on_work: Callable[[], None]) -> None:
-        self.index, self.on_work = index, on_work
+    def __init__(self, indexes: Indexes, on_work: Callable[[], None]) -> None:
+        self.indexes, self.on_work = indexes, on_work
+        self.index = indexes.own
         self.due = threading.Event()
         self.fault: str | None = None
         self.retry = FIRST_RETRY_SECONDS
@@ -36,10 +44,7 @@ class EmbeddingJob:
         try:
             with storage_errors():
                 embedder.load(download=True)
-                embed_pending(
-                    self.index, embedder, lambda done, total: self.on_work(), SPARING_CORES
-                )
-                self.index.use(lambda store: store.matrix(model))  # So that no search waits for it.
+                self._embed(self.index, embedder)
             self.fault = None
             self.retry = FIRST_RETRY_SECONDS
         except MdmemError as error:
@@ -48,3 +53,17 @@ class EmbeddingJob:
             self.retry = min(self.retry * 2, LONGEST_RETRY_SECONDS)
             self.failed_model = model
             self.next_try = time.monotonic() + self.retry
+            return
+        for index in self.indexes.all()[1:]:
+            # A query reports what is wrong with another source.
+            with suppress(MdmemError, _Interrupted), storage_errors():
+                self._embed(index, embedder)
+
+    def _embed(self, index: Index, embedder: Embedder) -> None:
+        def progress(done: int, total: int) -> None:
+            self.on_work()
+            if done and index.source == REPO_DOCS and self.due.is_set():
+                raise _Interrupted
+
+        embed_pending(index, embedder, progress, SPARING_CORES)
+        index.use(lambda store: store.matrix(embedder.name))  # So that no search waits for it.

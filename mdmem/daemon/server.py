@@ -20,11 +20,13 @@ from mdmem.daemon.capture_job import CaptureJob
 from mdmem.daemon.client import Environment
 from mdmem.daemon.embedding_job import EmbeddingJob
 from mdmem.daemon.listener import Hosts, Message, RequestListener
+from mdmem.daemon.source_jobs import SourceJobs
 from mdmem.daemon.syncer import Syncer
 from mdmem.daemon.watcher import Watcher
 from mdmem.errors import MdmemError
 from mdmem.files.locks import locked
 from mdmem.index.index import Index
+from mdmem.index.indexes import Indexes
 from mdmem.projects.caller import Caller
 from mdmem.version import __version__
 
@@ -59,6 +61,7 @@ class Daemon:
         self.location = location
         self.on_demand = on_demand
         self.index = Index(location, load_settings(location.dirs, location.root))
+        self.indexes = Indexes(self.index, lambda: self.sources.follow())
         self.leaving = threading.Event()
         """It is set when the daemon has been asked to exit."""
         self.stopping = threading.Event()
@@ -66,9 +69,12 @@ class Daemon:
         self.last_active = time.monotonic()
         self.exit_code = 0
         self.syncer = Syncer(self._view, self.stopping)
-        self.embedding = EmbeddingJob(self.index, self._active)
+        self.embedding = EmbeddingJob(self.indexes, self._active)
         self.capture = CaptureJob(self._view, self._active)
         self.watcher = Watcher(self.index, self.stopping, self._edited, self.embedding.due.set)
+        self.sources: SourceJobs = SourceJobs(
+            self.indexes, self._view, self._keep_running, self._indexed_elsewhere
+        )
         self.listener = RequestListener(
             location, hosts, greeting=self._greeting, answer=self._answer, stop=self._stop
         )
@@ -78,15 +84,17 @@ class Daemon:
             signal.signal(number, lambda *_: threading.Thread(target=self.leaving.set).start())
         log.info("watching %s (mdmem %s, process %d)", self.location.root, __version__, os.getpid())
         for work in (self.listener.accept, self.embedding.run, self.capture.run):
-            self._keep_running(work)
+            self._keep_running(work, self.stopping)
         awaited = (self.watcher.run, self.watcher.rescan, self.syncer.run)
-        jobs = [self._keep_running(work) for work in awaited]
+        jobs = [self._keep_running(work, self.stopping) for work in awaited]
+        self.sources.follow()
         tidied = 0.0
         while not self.leaving.wait(TICK_SECONDS):
             if not self.location.state.is_dir() or not self.listener.is_reachable:
                 log.warning("local state was removed")
                 return EXIT_RESTART
             self._reload_settings()
+            self.sources.follow()
             if tidied != self.last_active:
                 tidied = self.last_active
                 heap.give_back()
@@ -96,10 +104,11 @@ class Daemon:
         # A successor syncs as it starts, and its first caller is waiting.
         syncs = self.exit_code != EXIT_RESTART
         if syncs:
-            self.syncer.sync_now(LAST_SYNC_SECONDS)  # A remote may be slow, so it still serves.
+            self._sync_now(LAST_SYNC_SECONDS, True)  # A remote may be slow, so it still serves.
         self.listener.close()
         self.stopping.set()
         self.syncer.wake.set()
+        self.sources.stop(TICK_SECONDS)
         for job in jobs:
             job.join()
         if syncs and self.syncer.schedule.first_edit is not None:
@@ -107,21 +116,33 @@ class Daemon:
         log.info("stopped")
         return self.exit_code
 
-    def _keep_running(self, work: Callable[[], None]) -> threading.Thread:
+    def _keep_running(
+        self, work: Callable[[], None], stopping: threading.Event
+    ) -> threading.Thread:
         def repeat() -> None:
-            while not self.stopping.is_set():
+            while not stopping.is_set():
                 try:
                     work()
                 except Exception:  # A bug in one job must not end the others, or go unrecorded.
                     log.exception("a background job failed")
-                    self.stopping.wait(5 * TICK_SECONDS)
+                    stopping.wait(5 * TICK_SECONDS)
 
         thread = threading.Thread(target=repeat, daemon=True)
         thread.start()
         return thread
 
     def _view(self) -> VaultView:
-        return VaultView(Backend(self.location, self.index, self._settings), Caller())
+        backend = Backend(self.location, self.index, self._settings, indexes=self.indexes)
+        return VaultView(backend, Caller())
+
+    def _sync_now(self, patience: float, teams: bool) -> bool:
+        if teams:
+            return self.sources.sync_beside(self.syncer, patience)
+        return self.syncer.sync_now(patience)
+
+    def _indexed_elsewhere(self) -> None:
+        self.embedding.due.set()
+        self.capture.due.set()  # It rewrites instruction files, which hold a team's directives.
 
     def _settings(self) -> Settings:
         """Return the settings as they are now, so that no sync runs under rules a second old."""
@@ -163,11 +184,16 @@ class Daemon:
         }
 
     def _answer(self, call: Call | None, environment: Environment) -> Any:
-        self.syncer.offer(environment.connection)
+        if call is None:
+            self.sources.follow()
+        syncers = [self.syncer, *self.sources.syncers]
+        for syncer in syncers:
+            syncer.offer(environment.connection)
         if call is None:
             self._active()
             self._reload_settings()
-            self.syncer.resume()
+            for syncer in syncers:
+                syncer.resume()
             return None
         operation = OPERATIONS[call.name]
         if operation.starts_daemon:
@@ -175,8 +201,8 @@ class Daemon:
         runner = LocalRunner(
             self.location,
             overrides=environment.settings,
-            index=self.index,
-            sync_now=self.syncer.sync_now,
+            indexes=self.indexes,
+            sync_now=self._sync_now,
             git_env=self.syncer.working_env | environment.connection,
         )
         try:

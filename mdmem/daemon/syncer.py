@@ -1,6 +1,7 @@
 """When the daemon syncs: once edits settle, on a timer, and with backoff after a failure."""
 
 import logging
+import math
 import os
 import threading
 import time
@@ -86,14 +87,24 @@ class Syncer:
         self.offers: list[dict[str, str]] = []
         self.network: object = None
         self.last_fault = ""
+        self.started: float | None = None
         self.waiting: list[Future[bool]] = []
+
+    @property
+    def is_healthy(self) -> bool:
+        """Whether the last sync succeeded, and no slow one is under way."""
+        is_slow = self.started is not None and time.monotonic() - self.started > TICK_SECONDS
+        return not (self.schedule.failures or is_slow)
+
+    def request(self) -> "Future[bool]":
+        self.waiting.append(outcome := Future[bool]())
+        self.wake.set()
+        return outcome
 
     def sync_now(self, patience: float) -> bool:
         """Sync now. The cycle goes on if it outlasts the caller's patience."""
-        self.waiting.append(outcome := Future[bool]())
-        self.wake.set()
         try:
-            return outcome.result(patience)
+            return self.request().result(patience)
         except TimeoutError:
             return False
 
@@ -131,11 +142,15 @@ class Syncer:
 
     def _sync_for(self, callers: "list[Future[bool]]") -> None:
         del self.waiting[: len(callers)]
+        failures = self.schedule.failures
         if callers:
             self.schedule.resume()
+        # While a failing remote is tried again, it stays known as one.
+        self.started = -math.inf if failures else time.monotonic()
         try:
             self.sync(paced=not callers)
         finally:
+            self.started = None
             for outcome in callers:
                 outcome.set_result(not self.last_fault and not self.schedule.failures)
 
@@ -156,7 +171,7 @@ class Syncer:
                 schedule.failed(time.monotonic())
                 self.network = network_state()
             if str(error) != self.last_fault:
-                log.warning("not syncing: %s", error)
+                log.warning("not syncing %s: %s", view.root, error)
             self.last_fault = str(error)
         except Exception:
             schedule.failed(time.monotonic())

@@ -39,7 +39,7 @@ class Watcher:
         on_indexed: Callable[[], None],
     ) -> None:
         self.index = index
-        self.root = index.location.root
+        self.root = index.root
         self.stopping = stopping
         self.on_edit, self.on_indexed = on_edit, on_indexed
         self.last_fault = ""
