@@ -15,6 +15,7 @@ import click
 from mdmem.cli.output import safe, warn
 from mdmem.config.location import VaultLocation, find_location
 from mdmem.config.settings import Settings, load_settings
+from mdmem.config.teams import joined_teams
 from mdmem.errors import OWNERS_TERMINAL, forbidden, invalid, over_limit
 from mdmem.projects.caller import (
     EVERY_PROJECT,
@@ -39,6 +40,7 @@ class App:
         """The daemon gives its own `client`, and the variables of the command's caller."""
         self.named = vault
         self.cwd = cwd
+        self.team: str | None = None
         self._environ = environ
         self._client = client
         self._used: VaultLocation | None = None
@@ -56,9 +58,8 @@ class App:
     @property
     def caller(self) -> Caller:
         folder = os.path.abspath(self.cwd or ".")
-        return Caller(
-            agent_in_environment(self._environ), folder, session_in_environment(self._environ)
-        )
+        agent, session = agent_in_environment(self._environ), session_in_environment(self._environ)
+        return Caller(agent, folder, session, team=self.team)
 
     def require_owner(self, action: str) -> None:
         """Refuse an agent a command that reaches past the vault's own rules."""
@@ -118,13 +119,19 @@ class App:
         if os.path.isabs(typed) or not os.path.isfile(file) or os.path.isfile(root / typed):
             return typed
         real = file.resolve()
-        return real.relative_to(root).as_posix() if real.is_relative_to(root) else typed
+        for vault in (self.location, *joined_teams(self.location)):
+            if real.is_relative_to(vault.root):
+                return vault.source.prefix + real.relative_to(vault.root).as_posix()
+        return typed
 
     def mention_holds(self) -> None:
         """Say what sync is holding in the vault that the command has used, if it holds anything."""
         with suppress(OSError):
             if self._used and (notice := self._used.notice):
                 warn(notice)
+            for team in joined_teams(self._used) if self._used else ():
+                if team.notice:
+                    warn(f"in {team.source.name}, {team.source.worded(team.notice)}")
 
     def confirms(self, question: str, *, yes: bool) -> bool:
         """Ask the user, unless `yes`. Without a terminal, the answer is no."""

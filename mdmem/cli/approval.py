@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,19 @@ import click
 from mdmem.cli.app import App
 from mdmem.cli.command import command
 from mdmem.cli.options import complete_ref, if_hash_option, ref_argument
-from mdmem.cli.output import DIFF_COLOURS, dim, path, report, report_list, safe, strong
+from mdmem.cli.output import (
+    DIFF_COLOURS,
+    caution,
+    dim,
+    origin,
+    path,
+    report,
+    report_list,
+    safe,
+    strong,
+)
+from mdmem.cli.teams import preview_lines
+from mdmem.errors import MdmemError
 
 if TYPE_CHECKING:
     from mdmem.results.proposals import ApproveResult, Proposal, Replaced
@@ -36,6 +49,14 @@ def _replaced_lines(notes: Sequence[Replaced]) -> Iterator[str]:
         yield from _indented(note.body)
 
 
+def _share_lines(proposal: Proposal) -> Iterator[str]:
+    if proposal.share:
+        yield from preview_lines(proposal.share)
+        yield from map(caution, proposal.share.warnings)
+    else:
+        yield caution(f"It is proposed for {proposal.share_with}, but {proposal.obstacle}")
+
+
 def _proposal_lines(proposals: list[Proposal]) -> Iterator[str]:
     if not proposals:
         click.echo("Nothing is waiting for approval.", err=True)
@@ -44,10 +65,12 @@ def _proposal_lines(proposals: list[Proposal]) -> Iterator[str]:
         about = proposal.hash[:12]
         if proposal.agents:
             about += f"  proposed by {', '.join(proposal.agents)}"
-        yield f"{path(proposal.path)}  {strong(proposal.title)}  {dim(about)}"
+        yield f"{path(proposal.path)}  {strong(proposal.title)}  {dim(about)}{origin(proposal)}"
+        if proposal.share_with:
+            yield from _share_lines(proposal)
         if proposal.diff:
             yield from _diff_lines(proposal.diff)
-        else:
+        elif not proposal.share:
             yield from _indented(proposal.body)
         yield from _replaced_lines(proposal.replaces)
         yield ""
@@ -70,7 +93,7 @@ def _approved_lines(note: ApproveResult) -> Iterator[str]:
 @click.argument("ref", required=False, shell_complete=complete_ref)
 @if_hash_option
 def approve(app: App, as_json: bool, ref: str | None, if_hash: str | None) -> None:
-    """Put a proposed directive or change in force. With no REF, list those waiting.
+    """Put a directive or a change in force, or share a proposed note. No REF lists them.
 
     \b
     Example:
@@ -78,8 +101,22 @@ def approve(app: App, as_json: bool, ref: str | None, if_hash: str | None) -> No
     """
     if ref is None:
         report_list("notes", app.vault().proposals(), as_json, _proposal_lines)
-    else:
-        report(app.vault().approve(ref, if_hash=if_hash), as_json, _approved_lines)
+        return
+    if not if_hash and sys.stdin.isatty():
+        if_hash = _confirmed_share(app, ref)
+    report(app.vault().approve(ref, if_hash=if_hash), as_json, _approved_lines)
+
+
+def _confirmed_share(app: App, ref: str) -> str | None:
+    """If a team would get the note, show it and ask. Return the hash of what was shown."""
+    shares = [each for each in app.vault().proposals() if each.share]
+    named = app.vault().text(ref).path if shares else None
+    for proposal in (each for each in shares if each.path == named):
+        click.echo("\n".join(_share_lines(proposal)), err=True)
+        if not app.confirms(f"Share with {proposal.share_with}?", yes=False):
+            raise MdmemError("unconfirmed", "nothing was shared", "`mdmem reject` keeps it yours")
+        return proposal.hash
+    return None
 
 
 @command("reject")

@@ -18,7 +18,7 @@ class Command(click.Command):
         try:
             rest = super().parse_args(ctx, shielded)
         except click.NoSuchOption as error:
-            if error.option_name in ("--vault", "--cwd"):
+            if error.option_name in ("--vault", "--cwd", "--team"):
                 raise click.UsageError(
                     f"{error.option_name} goes before the command", ctx
                 ) from None

@@ -11,7 +11,7 @@ import click
 from mdmem.cli.app import App
 from mdmem.cli.command import command
 from mdmem.cli.options import filter_options
-from mdmem.cli.output import dim, path, report_list, safe
+from mdmem.cli.output import dim, origin, path, report_list, safe
 
 if TYPE_CHECKING:
     from mdmem.results.listing import Entry, TagCount
@@ -26,7 +26,7 @@ def _entry_lines(notes: list[Entry], most: int | None) -> Iterator[str]:
     width = min(longest, 50)
     for note in shown:
         kind = "" if note.type == "note" else "  " + dim(note.type)
-        yield f"{path(note.path.ljust(width))}  {safe(note.title)}{kind}"
+        yield f"{path(note.path.ljust(width))}  {safe(note.title)}{kind}{origin(note)}"
     if len(shown) < len(notes):
         yield dim(f"… and {len(notes) - len(shown):,} more; narrow the list, or use --limit")
     elif not notes:

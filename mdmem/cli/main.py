@@ -35,6 +35,7 @@ _SECTIONS = {
         "doctor": "doctor",
         "sessions": "capture summarise hook",
     },
+    "Teams": {"teams": "team share"},
     "In and out": {"transfer": "ingest import export backup"},
     "History": {
         "history": "history trash restore undo",
@@ -91,9 +92,10 @@ class _Commands(click.Group):
 )
 @click.option("--vault", type=click.Path(), help="The folder of notes to use.")
 @click.option("--cwd", type=click.Path(exists=True, file_okay=False), help="Act as if run there.")
+@click.option("--team", metavar="NAME", help="Act on this team's vault, as for undo or holds.")
 @click.version_option(__version__, prog_name="mdmem", message="%(prog)s %(version)s")
 @click.pass_context
-def cli(ctx: click.Context, vault: str | None, cwd: str | None) -> None:
+def cli(ctx: click.Context, vault: str | None, cwd: str | None, team: str | None) -> None:
     """Long-term memory for you and your agents: markdown notes, in git, found by meaning.
 
     \b
@@ -104,6 +106,7 @@ def cli(ctx: click.Context, vault: str | None, cwd: str | None) -> None:
     if vault == "":
         raise click.BadParameter("it is empty", param_hint="--vault")
     ctx.obj = App(vault, cwd)
+    ctx.obj.team = team
     if ctx.invoked_subcommand not in _SAY_WHAT_IS_HELD:
         ctx.call_on_close(ctx.obj.mention_holds)
     ctx.color = False if os.environ.get("NO_COLOR") else None

@@ -16,6 +16,7 @@ from mdmem.cli.output import (
     dim,
     echo,
     local_time,
+    origin,
     path,
     print_json,
     report,
@@ -75,7 +76,7 @@ def _added_lines(note: SaveResult) -> Iterator[str]:
 @click.option(
     "--scope",
     type=click.Choice(SCOPES),
-    help="In a repository, project is the default.",
+    help="In a repository, project is the default. team shares it at once.",
 )
 @relation_options
 @project_option
@@ -119,7 +120,7 @@ def _heading(note: ReadResult) -> str:
     if note.reads and note.last_read:
         facts.append(f"read {counted(note.reads, 'time')}, last {local_time(note.last_read)}")
     about = dim("  ".join(filter(None, facts)))
-    return f"{strong(note.title)}\n{path(note.path)}  {about}\n"
+    return f"{strong(note.title)}\n{path(note.path)}  {about}{origin(note)}\n"
 
 
 @command("show")
@@ -244,7 +245,7 @@ def _in_editor(vault: Vault, ref: str, if_hash: str | None) -> SaveResult:
     # An empty edit commits the note as it stands: once before the editor, and once after.
     before = vault.edit(ref, if_hash=if_hash)
     try:
-        click.edit(filename=str(vault.root / before.path))
+        click.edit(filename=str(vault.file_of(before.path)))
     except click.ClickException as error:
         raise MdmemError("editor", error.message, "check $EDITOR") from None
     after = vault.edit(before.path)

@@ -54,6 +54,12 @@ _FILTER_OPTIONS = [
     click.option(
         "--where", multiple=True, metavar="KEY=VALUE", help="Only this frontmatter value."
     ),
+    click.option(
+        "--source",
+        multiple=True,
+        metavar="NAME",
+        help="Only personal, repo, team or one team's name; repeat for several.",
+    ),
     project_option,
     all_option,
     click.option("--inactive", is_flag=True, help="Also superseded and expired notes."),
@@ -73,6 +79,7 @@ def filter_options(function: Callable[..., None]) -> Callable[..., None]:
         since: str | None,
         until: str | None,
         where: tuple[str, ...],
+        source: tuple[str, ...],
         inactive: bool,
         **others: object,
     ) -> None:
@@ -86,6 +93,7 @@ def filter_options(function: Callable[..., None]) -> Callable[..., None]:
             "since": since,
             "until": until,
             "where": values,
+            "source": source,
             "inactive": inactive,
         }
         function(app, filters=filters, **others)

@@ -18,7 +18,7 @@ from mdmem.text import safe as safe
 
 if TYPE_CHECKING:
     from mdmem.results.changes import SaveResult
-    from mdmem.results.listing import Problem
+    from mdmem.results.listing import Problem, Sourced
     from mdmem.results.sync import Skipped
 
 R = TypeVar("R")
@@ -43,6 +43,12 @@ def dim(text: object) -> str:
 
 def caution(text: object) -> str:
     return click.style(safe(text), fg="yellow")
+
+
+def origin(note: Sourced) -> str:
+    """Return who shared a team's note, to go at the end of its line."""
+    by = dim(f"  by {note.author}") if note.author else ""
+    return by + (caution("  not approved") if note.unapproved else "")
 
 
 def local_time(stamp: str) -> str:

@@ -20,6 +20,7 @@ from mdmem.cli.output import (
     caution,
     dim,
     echo,
+    origin,
     path,
     print_json,
     report,
@@ -41,7 +42,7 @@ def _hit_lines(hit: Hit, highlighted: re.Pattern[str], width: int) -> Iterator[s
     first, last = hit.lines
     span = f"{first}-{last}" if hit.text else hit.line
     headings = "".join(f" › {text}" for text in hit.headings if text != hit.title)
-    about = dim(f"{headings}  ~{hit.tokens:,} tokens")
+    about = dim(f"{headings}  ~{hit.tokens:,} tokens") + origin(hit)
     if hit.inactive:
         about += caution(f"  {hit.inactive}")
     yield f"{path(hit.path)}{dim(f':{span}')}  {strong(hit.title)}{about}"

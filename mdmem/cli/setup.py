@@ -14,6 +14,7 @@ import click
 from mdmem.cli.app import App
 from mdmem.cli.command import command
 from mdmem.cli.output import ProgressBars, path, report, report_list, safe, warn
+from mdmem.cli.recall_offer import offer_recall
 from mdmem.cli.setup_report import (
     ClientProblem,
     Outcome,
@@ -198,6 +199,7 @@ def setup(
     connected = [name for name in names if name not in plan.problems]
     capture = app.settings.capture_enabled and not no_hooks
     summariser = _offer_summariser(app, connected, ask=not dry_run) if capture else []
+    recall = offer_recall(app, ask=not dry_run and not as_json)
     result = SetupResult(
         clients=connected,
         changes=plan.changes,
@@ -206,7 +208,7 @@ def setup(
         vault=str(app.location.root),
         remote=without_credentials(app.location.init_record.get("remote") or "") or None,
         capture=capture,
-        next_steps=[*summariser, *_next_steps(plan, connections, local=local)],
+        next_steps=[*summariser, *recall, *_next_steps(plan, connections, local=local)],
         importable=found,
         imported=imported,
     )

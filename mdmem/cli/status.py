@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -9,13 +10,13 @@ import click
 
 from mdmem.cli.app import App
 from mdmem.cli.command import command
-from mdmem.cli.output import dim, local_time, path, report, safe
+from mdmem.cli.output import dim, local_time, path, report, safe, strong
 from mdmem.text import counted
 
 if TYPE_CHECKING:
     from mdmem.results.listing import Problem
     from mdmem.results.machine import DaemonStatus, HookEvent, MachineStatus
-    from mdmem.results.sync import Skipped, SyncStatus
+    from mdmem.results.sync import Skipped, SyncStatus, TeamStatus
 
 LISTED = 5
 
@@ -46,14 +47,14 @@ def _local_lines(files: list[Skipped]) -> Iterator[str]:
         yield safe(f"{_some([each.path for each in chosen if each.reason == reason])}: {reason}")
 
 
-def _sync_rows(sync: SyncStatus) -> Iterator[str]:
+def _coloured(sync: SyncStatus, summary: str) -> str:
     if sync.safe:
-        colour = "green"
-    elif sync.error:
-        colour = "red"
-    else:
-        colour = "yellow"
-    yield _row("Sync", click.style(safe(sync.summary), fg=colour))
+        return click.style(safe(summary), fg="green")
+    return click.style(safe(summary), fg="red" if sync.error else "yellow")
+
+
+def _sync_rows(sync: SyncStatus) -> Iterator[str]:
+    yield _row("Sync", _coloured(sync, sync.summary))
     if sync.error and sync.error["hint"]:
         yield _row("", f"Next: {safe(sync.error['hint'])}.")
     if sync.failing_since:
@@ -69,6 +70,22 @@ def _sync_rows(sync: SyncStatus) -> Iterator[str]:
         branch = safe(sync.branch or "no branch")
         last = local_time(sync.last_sync) if sync.last_sync else "never"
         yield _row("Remote", f"{safe(sync.remote)} ({branch}), last synced {last}")
+
+
+def team_lines(team: TeamStatus) -> Iterator[str]:
+    if not team.sync:
+        yield f"{strong(team.name)}: joined on another machine, and not on this one."
+        yield safe(f"Next: mdmem team join {shlex.quote(team.remote)}")
+        return
+    sync = team.sync
+    summary = "Everything is pushed." if sync.safe else sync.summary
+    yield f"{strong(team.name)}, {counted(team.notes, 'note')}: {_coloured(sync, summary)}"
+    if sync.error and sync.error["hint"]:
+        yield f"Next: {safe(sync.error['hint'])}."
+    said = sync.error["hint"] if sync.error else None
+    yield from (*_file_lines(sync.skipped, said), *_file_lines(sync.arrived, said))
+    if team.conflicts:
+        yield f"{counted(team.conflicts, 'conflict')} kept twice; see `mdmem conflicts`"
 
 
 def _daemon_rows(daemon: DaemonStatus) -> Iterator[str]:
@@ -121,6 +138,9 @@ def _status_lines(result: MachineStatus) -> Iterator[str]:
     yield from _sync_rows(result.sync)
     if result.conflicts:
         yield _row("Conflicts", f"{result.conflicts:,} kept twice; see `mdmem conflicts`")
+    for team in result.teams:
+        for number, line in enumerate(team_lines(team)):
+            yield _row("" if number else "Team", line)
     if result.review:
         yield _row("Review", f"{result.review}; see `mdmem review`")
     yield from _daemon_rows(result.daemon)

@@ -12,12 +12,14 @@ import click
 from mdmem.cli.app import App
 from mdmem.cli.command import command
 from mdmem.cli.output import ProgressBars, path, problem_lines, report, safe, strong, warn
+from mdmem.cli.recall_offer import offer_recall
 from mdmem.config.settings import SYNC_MODES
+from mdmem.errors import MdmemError
 from mdmem.text import counted
 
 if TYPE_CHECKING:
     from mdmem.results.index import IndexReport
-    from mdmem.results.sync import InitReport, SyncReport
+    from mdmem.results.sync import InitReport, SyncReport, VaultSync
 
 LISTED = 5
 
@@ -71,6 +73,9 @@ def init(
         result = vault.init(remote=remote, sync=sync, confirm=confirm, backup=backup)
     app.client.wake_daemon()
     report(result, as_json, _init_lines)
+    if result.notes and not as_json and not app.team:
+        for line in offer_recall(app, ask=result.adopted or bool(remote)):
+            click.echo(safe(line))
 
 
 def _index_lines(result: IndexReport) -> Iterator[str]:
@@ -99,6 +104,17 @@ def index(app: App, as_json: bool, no_vectors: bool, rebuild: bool) -> None:
 
 
 def _sync_lines(result: SyncReport) -> Iterator[str]:
+    yield from _vault_lines(result)
+    for team in result.teams:
+        if team.error:
+            warn(f"{team.name} is not synced: {MdmemError(**team.error)}")
+            continue
+        yield from (f"{strong(team.name)}: {line}" for line in _vault_lines(team))
+        for warning in team.warnings:
+            warn(f"{team.name}: {warning}")
+
+
+def _vault_lines(result: VaultSync) -> Iterator[str]:
     parts = []
     if result.committed:
         parts.append(f"committed {counted(len(result.committed), 'file')}")
@@ -121,7 +137,7 @@ def _sync_lines(result: SyncReport) -> Iterator[str]:
     "--allow-deletes", is_flag=True, help="Commit a mass change too, as `holds allow` does."
 )
 def sync(app: App, as_json: bool, allow_deletes: bool) -> None:
-    """Commit, pull and push now. It fails if the remote was not reached.
+    """Commit, pull and push now. Teams too. It fails if your own remote was not reached.
 
     \b
     Example:

@@ -31,7 +31,7 @@ def serve(app: App, host: str, port: int) -> None:
         if host not in guard.LOOPBACK:
             warn("other machines can reach it, unencrypted; list the names they use in serve.hosts")
 
-    server.serve(app.location, host, port, announce)
+    server.serve(app.location, app.caller.cwd, host, port, announce)
 
 
 @command("browse", reports=False)

@@ -9,7 +9,7 @@ import click
 
 from mdmem.cli.app import App
 from mdmem.cli.command import command
-from mdmem.cli.output import caution, dim, echo, path, report_list, safe, strong
+from mdmem.cli.output import caution, dim, echo, origin, path, report_list, safe, strong
 
 if TYPE_CHECKING:
     from mdmem.results.why import CodeNote
@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 def _why_lines(notes: list[CodeNote]) -> Iterator[str]:
     for note in notes:
-        yield f"{strong(note.title)}  {dim(f'{note.type}, {note.updated[:10]}, {note.reason}')}"
+        about = dim(f"{note.type}, {note.updated[:10]}, {note.reason}")
+        yield f"{strong(note.title)}  {about}{origin(note)}"
         if note.gist:
             yield f"    {safe(note.gist)}"
         if note.stale:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Unpack
 
 from mdmem.api.vault import Vault
+from mdmem.config.sources import VAULTS
 from mdmem.daemon import control
 from mdmem.errors import MdmemError, invalid
 from mdmem.mcp import render
@@ -48,6 +49,8 @@ def search(
 def _newest(vault: Vault, limit: int, filters: Filters) -> str:
     # One extra note shows whether more match. A limit below 1 is left for the vault to refuse.
     fetched = limit + 1 if limit > 0 else limit
+    if not any(filters.values()):
+        filters = {"source": VAULTS}
     notes = vault.notes(order="updated", limit=fetched, **filters)
     lines = [render.entry(note) for note in notes[:limit]]
     if len(notes) > limit:

@@ -4,6 +4,7 @@ from urllib.parse import quote, unquote
 
 from mcp import MCPError, types
 
+from mdmem.config.sources import VAULTS
 from mdmem.errors import MdmemError
 from mdmem.mcp import render
 from mdmem.mcp.schema import Opener
@@ -24,7 +25,7 @@ TEMPLATE = types.ResourceTemplate(
 
 def listing(opener: Opener) -> types.ListResourcesResult:
     try:
-        notes = opener(None).notes(order="updated", limit=LISTED)
+        notes = opener(None).notes(order="updated", limit=LISTED, source=VAULTS)
     except MdmemError:
         notes = []  # A client would call the server broken. The tools name the cause.
     resources = [

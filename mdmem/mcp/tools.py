@@ -18,7 +18,7 @@ _SINCE = Parameter(about="2026-03-14, 7d, yesterday")
 _TOOLS = [
     Tool(
         "memory_search",
-        "Search the user's long-term notes by meaning and keyword. With no query, list the newest.",
+        "Search notes (the user's, their teams') and this repository's docs. No query: the newest.",
         actions.search,
         {
             "query": Parameter(about='A question or keywords; "quotes" require a phrase'),
@@ -34,6 +34,7 @@ _TOOLS = [
             "since": _SINCE,
             "until": _TEXT,
             "where": Parameter("object", "Frontmatter values"),
+            "source": Parameter(about="personal, repo, team or a team's name"),
             "inactive": Parameter("boolean", "Also superseded and expired notes"),
             "project": Parameter(about="A name, a folder, or * for all; by default this one"),
         },
@@ -63,7 +64,7 @@ _TOOLS = [
                 about="fact, decision, pattern, bugfix, ...; directive for a rule to follow"
             ),
             "tags": _LIST,
-            "scope": Parameter(about="By default project", choices=SCOPES),
+            "scope": Parameter(about="By default project; team needs approval", choices=SCOPES),
             "files": Parameter("list", "Code it is about: a.py, a.py:10-20, a.py#name or a glob"),
             "supersedes": Parameter("list", "Notes it replaces"),
             "ttl": Parameter(about="Forget after, such as 30d"),

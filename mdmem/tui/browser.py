@@ -13,13 +13,14 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widgets import Footer, Input, Markdown, OptionList, Static
 
+from mdmem.config.sources import VAULTS
 from mdmem.daemon.client import Client
 from mdmem.errors import MdmemError, storage_errors
 from mdmem.files.state import read_if_there
 from mdmem.notes.prose import code
 from mdmem.projects.caller import Caller
 from mdmem.results.changes import ChangeResult, SaveResult
-from mdmem.results.listing import Entry
+from mdmem.results.listing import Entry, origin_of
 from mdmem.results.search import Hit
 from mdmem.text import safe
 
@@ -33,10 +34,12 @@ LISTED = 60
 PREVIEW_CHARACTERS = 8000
 TYPING_SECONDS = 0.08
 _PROMPTS = {
-    NOTES: "Search",
+    NOTES: "Search; start with source:repo or source:team to narrow it",
     TRASH: "Filter the trash",
     SETTINGS: "Filter, or type KEY = VALUE and Enter",
 }
+# It counts once a space has ended it, so that half a name is no error.
+_SOURCE = re.compile(r"(?<!\S)source:(\S+)\s")
 _ONLY_IN = {"edit": NOTES, "pin": NOTES, "remove": NOTES, "restore": TRASH}
 
 
@@ -136,11 +139,17 @@ class Browser(App[None]):
 
     async def _note_rows(self, text: str) -> list[Row]:
         notes: Sequence[Hit | Entry] | None
-        if text:
-            notes = await self.ask(self.vault.search, text, limit=LISTED)
+        picked = _SOURCE.findall(text)
+        if text := _SOURCE.sub("", text).strip():
+            notes = await self.ask(self.vault.search, text, limit=LISTED, source=picked)
         else:
-            notes = await self.ask(self.vault.notes, order="updated", limit=LISTED)
-        return [Row(note.path, note.title, f"{note.type}  {note.path}") for note in notes or ()]
+            notes = await self.ask(
+                self.vault.notes, order="updated", limit=LISTED, source=picked or VAULTS
+            )
+        return [
+            Row(note.path, note.title, f"{note.type}  {note.path}  {origin_of(note)}".strip())
+            for note in notes or ()
+        ]
 
     @on(Input.Changed)
     def typed(self) -> None:
@@ -150,7 +159,7 @@ class Browser(App[None]):
     @work(exclusive=True, group="rows")
     async def fill(self, keep: str | None = None) -> None:
         await asyncio.sleep(TYPING_SECONDS)
-        self.rows = await self._rows(self.query_one(Input).value.strip())
+        self.rows = await self._rows(self.query_one(Input).value)
         listing = self.query_one(OptionList)
         listing.set_options(
             Content.assemble(safe(r.title), "\n", (safe(r.about), "dim")) for r in self.rows
@@ -248,7 +257,7 @@ class Browser(App[None]):
         if committed is None:
             return
         self.warn(committed.warnings)
-        file = self.vault.root / row.key
+        file = self.vault.file_of(row.key)
         before = read_if_there(file)
         with self.suspend():
             try:

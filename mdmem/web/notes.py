@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from starlette.datastructures import FormData, QueryParams
@@ -10,6 +11,8 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 
 from mdmem.config.choices import FINGERPRINT_KEYS
+from mdmem.config.sources import REPO, split_source
+from mdmem.config.teams import joined_teams
 from mdmem.errors import MdmemError, invalid
 from mdmem.index.scan import is_ignored
 from mdmem.notes.names import inside, slug
@@ -39,6 +42,7 @@ def _filters_in(query: QueryParams) -> Filters:
         "project": query.get("project") or None,
         "since": query.get("since") or None,
         "under": query.get("under") or None,
+        "source": query.get("source") or None,
         "inactive": bool(query.get("inactive")),
     }
 
@@ -54,12 +58,12 @@ def search(site: Site, request: Request) -> Response:
     weak = False
     try:
         if text:
-            hits = site.vault.search(text, limit=limit, mode=query.get("mode") or None, **filters)
+            hits = site.reader.search(text, limit=limit, mode=query.get("mode") or None, **filters)
             found = hits
             warnings = hits.warnings
             weak = hits.weak
         else:
-            found = site.vault.notes(order="updated", limit=limit, **filters)
+            found = site.reader.notes(order="updated", limit=limit, **filters)
     except MdmemError as error:
         warnings = [str(error)]  # A filter may be half typed.
     return site.page(
@@ -71,6 +75,8 @@ def search(site: Site, request: Request) -> Response:
         text=text,
         limit=limit,
         projects=site.vault.projects(),
+        sources=[team.source.name for team in joined_teams(site.location)]
+        + ([REPO] if site.repository else []),
     )
 
 
@@ -83,17 +89,26 @@ def _body_without_title(note: Note) -> str:
 
 @routes.get("/note/{path:path}")
 def note(site: Site, request: Request) -> Response:
-    note = site.vault.read(request.path_params["path"], counted=False)
-    links = site.vault.links(note.path, related=False)
+    note = site.reader.read(request.path_params["path"], counted=False)
+    links = site.reader.links(note.path, related=False)
     facts = {key: value for key, value in note.meta.items() if key not in _SHOWN_APART}
     html = rendered(_body_without_title(note), links.links)
     return site.page(request, "note", note=note, links=links, facts=facts, html=html)
 
 
+def _folder_and_path(site: Site, path: str) -> tuple[Path, str]:
+    """Split a path at its source. Of a repository, only images are served."""
+    roots = {team.source.name: team.root for team in joined_teams(site.location)}
+    if site.repository and path.lower().endswith(IMAGES):
+        roots[REPO] = site.repository.root
+    name, rest = split_source(path)
+    return (roots[name], rest) if name and name in roots else (site.location.root, path)
+
+
 @routes.get("/file/{path:path}")
 def file(site: Site, request: Request) -> Response:
-    root = site.location.root
-    path = inside(root, request.path_params["path"])
+    root, given = _folder_and_path(site, request.path_params["path"])
+    path = inside(root, given)
     file = root / path
     if not file.is_file() or file.name.startswith(".") or is_ignored(root, path):
         raise MdmemError("not_found", "there is no such file in the vault")

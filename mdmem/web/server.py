@@ -44,9 +44,9 @@ def token_for(location: VaultLocation) -> str:
     return token
 
 
-def make_app(location: VaultLocation, token: str, host: str) -> Starlette:
+def make_app(location: VaultLocation, token: str, host: str, cwd: str | None = None) -> Starlette:
     settings = load_settings(location.dirs, location.root)
-    site = Site(location, Keys(token))
+    site = Site(location, Keys(token), cwd)
     # With no sessions, a client that drops leaves nothing behind. The guard checks hosts.
     server = make_server(Router(None, Caller(), default=location), read_only=False)
     manager = StreamableHTTPSessionManager(
@@ -82,12 +82,16 @@ def _host_in_url(host: str) -> str:
 
 
 def serve(
-    location: VaultLocation, host: str, port: int, announce: Callable[[str, str], None]
+    location: VaultLocation,
+    cwd: str | None,
+    host: str,
+    port: int,
+    announce: Callable[[str, str], None],
 ) -> None:
     """Run the site. `announce` gets the address and the token once requests will be taken."""
     location.require_folder()
     token = token_for(location)
-    app = make_app(location, token, host)
+    app = make_app(location, token, host, cwd)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)

@@ -15,7 +15,8 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from mdmem.config.dirs import templates_folder
 from mdmem.config.location import VaultLocation
 from mdmem.daemon.client import Client
-from mdmem.projects.caller import Caller
+from mdmem.projects.caller import EVERY_PROJECT, Caller
+from mdmem.projects.workspace import Workspace
 from mdmem.results.machine import MachineStatus
 from mdmem.web import drawing, markup
 from mdmem.web.guard import Keys
@@ -44,11 +45,14 @@ def _templates(keys: Keys) -> Environment:
 
 
 class Site:
-    def __init__(self, location: VaultLocation, keys: Keys) -> None:
+    def __init__(self, location: VaultLocation, keys: Keys, cwd: str | None) -> None:
         self.location = location
         self.keys = keys
         self.client = Client(location)
         self.vault = self.client.vault(Caller())
+        self.reader = self.client.vault(Caller(cwd=cwd, project=EVERY_PROJECT))
+        """It also sees the docs of the repository that the server was started in."""
+        self.repository = Workspace(location, cwd).repository
         self._templates = _templates(keys)
         self._messages: dict[str, list[str]] = {}
         self._cache: dict[str, tuple[str, object]] = {}
