@@ -3,6 +3,8 @@
 Every fourth seed plays careful people only.
 
     python -m bench.simulate --seeds 200
+    python -m bench.simulate --team beside
+    python -m bench.simulate --team only
     python -m bench.simulate --careful --rebase
     python -m bench.simulate --other OLD_VENV/bin/python
     python -m bench.simulate --other OLD_VENV/bin/python --on c --careful
@@ -24,9 +26,11 @@ from .simulation.accidents import ACCIDENTS
 from .simulation.machines import Clone, OtherRelease, Rebasing
 from .simulation.oracle import FAULTS
 from .simulation.run import Run
+from .simulation.teams import Member, RunWithTeam, share
 from .simulation.work import WORK
 
 ACCIDENTS_IN_A_RUN = 3
+SHARING_WEIGHT = 10
 
 
 def _environment(folder):
@@ -37,10 +41,11 @@ def _environment(folder):
     return kept | git | {"HOME": str(folder), "MDMEM_DAEMON": "0", "MDMEM_SEARCH_MODEL": "none"}
 
 
-def simulate(seed, *, operations=40, accidents=None, machine=Clone, keep=None):
+def simulate(seed, *, operations=40, accidents=None, machine=Clone, shares=False, keep=None):
     """Return the faults of one run, each with an example, and a count of what happened in it."""
     schedule = random.Random(seed)
-    steps = schedule.choices(list(WORK), list(WORK.values()), k=operations)
+    work = WORK | {share: SHARING_WEIGHT} if shares else WORK
+    steps = schedule.choices(list(work), list(work.values()), k=operations)
     if accidents is None:
         accidents = schedule.sample(ACCIDENTS, ACCIDENTS_IN_A_RUN) if seed % 4 else ()
     for accident in accidents:
@@ -49,7 +54,7 @@ def simulate(seed, *, operations=40, accidents=None, machine=Clone, keep=None):
         folder = Path(keep or temporary).resolve()
         with mock.patch.dict(os.environ, _environment(folder), clear=True):
             clones = [machine(folder / name) for name in "abc"]
-            run = Run(folder, clones, careful=not accidents)
+            run = (RunWithTeam if shares else Run)(folder, clones, careful=not accidents)
             try:
                 for step in steps:
                     clone = schedule.choice(clones)
@@ -71,6 +76,8 @@ def simulate(seed, *, operations=40, accidents=None, machine=Clone, keep=None):
 def _machine(args, folder):
     if args.other and folder.name in args.on:
         return OtherRelease(folder, os.path.abspath(args.other))
+    if args.team == "only":
+        return Member(folder)
     return Rebasing(folder) if args.rebase else Clone(folder)
 
 
@@ -81,6 +88,9 @@ def main():
     parser.add_argument("--operations", type=int, default=40)
     parser.add_argument("--careful", action="store_true", help="play no accident")
     parser.add_argument("--rebase", action="store_true", help="sync with git pull --rebase")
+    parser.add_argument(
+        "--team", choices=("beside", "only"), help="share with a team, or play in a team's vault"
+    )
     parser.add_argument("--other", metavar="PYTHON", help="a Python with another release of mdmem")
     parser.add_argument("--on", default="abc", help="the clones that run the other release (abc)")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
@@ -92,6 +102,7 @@ def main():
         operations=args.operations,
         accidents=() if args.careful else None,
         machine=partial(_machine, args),
+        shares=args.team == "beside",
         keep=args.keep,
     )
     faults, events = Counter(), Counter()

@@ -32,19 +32,23 @@ VALID = {
     "mode": ["keyword"],
     "order": ["path", "updated"],
     "project": ["api", "web", "*"],
-    "scope": ["global", "project"],
+    "scope": ["global", "project", "team"],
     "since": ["2000-01-01"],
     "ttl": ["1h"],
     "type": ["note", "directive", "handoff", "session"],
     "until": ["2099-01-01"],
 }
-FILTERS = {"under": "str", "tags": "str", "type": "str", "inactive": "bool", "project": "str"}
+FILTERS = dict.fromkeys(("under", "tags", "type", "project", "source"), "str") | {
+    "inactive": "bool"
+}
 
 
 def values_for(name, kind, texts):
     """Return what to try for a parameter. `kind` is its annotation, or a tool's word for it."""
     if name in VALID:
         return VALID[name]
+    if name == "source":  # A filter, or what is ingested.
+        return ["personal", "team", "repo", *texts]
     if "Callable" in kind or "Progress" in kind:
         return []
     if "bool" in kind:

@@ -61,6 +61,18 @@ class Machine:
                 )
         return self._vaults[key]
 
+    def active_vault(self, agent, cwd):
+        """A vault whose every call is made with this machine's home folder and variables."""
+        vault = self.as_agent(agent, cwd, agent and "s1")
+        run = vault.runner.run
+
+        def run_here(call):
+            with self.active():
+                return run(call)
+
+        vault.runner.run = run_here
+        return vault
+
     def at(self, cwd):
         """The vault as its owner sees it from a working folder."""
         return self.as_agent(None, cwd)

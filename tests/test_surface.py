@@ -11,7 +11,7 @@ import typing
 from pathlib import Path
 
 import click
-from machines import sync_all
+from machines import git, sync_all
 
 import mdmem
 import mdmem.results
@@ -68,7 +68,9 @@ def methods():
     for name, method in inspect.getmembers(mdmem.Vault, inspect.isfunction):
         if not name.startswith("_"):
             yield f"Vault.{name}", parameters(method, skip=1)
-            returned = eval(method.__annotations__["return"], results | {"Vault": None})
+            returned = eval(
+                method.__annotations__["return"], results | {"Vault": None, "Path": None}
+            )
             if keys := list(fields(returned)):
                 yield f"Vault.{name} returns", keys
 
@@ -172,6 +174,8 @@ def test_the_examples_in_the_docs_run(machine, remote):
     left_out = r"search\.model|daemon install|serve|https:|report\.pdf|Downloads|\.claude/"
     left_out += "|conflicts merge"  # It needs an editor's stale save, as in test_sync.py.
     stand_ins = {"git@example.com:me/notes.git": str(remote), "REF": "example", "REV": "HEAD"}
+    git(remote.parent, "init", "--bare", "--initial-branch=main", "team.git")
+    stand_ins["git@example.com:acme/memory.git"] = str(remote.parent / "team.git")
     lines = [line for block in examples("sh") for line in block.splitlines()]
     lines = [n for n in lines if re.match(r"(echo .*\| )?mdmem ", n) and not re.search(left_out, n)]
     assert len(lines) > 30
@@ -185,6 +189,7 @@ def test_the_examples_in_the_docs_run(machine, remote):
         if re.match("mdmem (holds (allow|revert)|purge)", line):
             accident(line)
             line = re.sub(r"^mdmem purge(?!.*--dry-run)", "mdmem purge --yes", line)
+        line = re.sub("^mdmem share", "mdmem share --yes", line)
         words = [stand_ins.get(word, word) for word in shlex.split(line, comments=True)]
         typed, stdin = words[words.index("mdmem") + 1 :], words[1] if words[0] == "echo" else None
         person.run(*typed, stdin=stdin, cwd=repo, PATH=os.defpath)

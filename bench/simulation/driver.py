@@ -18,9 +18,10 @@ def call(env, name, args, options):
         return {"result": hasattr(mdmem.Vault, *args)}
     if name == "purge":
         options = options | {"confirm": lambda preview: True}
+    team = options.pop("of_team", None)
     try:
         with mock.patch.dict(os.environ, env), mdmem.open_vault(env["MDMEM_VAULT"]) as vault:
-            result = getattr(vault, name)(*args, **options)
+            result = getattr(vault.of_team(team) if team else vault, name)(*args, **options)
     except mdmem.MdmemError as error:
         return {"error": str(error)}
     return {"result": json.loads(json.dumps(result, default=dataclasses.asdict))}

@@ -96,12 +96,14 @@ class Clone:
 
     def __init__(self, folder):
         self.root, self.state, self.home = folder / "notes", folder / "state", folder / "home"
+        self.vault = self.root
+        """The vault that its commands are run in."""
         self.root.mkdir(parents=True)
         self.home.mkdir()
         self.offline = False
 
-    def call(self, name, *args, **options):
-        env = {"HOME": self.home, "MDMEM_HOME": self.state, "MDMEM_VAULT": self.root}
+    def call(self, name, /, *args, **options):
+        env = {"HOME": self.home, "MDMEM_HOME": self.state, "MDMEM_VAULT": self.vault}
         env |= {"GIT_ALLOW_PROTOCOL": "none"} if self.offline else {}
         reply = self._send({key: str(value) for key, value in env.items()}, name, args, options)
         if "error" in reply:

@@ -88,7 +88,8 @@ class Oracle:
                 self.report("said safe falsely", sorted(missing))
         elif "waiting" in status:
             listed = (*status["local"], *status["skipped"])
-            named = [*status["waiting"], *(each["path"] for each in listed)]
+            paths = [*status["waiting"], *(each["path"] for each in listed)]
+            named = [path.removeprefix("acme:") for path in paths]
             self.report("left a file unnamed", _not_among(only_here, named))
 
     def check_end(self, clones):

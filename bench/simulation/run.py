@@ -82,12 +82,12 @@ class Run:
         if dropped := [each["path"] for each in status["skipped"] if each.get("kind") == "dropped"]:
             self.events["allow what a rewrite dropped"] += 1
             clone.call("allow", dropped)
-        elif "mdmem holds revert" in error["hint"]:
+        elif "holds revert" in error["hint"]:
             self.events["revert"] += 1
             clone.call("revert")
         elif "mdmem restore" in error["hint"]:
             clone.call("restore")
-        elif "mdmem init" in error["hint"]:
+        elif re.search(r"mdmem (--team \w+ )?init", error["hint"]):
             clone.call("init")
 
     def put_right(self):

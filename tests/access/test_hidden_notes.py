@@ -13,7 +13,7 @@ import click
 import pytest
 from click.testing import CliRunner
 from generated_calls import operations, tools
-from machines import days_ago, sync_all
+from machines import days_ago, git, sync_all
 
 from mdmem import MdmemError
 from mdmem.access import sync
@@ -49,6 +49,13 @@ HIDDEN = [
     ("api/{}.md", f"{PRIVATE}\ntype: session\n{DERIVED}"),
     ("api/{}.md", f"type: handoff\nauto: true\n{DERIVED}"),
     ("api/{}.md", "type: fact\nsession_note: '[[api/gone]]'\nagent: bot\nsession: s2"),
+]
+HIDDEN_IN_TEAM = [
+    ("api/{}.md", f"{PRIVATE}\ntype: directive"),
+    ("web/{}.md", "type: decision"),
+    ("mine/{}.md", "type: fact"),
+    ("theirs/{}.md", "type: directive"),
+    ("global/{}.md", PRIVATE),
 ]
 IN_CONFLICT, REMOVED, MOVED_AWAY, MADE_PUBLIC = range(len(HIDDEN), len(HIDDEN) + 4)
 
@@ -105,16 +112,55 @@ class Stage:
         owner.write(config, owner.read(config).replace('"dropped/", ', ""))
         write_visible(owner)
         sync_all(desktop, owner)
+        self.attach_team()
         assert vault.conflicts() and vault.trash() and "dropped/" in vault.status().warnings[0]
         self.agent = owner.as_agent(cwd=self.repo, session="s9")
         self.rounds = 0
         self.typed = set()
         """The planted words that the agent has itself written into a note."""
 
+    def attach_team(self):
+        """Give a team's vault and the repository hidden notes too. The team's have a past."""
+        owner, vault = self.owner, self.owner.vault
+        git(owner.home, "init", "--bare", "--initial-branch=main", "acme.git")
+        self.team_remote = owner.home / "acme.git"
+        folder = Path(vault.join_team(str(self.team_remote)).root)
+        vault.configure("agents.hide", "acme:mine/,repo:internal/", add=True)
+        vault.of_team("acme").configure("agents.hide", "theirs/")
+        files = {
+            "api/project.md": "---\ntype: project\nrepos: [example.com/api]\n---\n",
+            "web/project.md": "---\ntype: project\nrepos: [example.com/web]\n---\n",
+            "api/ours.md": "---\ntype: decision\n---\nCommon words [[h30]] [[h31]] [[open]]\n",
+        }
+        for number, (where, keys) in enumerate(HIDDEN_IN_TEAM, 30):
+            files[where.format(f"zqpath{number}")] = hidden_text(number, keys)
+            self.paths.append(f"acme:{where.format(f'zqpath{number}')}")
+        other = owner.home / "teammate"
+        vault.sync()
+        git(owner.home, "clone", self.team_remote, other)
+        docs = {
+            "internal/zqpath40.md": hidden_text(40, "a: b"),
+            "zqpath41.md": hidden_text(41, PRIVATE),
+        }
+        for top, texts in ((other, files), (self.repo, docs | {"doc.md": "Common [[h41]]"})):
+            for path, text in texts.items():
+                (top / path).parent.mkdir(exist_ok=True)
+                (top / path).write_text(text)
+            git(top, "add", *texts)
+            git(top, "commit", "-m", "Write")
+        git(other, "push")
+        vault.sync()
+        vault.remove("acme:h34")
+        vault.sync()
+        self.paths += [f"repo:{path}" for path in docs]
+        self.team_head = git(self.team_remote, "rev-parse", "HEAD")
+        assert (folder / "api/ours.md").exists()
+
     @property
     def texts(self):
         """What an agent might give as any argument: names of notes, hidden or not, and more."""
-        ids = [f"h{number}" for number in range(len(self.paths))]
+        ids = [f"h{number}" for number in range(MADE_PUBLIC + 1)]
+        ids += ["h30", "acme:h31", "h32", "acme:h33", "acme:h34", "repo:h40", "h41", "acme:ours"]
         near_misses = ["common", "Common zq", "zqpath", "global/zqpath", "zqbodi1", "diary"]
         others = ["open", "api/decision.md", "old", "guide.txt", "gone.py", "export.json", "api/"]
         prompt = "Common words about deploying the service"
@@ -175,6 +221,9 @@ def test_no_operation_shows_a_hidden_note(stage):
     assert not next(leaks(stage, operations(), succeeded=succeeded), None)
     open_to_agents = {name for name, each in OPERATIONS.items() if not each.owner_only}
     assert succeeded == open_to_agents
+    assert {"acme:api/ours.md", "repo:doc.md"} <= {hit.path for hit in stage.agent.notes()}
+    stage.owner.sync()
+    assert git(stage.team_remote, "rev-parse", "HEAD") == stage.team_head
 
 
 def test_no_tool_shows_a_hidden_note(stage):

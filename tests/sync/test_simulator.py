@@ -5,14 +5,20 @@ import pytest
 from bench.simulate import simulate
 from bench.simulation import accidents
 from bench.simulation.machines import Rebasing
+from bench.simulation.teams import Member
 from mdmem.notes import write
 from mdmem.sync import cycle, health, local_changes
 from mdmem.sync.gate.gate import Gate
 
 
-@pytest.mark.parametrize("seed", [0, 18])
-def test_the_simulator_finds_no_fault(seed):
-    faults, events = simulate(seed)
+def test_the_simulator_finds_no_fault_with_a_team_attached():
+    faults, events = simulate(18, shares=True)
+    assert faults == {}
+    assert events["edit"] and events["kill during sync"] and events["shared"]
+
+
+def test_the_simulator_finds_no_fault_in_a_teams_vault():
+    faults, events = simulate(0, machine=Member)
     assert faults == {}
     assert events["edit"] and events["kill during sync"]
 
