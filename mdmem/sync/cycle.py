@@ -20,7 +20,7 @@ from mdmem.sync.history import Commit, log
 from mdmem.sync.integrate import adopt_rules, integrate, merge_concurrent_edits, merged_commit
 from mdmem.sync.local_changes import commit_local_changes
 from mdmem.sync.messages import Mark
-from mdmem.sync.push.protected import settle_proposal, waiting_on_branch
+from mdmem.sync.push.protected import settle_review, tidy_branches, waiting_on_branch
 from mdmem.sync.push.screen import screen
 from mdmem.sync.push.send import send
 from mdmem.sync.release import allow_mass_changes
@@ -122,6 +122,7 @@ class _Cycle:
             with checkout.write_lock():
                 self._commit(None)
                 outgoing = self._finish(theirs)
+        self.report.warnings += tidy_branches(checkout, remote)
         if outgoing:
             self._push(remote, theirs, outgoing)
 
@@ -195,7 +196,7 @@ class _Cycle:
             if dropped:
                 self._note(*follow_rewrite(checkout, theirs, dropped))
                 return self._finish_pull(synced, theirs)
-            self._note(settle_proposal(checkout, theirs), [])
+            self._note(settle_review(checkout, theirs), [])
         # A long note takes a while to merge, and nobody need wait for that.
         merged, marks = merged_commit(checkout, theirs)
         with checkout.write_lock():
@@ -220,7 +221,7 @@ class _Cycle:
         checkout = self.checkout
         self._note([], merge_concurrent_edits(checkout))
         if theirs:
-            self._note(settle_proposal(checkout, theirs), [])
+            self._note(settle_review(checkout, theirs), [])
         outgoing = screen(checkout, theirs)
         clean_up(checkout)
         update_notice(checkout)

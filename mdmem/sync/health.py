@@ -27,6 +27,10 @@ from mdmem.sync.survey import survey
 from mdmem.text import counted
 
 
+def error_json(error: MdmemError) -> ErrorJson:
+    return ErrorJson(code=error.code, message=error.message, hint=error.hint)
+
+
 def record_attempt(checkout: Checkout, error: MdmemError | None) -> None:
     health = checkout.load_state("health")
     if error:
@@ -107,7 +111,7 @@ def sync_status(
         error = error or waiting_on_branch(checkout)
     if error:
         error = explain(error)
-        status.error = ErrorJson(code=error.code, message=error.message, hint=error.hint)
+        status.error = error_json(error)
         status.failing_since = health.get("since")
     status.safe = not (error or status.uncommitted or status.unpushed)
     status.summary = _summary(status, error)

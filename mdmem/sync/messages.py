@@ -10,7 +10,7 @@ from mdmem.sync.repo import BlobChange
 
 OP, DEVICE, AGENT = "Mdmem-Op", "Mdmem-Device", "Mdmem-Agent"
 CONFLICT, RESOLVED, UNDOES = "Mdmem-Conflict", "Mdmem-Resolved", "Mdmem-Undoes"
-PURGED = "Mdmem-Purged"
+PURGED, PAIR = "Mdmem-Purged", "Mdmem-Pair"
 
 SUBJECT_WIDTH = 72
 _QUOTED = r'("(?:[^"\\]|\\.)*")'

@@ -188,6 +188,8 @@ class Remote:
 
     def __init__(self, checkout: Checkout, url: str, branch: str, env: Mapping[str, str]) -> None:
         self.checkout, self.url, self.branch, self.env = checkout, url, branch, env
+        self.branches: set[str] = set()
+        """The remote's branches, as of the last fetch."""
         self.tracking = f"refs/remotes/{REMOTE}/{branch}"
 
     def _run(self, *args: str) -> bytes:
@@ -206,6 +208,7 @@ class Remote:
         repo = self.checkout.repo
         listing = Listing.parse(self._run(*_listing_command(REMOTE)))
         self._check_default(listing)
+        self.branches = set(listing.branches)
         theirs = repo.ref(self.tracking)
         if theirs != listing.branches.get(self.branch):
             # As a pattern, a branch that does not exist is no error.

@@ -3,11 +3,12 @@
 import codecs
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
 from mdmem.config.choices import FINGERPRINT_KEYS
 from mdmem.notes.document import parse_note
+from mdmem.notes.metadata import TRANSCRIPT_OF
 from mdmem.notes.names import is_attachment, is_note, is_visible
 from mdmem.privacy.private_blocks import find_private_blocks
 from mdmem.privacy.secrets import find_secrets
@@ -16,6 +17,7 @@ from mdmem.sync.checkout import Checkout
 from mdmem.sync.gate.fingerprints import Purged, fingerprint
 
 PURGED_TEXT = "text that was purged"
+_RECORDS = ("session", "log", "conversation")
 # mdmem writes these, and `token.py: 5f3a…` under `hashes` only looks like a secret.
 _ID_KEYS = (*FINGERPRINT_KEYS, "id", "session", "commit", "commits", "repo", "repos")
 
@@ -52,7 +54,7 @@ def find_leaks(path: str, data: bytes, purged: Purged) -> list[Leak]:
     return in_name + _on_lines(text, found)
 
 
-def find_personal(path: str, data: bytes, patterns: Iterable[str]) -> list[Leak]:
+def find_personal(path: str, data: bytes, patterns: Collection[str]) -> list[Leak]:
     """Return what may go to the user's own remote, but not to a team's."""
     text = as_text(path, data)
     note = parse_note(path, data) if is_note(path) else None
@@ -61,13 +63,17 @@ def find_personal(path: str, data: bytes, patterns: Iterable[str]) -> list[Leak]
     )
     ids = repr([note.get(key) for key in _ID_KEYS]) if note else ""
     found = [(a, b, f"a secret ({kind})") for a, b, kind in secrets if text[a:b] not in ids]
-    blocks = find_private_blocks(text, is_prompt=True) if note else ()
+    blocks = find_private_blocks(text, is_prompt=bool(note))
     found += [(start, end, "a <private> block") for start, end, _ in blocks]
     matches = (match for pattern in patterns for match in re.finditer(pattern, text) if match[0])
     found += [(*match.span(), "a match of privacy.patterns") for match in matches]
     leaks = _on_lines(text, found)
+    in_name = (match[0] for pattern in patterns if (match := re.search(pattern, path)))
+    leaks += [Leak(0, "a match of privacy.patterns", each) for each in in_name if each]
     if note and note.private:
         leaks.insert(0, Leak(1, "the mark of a private note", text))
+    if note and (note.flag("auto") or note.key(TRANSCRIPT_OF) or any(map(note.has_type, _RECORDS))):
+        leaks.insert(0, Leak(1, "the mark of a session, a log or a chat", text))
     return leaks
 
 

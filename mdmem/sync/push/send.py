@@ -3,7 +3,7 @@
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.history import Commit
 from mdmem.sync.push.parts import send_in_parts
-from mdmem.sync.push.protected import is_proposed, propose
+from mdmem.sync.push.protected import is_in_review, push_for_review
 from mdmem.sync.push.refusals import named_paths, send_without_refused
 from mdmem.sync.push.replay import versions_in
 from mdmem.sync.push.screen import screen
@@ -13,15 +13,15 @@ from mdmem.sync.remote import Refused, Remote
 def send(checkout: Checkout, remote: Remote, theirs: str | None, commits: list[Commit]) -> None:
     """Push `commits`, the newest of which is first, to a remote whose head is `theirs`."""
     is_team = checkout.location.source.is_team
-    if is_team and is_proposed(checkout, commits):
+    if is_team and is_in_review(checkout, commits):
         return
     try:
         remote.push(commits[0].id)
     except Refused as refusal:
-        if is_team and theirs and propose(checkout, remote, commits[0].id):
+        if is_team and theirs and push_for_review(checkout, remote, commits[0].id):
             return
         _recover(checkout, remote, theirs, commits, refusal)
-    checkout.update_remote_state(refused=None, proposal=None)
+    checkout.update_remote_state(refused=None, review=None)
 
 
 def _recover(
