@@ -30,13 +30,13 @@ class Indexes:
             index.settings = settings
             return index
 
-    def of_repository(self, repository: Repository) -> RepoIndex:
+    def of_repository(self, repository: Repository, patterns: tuple[str, ...]) -> RepoIndex:
         """Return its index. The one that has gone unused for longest makes room."""
         settings = self.own.settings
         with self._mutex:
             known = self._repositories.pop(repository, None)
             index = known or RepoIndex(self.own.location, settings, repository)
-            index.settings = settings
+            index.settings, index.patterns = settings, patterns
             self._repositories[repository] = index
             if len(self._repositories) > MOST_REPOSITORIES:
                 del self._repositories[next(iter(self._repositories))]

@@ -51,10 +51,13 @@ def docs_among(
     paths: list[str], root: Path, patterns: tuple[str, ...], vault: Path
 ) -> frozenset[str]:
     """Return those that `sources.repo` wants. A vault's notes are under that vault's rules."""
-    narrowing = tuple(each for each in patterns if each.lower() not in _OFF | _ON)
-    if not narrowing or narrowing[0].startswith("!"):
-        narrowing = ("*", *narrowing)
-    wanted = matcher(narrowing) if narrowing != ("*",) else bool
+    narrowing = [each for each in patterns if each.lower() not in _OFF | _ON]
+    tests = [(matcher((each.removeprefix("!"),)), each[0] != "!") for each in reversed(narrowing)]
+    by_default = not narrowing or narrowing[0].startswith("!")
+
+    def wanted(path: str) -> bool:
+        """The last pattern that matches decides, so that `!docs/` works by itself."""
+        return next((verdict for matches, verdict in tests if matches(path)), by_default)
 
     @cache
     def is_kept_out(folder: str) -> bool:

@@ -36,6 +36,8 @@ class RepoIndex(Index):
         # Worktrees lie side by side, so that a new one starts with the others' vectors.
         whole, own = (short_hash(os.fsencode(p)) for p in (repository.common_dir, repository.root))
         self.folder = location.state / "repos" / whole / f"index-{SCHEMA_VERSION}-{own}"
+        self.patterns = settings.sources_repo
+        """`sources.repo`, as its latest caller has it."""
         self._listed: tuple[object, frozenset[str]] = (None, frozenset())
         self._indexed: frozenset[str] | None = None
 
@@ -46,7 +48,7 @@ class RepoIndex(Index):
             stamp = stamp_of(os.stat(f"{self.repository.git_dir}/index"))
         except OSError:
             return frozenset()
-        patterns = self.settings.sources_repo
+        patterns = self.patterns
         if self._listed[0] != (stamp, patterns):
             docs = docs_among(self._tracked(stamp), self.root, patterns, self.location.root)
             self._listed = (stamp, patterns), docs

@@ -52,7 +52,7 @@ class Metadata(NamedTuple):
     share_with: str | None = None
     """The team that an agent has proposed it for."""
     status: str | None = None
-    """Why a repository's decision record no longer holds: superseded or rejected."""
+    """Why a repository's decision record no longer holds: superseded, rejected or deprecated."""
 
     @property
     def pinned_by_user(self) -> bool:

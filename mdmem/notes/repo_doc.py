@@ -10,7 +10,7 @@ from mdmem.notes.document import Document, scalars
 from mdmem.notes.metadata import Metadata
 from mdmem.notes.names import is_note
 
-DOC, DECISION = "doc", "decision"
+DOC, DECISION, PROPOSAL = "doc", "decision", "proposal"
 MOST_FILES = 100
 OPENING_CHARACTERS = 3000
 _RECORDS = re.compile(r"(?i)(^|/)(adrs?|[\w-]*decisions?([-_](records?|log))?)/|(^|/)adr[-_ ]?\d")
@@ -23,7 +23,10 @@ _STATUS = re.compile(
     r"|^[-*+|>#_ \t]*status[*_ \t]*[:|](.+)"
 )
 # adr-tools spells it with a c.
-_ENDED = re.compile(r"(?im)^[\W_]*(?:accepted[\W_]+)?(super[sc]eded|rejected)\b(?! in part)")
+_ENDED = re.compile(
+    r"(?im)^[\W_]*(?:accepted[\W_]+)?(super[sc]eded|rejected|deprecated)\b(?! in part)"
+)
+_UNDECIDED = re.compile(r"(?i)[\W_]*(proposed|draft)\b(?!.*\baccepted)", re.S)
 _GENERATED = re.compile(
     r"(?i)<!--[^>]{0,300}?(do not (edit|modify)|auto-?generated|automatically generated"
     r"|(code|file (is|was)) generated)"
@@ -36,10 +39,9 @@ _QUOTED_FILE = re.compile(
 
 def is_generated(note: Document) -> bool:
     """Say whether it opens with a generator's warning about the whole file."""
-    opening = re.match(r"(?s)\s*<!--.{0,500}?-->", note.body)
-    return bool(opening and _GENERATED.match(opening[0].strip())) and not (
-        opening and _TABLE_OF_CONTENTS.search(opening[0])
-    )
+    found = re.match(r"(?s)\s*(<!--.{0,500}?-->)", note.body)
+    comment = found[1] if found else ""
+    return bool(_GENERATED.match(comment)) and not _TABLE_OF_CONTENTS.search(comment)
 
 
 def _status_text(note: Document) -> str:
@@ -52,12 +54,14 @@ def type_of(note: Document) -> str:
     is_record = _RECORDS.search(note.own_path) or (
         _NUMBERED.match(note.name) and _status_text(note)
     )
-    return DECISION if is_record and not _NO_RECORD.fullmatch(note.name) else DOC
+    if not is_record or _NO_RECORD.fullmatch(note.name):
+        return DOC
+    return PROPOSAL if _UNDECIDED.match(_status_text(note)) else DECISION
 
 
 def doc_metadata(note: Document) -> Metadata:
-    ended = _ENDED.search(_status_text(note)) if type_of(note) == DECISION else None
-    status = ended and ("rejected" if ended[1].lower() == "rejected" else "superseded")
+    ended = _ENDED.search(_status_text(note)) if type_of(note) != DOC else None
+    status = ended and ended[1].lower().replace("superceded", "superseded")
     return Metadata(files=_named_files(note), status=status)
 
 

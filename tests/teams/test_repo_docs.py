@@ -56,7 +56,13 @@ def test_only_the_repositorys_own_tracked_docs_are_read(solo, repo):
 
     solo.vault.configure("agents.hide", "repo:docs/")
     assert found(solo.as_agent(cwd=repo)) == {"repo:README.md"}
-    for value, expected in (("/README.md", 1), ("!README.md", 2), ("off", 0), (True, 3)):
+    for value, expected in (
+        ("/README.md", 1),
+        ("!docs/", 1),
+        ("docs/,!build/", 1),
+        ("off", 0),
+        (True, 3),
+    ):
         solo.vault.configure("sources.repo", value)
         assert len(found(solo.at(repo))) == expected
 
@@ -86,6 +92,7 @@ STATUSES = {
     "* Status: rejected\n* Date: 2024-01-01\n": "rejected",
     "**Status:** Superseded by ADR-9\n": "superseded",
     "| Status | Superseded |\n": "superseded",
+    "**Status:** Deprecated\n": "deprecated",
     "Status: partially superseded by 9\n": None,
     "## Status\n\nProposed\n\n## Options\n\nRejected: Redis\n": None,
 }
@@ -100,6 +107,7 @@ def test_decision_records_that_have_ended_are_inactive(solo, repo):
         zip([*records, "http.md"], [*STATUSES.values(), "superseded", None], strict=True)
     )
     assert {hit.path.removeprefix("repo:"): hit.inactive for hit in hits} == expected
+    assert [hit.type for hit in hits].count("proposal") == 1
     assert found(solo.at(repo)) == {f"repo:{path}" for path, ended in expected.items() if not ended}
 
 
