@@ -46,7 +46,7 @@ class Backend:
         self.indexes = indexes or Indexes(index)
         self.sync_now = sync_now
         self.git_env = git_env
-        self.wrote = False
+        self._wrote = False
         self._index = index
         self._load_settings = load_settings
         self._caught_up = False
@@ -68,6 +68,10 @@ class Backend:
     def teams(self) -> list["Backend"]:
         return [] if self.source.is_team else list(map(self.of_team, joined_teams(self.location)))
 
+    @property
+    def has_written(self) -> bool:
+        return self._wrote or any(team.has_written for team in vars(self).get("teams", ()))
+
     def of_team(self, team: VaultLocation) -> "Backend":
         _ = self.settings
         index = self.indexes.of_team(team)
@@ -76,7 +80,7 @@ class Backend:
     def of_repository(self, repository: Repository) -> "Backend":
         if repository not in self._repositories:
             settings = partial(settings_for, REPO_DOCS, self.settings)
-            index = self.indexes.of_repository(repository)
+            index = self.indexes.of_repository(repository, self.settings.sources_repo)
             self._repositories[repository] = Backend(self.location, index, settings)
         return self._repositories[repository]
 
@@ -131,7 +135,7 @@ class Backend:
             paths.add(EVERYTHING)
         if not paths:
             return
-        self.wrote = True
+        self._wrote = True
         if VAULT_CONFIG in paths:
             # Rules that have just arrived hold for the rest of this call, and are now seen.
             vars(self).pop("settings", None)

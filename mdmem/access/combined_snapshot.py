@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from itertools import chain
 from typing import Any, TypeVar
 
-from mdmem.access.lifecycle import Lifecycle
+from mdmem.access.lifecycle import Lifecycle, may_replace
 from mdmem.access.snapshot import Snapshot
 from mdmem.config.sources import REPO_DOCS, slot_of, split_source
 from mdmem.index.stores import Stores, with_prefix
@@ -145,8 +145,7 @@ class CombinedSnapshot(Snapshot):
         for old, new in pairs:
             if slot_of(old) == REPO_DOCS.slot and new not in self._part(new).of_this_project():
                 continue  # Another repository may have a doc of that name.
-            overrides_user = self.metadata_of(old).pinned_by_user and self.metadata_of(new).agent
-            if new in rules or not (old in rules or overrides_user):
+            if may_replace(old, new, rules, self.metadata_of):
                 yield old, new
 
     def _named_across(self) -> Iterator[tuple[int, int]]:

@@ -4,9 +4,8 @@ An operation is given the user's own vault alone, and asks for the rest with `wi
 what does not ask, such as an export or a sweep, can never touch another source.
 """
 
-import os
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
@@ -18,15 +17,17 @@ from mdmem.access.snapshot import Snapshot
 from mdmem.access.source_views import RepoView, TeamView
 from mdmem.access.view import VaultView
 from mdmem.config.settings import Settings
-from mdmem.config.sources import EVERY_TEAM, PERSONAL, REPO, split_source
+from mdmem.config.sources import EVERY_TEAM, PERSONAL, REPO, source_of, split_source
 from mdmem.errors import MdmemError, storage_errors
 from mdmem.index.repo_files import is_off
 from mdmem.index.repo_index import RepoIndex
 from mdmem.notes.document import Document
 from mdmem.projects.caller import Caller
+from mdmem.projects.scope import Scope
 from mdmem.search.filters import Filters, Selection, split_commas
 
 if TYPE_CHECKING:
+    from mdmem.access.transaction import Transaction
     from mdmem.search.search import Searched
 
 T = TypeVar("T")
@@ -62,7 +63,8 @@ class CombinedView(VaultView):
     """Its paths have their sources' prefixes. Its scope and its writes are the user's own."""
 
     def __init__(self, personal: VaultView, *, wait: bool) -> None:
-        vars(self).update(vars(personal))
+        super().__init__(backend_of(personal), personal.caller, personal.settings)
+        self.policy = personal.policy
         self.personal = personal
         self.warnings: list[str] = []
         """Why each source that is missing was left out. One that fails holds up no other."""
@@ -70,7 +72,7 @@ class CombinedView(VaultView):
         """How many docs the repository has, if they are left out until they are indexed."""
         self._wait = wait
         self._others: list[VaultView] = []
-        self._scope = personal.scope  # A fault in the user's own vault is no mere warning.
+        _ = personal.scope  # A fault in the user's own vault is no mere warning.
         if personal.source.is_team:
             return
         for backend in self._backend.teams:
@@ -117,6 +119,15 @@ class CombinedView(VaultView):
         return CombinedView(self.personal.as_caller(caller, settings), wait=self._wait)
 
     @property
+    def scope(self) -> Scope:
+        return self.personal.scope
+
+    @contextmanager
+    def transaction(self) -> Iterator["Transaction"]:
+        with self.personal.transaction() as transaction:
+            yield transaction
+
+    @property
     def parts(self) -> list[VaultView]:
         return [self.personal, *sorted(self._others, key=lambda other: other.source.slot)]
 
@@ -157,11 +168,9 @@ class CombinedView(VaultView):
 
     def part_of(self, path: str) -> tuple[VaultView, str]:
         """Return the source that a path names, and the path within it."""
-        name, rest = split_source(path)
-        other = next((each for each in self._others if each.source.name == name), None)
-        if other and not os.path.isfile(self.root / path):
-            return other, rest
-        return self.personal, path
+        others = {each.source.name: each for each in self._others}
+        name, rest = source_of(path, others, self.root)
+        return others[name] if name else self.personal, rest
 
     def load_if_there(self, path: str, limit: int | None = None) -> Document | None:
         part, own_path = self.part_of(path)

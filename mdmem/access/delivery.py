@@ -1,18 +1,17 @@
 """Getting a shared note to its team, or taking it back if the team's remote will not have it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from mdmem.access.backend import Backend, backend_of
 from mdmem.access.source_views import TeamView
 from mdmem.errors import MdmemError
-from mdmem.sync.apply import check_out
+from mdmem.files.state import read_if_there
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.cycle import run_locked_cycle
-from mdmem.sync.history import log
-from mdmem.sync.push.protected import waiting_on_branch
-from mdmem.sync.push.replay import replay, versions_in
+from mdmem.sync.push.protected import open_review, waiting_on_branch
+from mdmem.sync.unshare import drop_unsent
 
 # After one of these, a later sync pushes it.
 _PASSING = ("offline", "outrun")
@@ -41,45 +40,47 @@ def _cycle(backend: Backend) -> MdmemError | None:
     return None
 
 
-def deliver(team: TeamView, commit: Callable[[], None]) -> Delivery:
-    """Pull, have `commit` write to the team's vault, and push that."""
+def deliver(team: TeamView, pair: str, commit: Callable[[], Mapping[str, bytes]]) -> Delivery:
+    """Pull, have `commit` write to the team's vault and return those files, and push them."""
     team.policy.require_owner("share a note")
     team.require_writable()
     backend = backend_of(team)
     checkout = backend.checkout()
     with checkout.sync_lock():
-        delay = _cycle(backend)
-        before = checkout.repo.head()
-        commit()
-        after = checkout.repo.head()
+        files: Mapping[str, bytes] = {}
         try:
+            delay = _cycle(backend)
+            files = commit()
+            _require_committed(checkout, files)
             delay = delay if delay and delay.code == "offline" else _cycle(backend)
         except MdmemError as error:
-            _take_back(checkout, before, after)
-            backend.index_written(checkout)
-            raise MdmemError(
-                error.code, f"nothing was shared: {error.message}", error.hint
-            ) from None
-    if waiting := waiting_on_branch(checkout):
-        return Delivery(checkout.remote_state()["proposal"][0], str(waiting))
+            _take_back(backend, pair, files)
+            message = f"nothing was shared: {error.message}"
+            raise MdmemError(error.code, message, team.source.worded(error.hint)) from None
+    if review := open_review(checkout):
+        return Delivery(review.branch, str(waiting_on_branch(checkout)))
     return Delivery(warning=f"the team gets it later, as {delay.message}" if delay else None)
 
 
-def _take_back(checkout: Checkout, before: str | None, after: str | None) -> None:
-    """Leave no commit that a later sync could push."""
-    repo = checkout.repo
+def _require_committed(checkout: Checkout, paths: Collection[str]) -> None:
+    if pause := checkout.pause():
+        raise pause
+    if missing := sorted(set(paths) - checkout.repo.blobs(checkout.repo.head(), paths).keys()):
+        message = f"the team's vault does not sync {missing[0]}"
+        raise MdmemError("held", message, "see its .gitignore and its sync.local")
+
+
+def _take_back(backend: Backend, pair: str, files: Mapping[str, bytes]) -> None:
+    """Leave no commit that a later sync could push, and no file that it could commit."""
+    checkout = backend.checkout()
     with checkout.write_lock():
-        head, pushed = repo.head(), checkout.published()
-        if not (head and after and pushed) or before == after:
-            return
-        shared = versions_in([c for c in log(repo, after, f"^{before}") if c.op == "share"])
-        unpushed = log(repo, head, f"^{pushed}")
-        check_out(checkout, head, (replay(repo, unpushed, shared) if unpushed else head) or pushed)
-        # The host's refusal may have left them on the disk, held.
-        for path, _ in shared:
-            if path not in repo.blobs(repo.head(), [path]):
-                with suppress(FileNotFoundError):
-                    (checkout.root / path).unlink()
+        drop_unsent(checkout, pair)
+        committed = checkout.repo.blobs(checkout.repo.head(), files) if files else {}
+        for path, data in files.items():
+            if path not in committed and read_if_there(checkout.root / path) == data:
+                (checkout.root / path).unlink()
                 checkout.touched.add(path)
-    with suppress(MdmemError):
-        run_locked_cycle(checkout)  # So that `status` no longer reports the refusal.
+    backend.index_written(checkout)
+    if files:
+        with suppress(MdmemError):
+            _cycle(backend)  # So that `status` no longer reports the refusal.

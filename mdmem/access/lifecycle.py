@@ -1,11 +1,13 @@
 """Which notes are current for a caller: in scope, not superseded, not expired, not closed."""
 
+from collections.abc import Callable, Container
 from datetime import datetime, timedelta
 from functools import cached_property
 
 from mdmem.config.sources import REPO_DOCS
 from mdmem.index.store import Store
 from mdmem.notes.dates import timestamp
+from mdmem.notes.metadata import Metadata
 from mdmem.projects.scope import Scope
 from mdmem.search.graph import Graph
 
@@ -24,14 +26,16 @@ def _supersessions(store: Store) -> set[tuple[int, int]]:
                 pairs.add((old.note, new))
     # Of two that name each other, neither can be told to be the old one.
     pairs = {(old, new) for old, new in pairs if (new, old) not in pairs}
-    # An instruction gives way only to another, which the user has seen, and a pin to no agent.
     directives = store.catalog.having("type", "directive")
+    return {pair for pair in pairs if may_replace(*pair, directives, store.metadata_of)}
 
-    def holds(old: int, new: int) -> bool:
-        overrides_user = store.metadata_of(old).pinned_by_user and store.metadata_of(new).agent
-        return new in directives or not (old in directives or overrides_user)
 
-    return {pair for pair in pairs if holds(*pair)}
+def may_replace(
+    old: int, new: int, directives: Container[int], metadata_of: Callable[[int], Metadata]
+) -> bool:
+    """An instruction gives way only to another, which the user has seen, and a pin to no agent."""
+    overrides_user = metadata_of(old).pinned_by_user and metadata_of(new).agent
+    return new in directives or not (old in directives or overrides_user)
 
 
 class Lifecycle:

@@ -12,8 +12,10 @@ from mdmem.access.view import VaultView
 from mdmem.errors import MdmemError
 from mdmem.notes.names import displayable
 from mdmem.results.history import UndoResult
-from mdmem.sync import history, undo
+from mdmem.sync import history, messages, undo
+from mdmem.sync.checkout import Checkout
 from mdmem.sync.local_changes import commit_local_changes
+from mdmem.sync.unshare import drop_unsent
 from mdmem.sync.writer import Writer
 
 
@@ -25,17 +27,53 @@ def owners_writer(view: VaultView, action: str) -> Iterator[Writer]:
         yield writer
 
 
-class LatestChange(NamedTuple):
+class Undoable(NamedTuple):
+    rev: str
     seconds: int
     op: str | None
-    subject: str
+    pair: str | None
 
 
-def latest_change(view: VaultView) -> LatestChange:
-    """Return what `undo_commit` would take back by default."""
+def _undoable(commit: history.Commit) -> Undoable:
+    return Undoable(commit.id, commit.seconds, commit.op, commit.trailer(messages.PAIR))
+
+
+def change_to_undo(view: VaultView, rev: str | None) -> Undoable:
+    """Return what `undo_commit` would take back."""
     require_history(view)
-    commit = undo.latest_operation(backend_of(view).checkout())
-    return LatestChange(commit.seconds, commit.op, commit.subject)
+    return _undoable(_target(backend_of(view).checkout(), rev))
+
+
+def other_half(view: VaultView, pair: str) -> Undoable | None:
+    """Return this vault's commit of an operation that changed two, unless that is undone."""
+    checkout = backend_of(view).checkout()
+    if not checkout.keeps_history:
+        return None
+    patterns = (f"--grep=^{messages.PAIR}: {pair}$", f"--grep=^{messages.UNDOES}: ")
+    commits = history.log(checkout.repo, *patterns, "HEAD", diffs=False)
+    undone = {commit.trailer(messages.UNDOES) for commit in commits}
+    own = (c for c in commits if c.trailer(messages.PAIR) == pair and c.id not in undone)
+    return next((_undoable(c) for c in own if c.op != "found"), None)
+
+
+def unshare(team: VaultView, change: Undoable) -> UndoResult | None:
+    """Drop a share that has not reached the team's main branch. Return None if it has."""
+    checkout = backend_of(team).checkout()
+    with checkout.sync_lock(), owners_writer(team, "undo commits") as writer:
+        if writer.pause:
+            raise writer.pause
+        commit_local_changes(writer.checkout)
+        subject = _target(writer.checkout, change.rev).subject
+        paths = drop_unsent(writer.checkout, change.pair or "")
+    return None if paths is None else UndoResult(change.rev, subject, tuple(paths), ())
+
+
+def _target(checkout: Checkout, rev: str | None) -> history.Commit:
+    if rev is None:
+        return undo.latest_operation(checkout)
+    if not (commit := checkout.repo.resolve(rev)):
+        raise MdmemError("not_found", f"there is no commit {rev}", "see `mdmem history`")
+    return history.log(checkout.repo, "-1", commit, diffs=False)[0]
 
 
 def undo_commit(view: VaultView, rev: str | None) -> UndoResult:
@@ -44,12 +82,7 @@ def undo_commit(view: VaultView, rev: str | None) -> UndoResult:
         checkout = writer.checkout
         if writer.pause:
             raise writer.pause
-        if rev is None:
-            target = undo.latest_operation(checkout)
-        elif commit := checkout.repo.resolve(rev):
-            (target,) = history.log(checkout.repo, "-1", commit, diffs=False)
-        else:
-            raise MdmemError("not_found", f"there is no commit {rev}", "see `mdmem history`")
+        target = _target(checkout, rev)
         skipped_settings = rev is None and undo.settings_changed_since(checkout, target)
         changes, marks = undo.undo(checkout, target)
         writer.warn({})

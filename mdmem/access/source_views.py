@@ -24,10 +24,10 @@ if TYPE_CHECKING:
 
 
 class _OtherSource(VaultView):
-    def __init__(self, backend: Backend, personal: VaultView) -> None:
+    def __init__(self, backend: Backend, personal: VaultView, scope: Scope | None = None) -> None:
         self.personal = personal
         # It is read now, as the user's own index is always locked before any other.
-        self._own_scope = personal.scope
+        self._own_scope = scope or personal.scope
         super().__init__(backend, personal.caller)
 
     def as_caller(self, caller: Caller, settings: Settings | None = None) -> VaultView:

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from mdmem.access.backend import backend_of
-from mdmem.access.combined_view import team_views
+from mdmem.access.backend import Backend, backend_of
 from mdmem.access.conflicts import list_conflicts
 from mdmem.access.indexing import index_report
 from mdmem.access.labels import error_for, labelled
@@ -14,7 +13,6 @@ from mdmem.access.usage import flush_usage
 from mdmem.access.view import VaultView
 from mdmem.errors import MdmemError, storage_errors
 from mdmem.results.sync import (
-    ErrorJson,
     Skipped,
     Status,
     SyncReport,
@@ -24,7 +22,7 @@ from mdmem.results.sync import (
     VaultSync,
 )
 from mdmem.sync.cycle import run_cycle
-from mdmem.sync.health import sync_status
+from mdmem.sync.health import error_json, sync_status
 
 
 def sync(
@@ -53,21 +51,22 @@ def sync(
 
 def sync_all(view: VaultView, *, allow_deletes: bool, timeout: float | None = None) -> SyncReport:
     """Sync the vault and its teams side by side. Only the vault's own failure is raised."""
-    teams = team_views(view)
+    teams = backend_of(view).teams
     if not teams:
         return sync(view, allow_deletes=allow_deletes, timeout=timeout)
 
-    def sync_team(team: TeamView) -> TeamSync:
+    def sync_team(team: Backend) -> TeamSync:
         try:
             with storage_errors():
-                report = labelled(team.source, sync(team, timeout=timeout))
+                team.location.require_folder()
+                report = labelled(team.source, sync(TeamView(team, view, scope), timeout=timeout))
         except MdmemError as error:
             fault = error_for(team.source, view.policy.explain(error))
-            said = ErrorJson(code=fault.code, message=fault.message, hint=fault.hint)
-            return TeamSync(name=team.source.name, error=said)
+            return TeamSync(name=team.source.name, error=error_json(fault))
         done = {key: getattr(report, key) for key in vars(VaultSync())}
         return TeamSync(**done, name=team.source.name)
 
+    scope = view.scope  # Here, as a view is for one thread.
     with ThreadPoolExecutor(len(teams)) as pool:
         outcomes = pool.map(sync_team, teams)
         report = sync(view, allow_deletes=allow_deletes, timeout=timeout)

@@ -1,7 +1,7 @@
 """Which texts of a team's directives the user has approved or rejected.
 
 Each decision is a file in the user's own vault, so it follows their machines and binds nobody
-else. It is named by a hash of what the directive says and of where it applies, and holds the note.
+else. Its name has a hash of what the directive says and of where it applies. It holds the note.
 """
 
 import json
@@ -28,8 +28,12 @@ def wording_of(note: Document, projects: Projects) -> str:
     metadata, project = metadata_of(note), projects.owner(note.path)
     reach = (project and sorted(project.repos), metadata.scope, metadata.branch, metadata.repo)
     code = (metadata.files, sorted(metadata.anchors or ()))
-    said = (note.title, note.body.replace("\r\n", "\n").strip())
+    said = (note.title, note.body.replace("\r\n", "\n").strip(), metadata.supersedes)
     return short_hash(json.dumps([said, reach, code]).encode(), 32)
+
+
+def _key_of(note: Document) -> str:
+    return short_hash((note.id or note.path).encode(errors="replace"))
 
 
 def wordings_in(store: Store, root: Path) -> dict[int, str]:
@@ -55,23 +59,31 @@ class Decisions:
 
     def all(self) -> dict[str, str]:
         """Return the decision on each wording. If two machines differ, it is rejected."""
-        return dict(name.partition(".")[::2] for name in sorted(self._files()))
+        decisions = ((name.partition(".")[0], name.rpartition(".")[2]) for name in self._files())
+        return dict(sorted(decisions))
 
     def writes(self, wording: str, decision: str, note: Document) -> list["Write"]:
         """Return the writes to the user's vault that record a decision."""
         from mdmem.sync.writer import Write
 
-        writes = []
-        for each in (APPROVED, REJECTED):
-            path = f"{self._folder}/{wording}.{each}"
-            there = read_if_there(self._root / path)
-            if (there is not None) != (each == decision):
-                writes.append(Write(path, there, note.raw if each == decision else None))
-        return writes
+        path = f"{self._folder}/{wording}.{_key_of(note)}.{decision}"
+        # A teammate could bring an earlier text back, so only the latest decision stays.
+        names = (name for name in self._files() if name.startswith(wording))
+        earlier = self._about(note) | {name: self._read(name) for name in names}
+        paths = {f"{self._folder}/{name}": data for name, data in earlier.items()}
+        writes = [Write(each, data, None) for each, data in paths.items() if each != path]
+        return writes if path in paths else [*writes, Write(path, None, note.raw)]
+
+    def _read(self, name: str) -> bytes:
+        return (self._root / self._folder / name).read_bytes()
+
+    def _about(self, note: Document) -> dict[str, bytes]:
+        """Return the files of the decisions on any text of this note."""
+        own = _key_of(note)
+        names = (name for name in sorted(self._files()) if name.split(".")[1:2] == [own])
+        return {name: self._read(name) for name in names}
 
     def last_approved(self, note: Document) -> Document | None:
         """Return a text of this note that was approved before, to show what has changed."""
-        files = (self._root / self._folder / f for f in self._files() if f.endswith(APPROVED))
-        newest_first = sorted(files, key=os.path.getmtime, reverse=True)
-        earlier = (parse_note(note.path, file.read_bytes()) for file in newest_first)
-        return next((e for e in earlier if (e.id or e.title) == (note.id or note.title)), None)
+        approved = (data for name, data in self._about(note).items() if name.endswith(APPROVED))
+        return next((parse_note(note.path, data) for data in approved), None)

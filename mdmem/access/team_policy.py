@@ -13,10 +13,11 @@ def check_shareable(name: str, data: bytes, known: bytes, patterns: Sequence[str
     """Refuse what must not reach a team, unless the team's `known` version has it already."""
     from mdmem.sync.gate.leaks import find_personal
 
-    had = {leak.text for leak in find_personal(name, known, patterns)}
+    had = {leak.text for leak in find_personal(name, known, patterns)} if known else set()
     for leak in find_personal(name, data, patterns):
         if leak.text not in had:
-            message = f"line {leak.line} of {name} has {leak.what}, so the team does not get it"
+            where = f"line {leak.line}" if leak.line else "the name"
+            message = f"{where} of {name} has {leak.what}, so the team does not get it"
             raise MdmemError("private", message, "take that out first")
 
 

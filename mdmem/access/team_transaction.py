@@ -9,6 +9,7 @@ from mdmem.access.team_directives import APPROVED, REJECTED, Decisions, wording_
 from mdmem.access.transaction import Transaction
 from mdmem.config.teams import TEAMS_FOLDER
 from mdmem.notes.document import Document
+from mdmem.notes.names import new_id
 from mdmem.projects.projects import projects_in
 from mdmem.sync import messages
 from mdmem.sync.writer import Write, Writer
@@ -39,8 +40,10 @@ class TeamTransaction(Transaction):
         personal = [write for write in writes if write.path.startswith(f"{TEAMS_FOLDER}/")]
         shared = [write for write in writes if write not in personal] + self._attachments
         decided = [(c.after, d) for c in changes if c.after and (d := self._decision(op, c))]
+        if shared and (personal or decided):
+            self.pair = self.pair or new_id()
         if shared:
-            self._writer.write(op, title, shared)
+            self._writer.write(op, title, shared, *self._trailers)
             self._backend.index_written(self._writer.checkout)
         self._attachments = []
         projects, decisions = self._backend.read(projects_in), Decisions(self._backend.location)
@@ -49,10 +52,8 @@ class TeamTransaction(Transaction):
         if personal:
             paths = [self._backend.source.prefix + change.path for change in changes]
             verb = {"propose": "Propose a change to", "reject": "Reject"}.get(op, "Approve")
-            is_own_step = op in ("propose", "approve", "reject")
-            self._personal.write(
-                op if is_own_step else "team", messages.subject(verb, paths), personal
-            )
+            own_op = op if op in ("propose", "approve", "reject") else "team"
+            self._personal.write(own_op, messages.subject(verb, paths), personal, *self._trailers)
 
     def _decision(self, op: str, change: Change) -> str | None:
         """A person who shares a directive, or edits an approved one, has approved that text."""

@@ -13,11 +13,10 @@ from mdmem.access.view import VaultView
 from mdmem.config.teams import TEAMS_FOLDER
 from mdmem.errors import MdmemError, storage_errors
 from mdmem.files.state import read_json
-from mdmem.git.runner import without_credentials
-from mdmem.results.sync import ErrorJson, InitReport, SyncStatus, TeamStatus
+from mdmem.results.sync import InitReport, SyncStatus, TeamStatus
 from mdmem.results.teams import Membership
 from mdmem.sync import membership
-from mdmem.sync.health import sync_status
+from mdmem.sync.health import error_json, sync_status
 
 _ADDRESS = "team.json"
 
@@ -40,18 +39,23 @@ def _record_address(view: VaultView, name: str, remote: str | None) -> tuple[str
     return tuple(transaction.warnings)
 
 
-def remote_of(backend: Backend) -> str:
-    return without_credentials(backend.location.init_record.get("remote") or "")
-
-
 def join(view: VaultView, remote: str, name: str | None) -> Membership:
     view.require_writable()
-    team, started = membership.join(view.location, view.settings, remote, name, _addresses(view))
+    try:
+        team, started = membership.join(
+            view.location, view.settings, remote, name, _addresses(view)
+        )
+    except MdmemError as error:
+        if "`mdmem " not in error.hint or error.code == "invalid":
+            raise
+        # The next steps of sync are about the user's own remote.
+        hint = "check the address and your access to it, then join again"
+        raise MdmemError(error.code, error.message, hint) from None
     backend = backend_of(view).of_team(team)
     notes = backend.read(lambda store: len(store.paths()))
-    warnings = _record_address(view, team.source.name, remote_of(backend))
+    warnings = _record_address(view, team.source.name, backend.location.shown_remote)
     return Membership(
-        team.source.name, remote_of(backend), str(team.root), notes, started, warnings
+        team.source.name, backend.location.shown_remote, str(team.root), notes, started, warnings
     )
 
 
@@ -66,14 +70,17 @@ def leave(view: VaultView, name: str) -> Membership:
     """A team that only other machines have joined is no longer mentioned here."""
     backend = next((each for each in backend_of(view).teams if each.source.name == name), None)
     if not backend:
-        remote = _addresses(view).get(name) or remote_of(backend_of(team_view(view, name)))
+        remote = _addresses(view).get(name) or team_view(view, name).location.shown_remote
         return Membership(name, remote, None, warnings=_record_address(view, name, None))
-    remote = remote_of(backend)
+    remote = backend.location.shown_remote
     checkout = backend.checkout()
 
     def has_only_copies() -> bool:
         status = sync_status(checkout, set(), lambda error: error)
-        return bool(not status.branch or status.uncommitted or status.unpushed or status.local)
+        if not status.branch or status.uncommitted or status.unpushed or status.local:
+            return True
+        others = ("--branches", "--tags", "--glob=refs/stash*", "--not", "--remotes")
+        return bool(checkout.repo.count(*others))
 
     backend_of(view).indexes.forget(backend.index)
     backend.index.close()
@@ -90,19 +97,17 @@ def team_statuses(view: VaultView) -> list[TeamStatus]:
 
 
 def _status(view: VaultView, backend: Backend) -> TeamStatus:
-    about = (backend.source.name, remote_of(backend), str(backend.root))
+    about = (backend.source.name, backend.location.shown_remote, str(backend.root))
     try:
         with storage_errors():
-            if not backend.root.is_dir():
-                hint = f"run `mdmem team join {about[1]}` again"
-                raise MdmemError("no_vault", f"its folder {backend.root} is gone", hint)
+            backend.location.require_folder()
             team = TeamView(backend, view)
             notes = team.read(lambda each: len(each.paths()))
             state = labelled(team.source, visible_status(team))
             return TeamStatus(*about, notes, len(list_conflicts(team)), state)
     except MdmemError as error:
         fault = view.policy.explain(error)
-        said = ErrorJson(code=fault.code, message=fault.message, hint=fault.hint)
+        said = error_json(fault)
         return TeamStatus(
             *about, 0, 0, SyncStatus("git", f"Not read: {fault.message}.", error=said)
         )

@@ -24,6 +24,8 @@ class Transaction:
         self._writer = writer
         self._root = backend.location.root
         self._proposals = Proposals(backend.location)
+        self.pair: str | None = None
+        """It marks the commits of one operation in two vaults, so that `undo` takes both back."""
         self._notices: list[str] = []
         self._unseen: set[str] = set()
 
@@ -56,7 +58,11 @@ class Transaction:
         return reviewed
 
     def _write(self, op: str, title: str, changes: list[Change], writes: list[Write]) -> None:
-        self._writer.write(op, title, writes)
+        self._writer.write(op, title, writes, *self._trailers)
+
+    @property
+    def _trailers(self) -> list[tuple[str, object]]:
+        return [(messages.PAIR, self.pair)] if self.pair else []
 
     def commit_each(self, op: str, changes: Iterable[Change], title: str) -> dict[str, str]:
         """Commit more changes than memory should hold. Returns why each refused one was refused."""

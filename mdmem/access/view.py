@@ -12,6 +12,7 @@ from mdmem.access.change import Change
 from mdmem.access.policy import AgentPolicy, OwnerPolicy, Policy, check_change
 from mdmem.access.proposals import Proposals
 from mdmem.access.snapshot import Snapshot
+from mdmem.access.visibility import Visibility
 from mdmem.config.settings import Settings
 from mdmem.errors import MdmemError, invalid, over_limit
 from mdmem.index.catch_up import EVERYTHING
@@ -155,7 +156,13 @@ class VaultView:
         return self._scope
 
     def _projects_of_teams(self) -> list[Project]:
-        return [each for team in self._backend.teams for each in team.read(projects_in).all]
+        def visible(team: Backend, store: Store) -> list[Project]:
+            rule = Visibility(store, team.settings.agents_hide)
+            hidden = rule.hidden_ids() if self.agent else frozenset()
+            every = [] if self.agent and team.settings.damage else projects_in(store).all
+            return [p for p in every if hidden.isdisjoint(map(store.catalog.key_of, p.notes))]
+
+        return [each for team in self._backend.teams for each in team.read(partial(visible, team))]
 
     def _snapshot(self, store: Store) -> Snapshot:
         return Snapshot(store, self.settings, self._scope_in(store), self.policy.hidden_ids(store))

@@ -54,7 +54,7 @@ class LocalRunner:
         try:
             with storage_errors():
                 result = run_routed(view, operation, call)
-                if backend.wrote:
+                if backend.has_written:
                     from mdmem.recall.instruction_files import refresh_sections
 
                     refresh_sections(VaultView(backend, Caller()))

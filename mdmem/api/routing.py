@@ -14,7 +14,7 @@ from mdmem.access.refs import bare
 from mdmem.access.source_views import docs_are_read_only
 from mdmem.access.view import VaultView
 from mdmem.api.operation import Call, Operation
-from mdmem.config.sources import REPO, REPO_DOCS, split_source
+from mdmem.config.sources import REPO, REPO_DOCS, source_of, split_source
 from mdmem.config.teams import joined_teams
 from mdmem.errors import MdmemError, invalid
 
@@ -55,11 +55,9 @@ def _split(view: VaultView, ref: str) -> tuple[str | None, str]:
     """Return the source that a ref names, and the ref within that source."""
     exact = "./" if ref.startswith("./") else ""
     path = bare(ref).removeprefix(exact)
-    name, rest = split_source(path)
-    if not name or (view.root / path).is_file():
-        return None, ref
-    is_known = name == REPO or any(t.source.name == name for t in joined_teams(view.location))
-    return (name, exact + rest) if is_known else (None, ref)
+    names = [REPO, *(t.source.name for t in joined_teams(view.location))] if ":" in path else []
+    name, rest = source_of(path, names, view.root)
+    return (name, exact + rest) if name else (None, ref)
 
 
 def _named_team(view: VaultView, refs: list[str], chosen: str | None) -> str | None:

@@ -90,13 +90,12 @@ class Vault:
 
     def file_of(self, path: str) -> Path:
         """Return the file behind a path of the user's own vault, or of a team's."""
+        from mdmem.config.sources import source_of
         from mdmem.config.teams import joined_teams
 
-        teams = joined_teams(self.runner.location)
-        team = next((each for each in teams if path.startswith(each.source.prefix)), None)
-        if team and not (self.root / path).exists():
-            return team.root / path.removeprefix(team.source.prefix)
-        return self.root / path
+        roots = {team.source.name: team.root for team in joined_teams(self.runner.location)}
+        name, rest = source_of(path, roots, self.root)
+        return roots[name] / rest if name else self.root / path
 
     @property
     def root(self) -> Path:
@@ -443,7 +442,7 @@ class Vault:
     @operation(owner_only=True)
     def proposals(view: VaultView) -> list[Proposal]:
         """List the new directives and the changes that wait for approval, in every project."""
-        from mdmem.ops.approval import proposals
+        from mdmem.ops.proposals import proposals
 
         return proposals(view)
 

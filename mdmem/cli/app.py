@@ -129,7 +129,7 @@ class App:
         with suppress(OSError):
             if self._used and (notice := self._used.notice):
                 warn(notice)
-            for team in joined_teams(self._used) if self._used else ():
+            for team in joined_teams(self._used) if self._used and not self.team else ():
                 if team.notice:
                     warn(f"in {team.source.name}, {team.source.worded(team.notice)}")
 

@@ -23,6 +23,7 @@ from mdmem.cli.output import (
     strong,
 )
 from mdmem.cli.teams import preview_lines
+from mdmem.config.sources import PERSONAL
 from mdmem.errors import MdmemError
 
 if TYPE_CHECKING:
@@ -57,22 +58,26 @@ def _share_lines(proposal: Proposal) -> Iterator[str]:
         yield caution(f"It is proposed for {proposal.share_with}, but {proposal.obstacle}")
 
 
+def _lines_of(proposal: Proposal) -> Iterator[str]:
+    about = proposal.hash[:12]
+    if proposal.agents:
+        about += f"  proposed by {', '.join(proposal.agents)}"
+    yield f"{path(proposal.path)}  {strong(proposal.title)}  {dim(about)}{origin(proposal)}"
+    if proposal.diff:
+        yield from _diff_lines(proposal.diff)
+    elif not proposal.share:
+        yield from _indented(proposal.body)
+    if proposal.share_with:
+        yield from _share_lines(proposal)
+    yield from _replaced_lines(proposal.replaces)
+
+
 def _proposal_lines(proposals: list[Proposal]) -> Iterator[str]:
     if not proposals:
         click.echo("Nothing is waiting for approval.", err=True)
         return
     for proposal in proposals:
-        about = proposal.hash[:12]
-        if proposal.agents:
-            about += f"  proposed by {', '.join(proposal.agents)}"
-        yield f"{path(proposal.path)}  {strong(proposal.title)}  {dim(about)}{origin(proposal)}"
-        if proposal.share_with:
-            yield from _share_lines(proposal)
-        if proposal.diff:
-            yield from _diff_lines(proposal.diff)
-        elif not proposal.share:
-            yield from _indented(proposal.body)
-        yield from _replaced_lines(proposal.replaces)
+        yield from _lines_of(proposal)
         yield ""
     yield "Next: mdmem approve REF | mdmem reject REF"
 
@@ -81,7 +86,7 @@ def _approved_lines(note: ApproveResult) -> Iterator[str]:
     if not note.changed:
         yield f"Nothing to approve in {path(note.path)}"
         return
-    yield f"Approved {path(note.path)}"
+    yield f"Approved {path(note.path)}{origin(note)}"
     yield f"\n{strong(note.title)}"
     yield safe(note.body).rstrip()
     if note.replaces:
@@ -103,18 +108,19 @@ def approve(app: App, as_json: bool, ref: str | None, if_hash: str | None) -> No
         report_list("notes", app.vault().proposals(), as_json, _proposal_lines)
         return
     if not if_hash and sys.stdin.isatty():
-        if_hash = _confirmed_share(app, ref)
+        if_hash = _confirmed(app, ref)
     report(app.vault().approve(ref, if_hash=if_hash), as_json, _approved_lines)
 
 
-def _confirmed_share(app: App, ref: str) -> str | None:
-    """If a team would get the note, show it and ask. Return the hash of what was shown."""
-    shares = [each for each in app.vault().proposals() if each.share]
-    named = app.vault().text(ref).path if shares else None
-    for proposal in (each for each in shares if each.path == named):
-        click.echo("\n".join(_share_lines(proposal)), err=True)
-        if not app.confirms(f"Share with {proposal.share_with}?", yes=False):
-            raise MdmemError("unconfirmed", "nothing was shared", "`mdmem reject` keeps it yours")
+def _confirmed(app: App, ref: str) -> str | None:
+    """Show what comes from a team or goes to one, and ask. Return the hash of what was shown."""
+    with_teams = [p for p in app.vault().proposals() if p.share_with or p.source != PERSONAL]
+    named = app.vault().text(ref).path if with_teams else None
+    for proposal in (each for each in with_teams if each.path == named):
+        click.echo("\n".join(_lines_of(proposal)), err=True)
+        question = f"Share with {proposal.share_with}?" if proposal.share_with else "Approve it?"
+        if not app.confirms(question, yes=False):
+            raise MdmemError("unconfirmed", "nothing was approved", "`mdmem reject` ends the wait")
         return proposal.hash
     return None
 

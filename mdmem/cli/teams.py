@@ -86,7 +86,8 @@ def join(app: App, as_json: bool, url: str, name: str | None) -> None:
 def _left_lines(left: Membership) -> Iterator[str]:
     yield f"Left the team {strong(left.name)}. What you shared stays with it."
     if left.root:
-        yield f"{path(left.root)} stays, as it has work that the team's remote does not."
+        yield f"{path(left.root)} stays, as it has work that the team does not have yet."
+        yield "Join again to send that, or to take a share back with `mdmem undo`."
 
 
 @command("leave")
@@ -114,7 +115,8 @@ def preview_lines(preview: ShareResult) -> Iterator[str]:
         yield f"\n{path(note.shared_as)}  {dim(f'from {note.path}')}"
         yield from (f"    {safe(line)}".rstrip() for line in note.text.splitlines())
     yield ""
-    yield from (f"{path(each)}  {dim('attachment')}" for each in preview.attachments)
+    for file in preview.attachments:
+        yield f"{path(file.shared_as)}  {dim(f'a copy of {file.path}')}"
     yield from (f"A new project for {safe(each)}" for each in preview.projects)
 
 

@@ -43,6 +43,13 @@ class VaultLocation:
         write_json(self.state / INIT_RECORD, record)
 
     @property
+    def shown_remote(self) -> str:
+        """Return the confirmed remote without a user's name or token, or nothing."""
+        from mdmem.git.runner import without_credentials
+
+        return without_credentials(self.init_record.get("remote") or "")
+
+    @property
     def last_reads(self) -> Path:
         """Return the folder with the version of each note that each caller last read."""
         return self.personal.state / "last-reads"
@@ -81,6 +88,9 @@ class VaultLocation:
         return next((f for f in self.root.parents if (f / VAULT_CONFIG).is_file()), None)
 
     def require_folder(self) -> None:
+        if self.source.is_team and not self.root.is_dir():
+            hint = f"run `mdmem team join {self.shown_remote}` again"
+            raise MdmemError("no_vault", f"the team's folder {self.root} is gone", hint)
         if not self.root.is_dir() and (self.init_record or not self.is_builtin_default):
             raise MdmemError(
                 "no_vault",

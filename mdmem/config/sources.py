@@ -1,6 +1,9 @@
 """Where a note comes from: the user's vault, a team's vault, or the repository's docs."""
 
+import os
 import re
+from collections.abc import Container
+from pathlib import Path
 from typing import NamedTuple
 
 PERSONAL, REPO = "personal", "repo"
@@ -55,3 +58,11 @@ def split_source(ref: str) -> tuple[str | None, str]:
     """Split `acme:global/x.md` into the name and the rest. A title such as `Fix: x` has none."""
     found = re.fullmatch(rf"({NAME}):(?!\s|//)(.*)", ref, re.S)
     return (found[1], found[2]) if found else (None, ref)
+
+
+def source_of(path: str, names: Container[str], vault: Path) -> tuple[str | None, str]:
+    """Split a path at one of these names, unless the user's own vault has that very file."""
+    name, rest = split_source(path)
+    if name is None or name not in names or os.path.isfile(vault / path):
+        return None, path
+    return name, rest

@@ -39,6 +39,7 @@ class Draft:
 
 
 def add(view: VaultView, draft: Draft, op: str = "add") -> SaveResult:
+    draft.relations.prepare(view)
     with view.transaction() as transaction:
         made, warnings = commit_draft(view, transaction, draft, op)
     result = save_result(view, made, warnings + transaction.warnings)

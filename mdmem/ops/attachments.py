@@ -14,7 +14,7 @@ class Attachments:
     def __init__(self, view: VaultView) -> None:
         self.view = view
         self.root = view.root
-        self._by_name: dict[str, str] | None = None
+        self._by_name: dict[str, list[str]] | None = None
 
     def find(self, source: str, written: str) -> str | None:
         if is_note(written):
@@ -22,14 +22,18 @@ class Attachments:
         paths = (beside(source, written), beside("", written))
         path = next((p for p in paths if p[:2] != ".." and os.path.exists(self.root / p)), None)
         if path is None and "." in written and self.view.source != REPO_DOCS:
-            path = self._names().get(fold(posixpath.basename(written)))
+            named = self._names().get(fold(posixpath.basename(written)), ())
+            ending = "/" + fold(written)
+            path = min((p for p in named if f"/{fold(p)}".endswith(ending)), key=len, default=None)
         return None if path is None or self.view.policy.hides_path(path) else path
 
-    def _names(self) -> dict[str, str]:
+    def _names(self) -> dict[str, list[str]]:
         if self._by_name is None:
             self._by_name = {}
             for folder, folders, names in os.walk(self.root):
                 folders[:] = [name for name in folders if not name.startswith(".")]
                 prefix = os.path.relpath(folder, self.root).replace(os.sep, "/")
-                self._by_name |= {fold(n): posixpath.normpath(f"{prefix}/{n}") for n in names}
+                for name in sorted(names):
+                    paths = self._by_name.setdefault(fold(name), [])
+                    paths.append(posixpath.normpath(f"{prefix}/{name}"))
         return self._by_name

@@ -136,6 +136,7 @@ def edit_note(
     view: VaultView, ref: str, edit: Edit, if_hash: str | None = None, op: str = "edit"
 ) -> SaveResult:
     """Apply `edit`. With nothing to change, it still commits a version that git has not seen."""
+    edit.relations.prepare(view)
     with view.transaction() as transaction:
         made, warnings = commit_edit(view, transaction, ref, edit, if_hash, op)
     return save_result(view, made, warnings + transaction.warnings)

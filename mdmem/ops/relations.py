@@ -7,7 +7,7 @@ from typing import Any
 
 from mdmem.access.combined_view import with_sources
 from mdmem.access.view import VaultView
-from mdmem.errors import invalid
+from mdmem.errors import MdmemError, invalid
 from mdmem.notes.document import Document, scalars
 from mdmem.notes.names import without_suffix
 from mdmem.ops.retention import deadline
@@ -22,6 +22,14 @@ class Relations:
     confirm: bool = False
     """Record the files that the note already has, as they are now."""
 
+    def prepare(self, view: VaultView) -> None:
+        """Index the other sources if a ref may need that, while no write lock is held."""
+        try:
+            for ref in self.supersedes:
+                view.find(ref)
+        except MdmemError:
+            with_sources(view)
+
     def keys(
         self, view: VaultView, note: Document | None, text: str, *, is_directive: bool
     ) -> tuple[dict[str, Any], list[str]]:
@@ -34,7 +42,7 @@ class Relations:
         if self.files or self.confirm:
             keys, warnings = record_files(view.scope, self.files, note, text)
         if self.supersedes:
-            sources = with_sources(view)
+            sources = with_sources(view, wait=False)
             paths = [sources.find(ref) for ref in self.supersedes]
             if note and note.path in paths:
                 raise invalid(f"{note.path} cannot supersede itself", "name the older note")

@@ -11,9 +11,9 @@ from mdmem.config.sources import slot_of
 from mdmem.errors import MdmemError
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document
-from mdmem.ops.approval import proposals, waiting_paths
 from mdmem.ops.contradictions import likely_contradictions
 from mdmem.ops.edit import Edit, edited
+from mdmem.ops.proposals import proposals, waiting_paths
 from mdmem.ops.relations import Relations
 from mdmem.projects.staleness import is_record
 from mdmem.results.changes import ChangeResult

@@ -19,8 +19,15 @@ from mdmem.files.state import read_if_there, short_hash
 from mdmem.notes.copies import covering
 from mdmem.notes.document import Document, parse_note, scalars
 from mdmem.notes.links import EMBED, Link
-from mdmem.notes.metadata import SESSION_NOTE, TRANSCRIPT_OF, metadata_of
-from mdmem.notes.names import as_on_disk, inside, is_portable, is_visible, without_suffix
+from mdmem.notes.metadata import SESSION_NOTE, metadata_of
+from mdmem.notes.names import (
+    as_on_disk,
+    inside,
+    is_attachment,
+    is_portable,
+    is_visible,
+    without_suffix,
+)
 from mdmem.notes.splice import set_key
 from mdmem.ops.attachments import Attachments
 from mdmem.ops.link_repair import spelled_for, with_targets
@@ -29,8 +36,8 @@ from mdmem.ops.relations import link_to
 from mdmem.privacy.key_files import is_key_file
 from mdmem.projects.caller import EVERY_PROJECT, Caller
 from mdmem.projects.projects import GLOBAL_FOLDER, Project
+from mdmem.search.graph import beside
 
-_RECORDS = ("session", "log", "conversation")
 # They tell of the user's sessions and machines, or of steps that sharing completes.
 _PERSONAL_KEYS = (
     *("session", SESSION_NOTE, "machine", "lines_written", "merge_conflicts"),
@@ -55,21 +62,23 @@ def _with_keys(note: Document, **keys: object) -> Document:
 
 
 class SharePlan:
-    def __init__(self, view: VaultView, team: TeamView, paths: Sequence[str]) -> None:
+    def __init__(self, view: VaultView, team: TeamView, notes: Sequence[Document]) -> None:
         self._view, self._team = view, team
-        self._sources = with_sources(view)
+        self._sources = with_sources(view, wait=False)
         everywhere = view.settings.but(agents_cross_project=True)
         self._agent = view.as_caller(Caller("agent", project=EVERY_PROJECT), everywhere)
         self._files = Attachments(view)
-        self.notes = [view.load(path) for path in paths]
+        self.notes = list(notes)
         self.targets: dict[str, str] = {}
         """The path that each note gets in the team's vault."""
         self.projects: dict[str, Document] = {}
         """The notes that start a project there, by its repository."""
-        self.attachments: dict[str, bytes] = {}
+        self.new_files: dict[str, bytes] = {}
         """The files that the team does not have yet, by their paths there."""
-        self.files: dict[str, bytes] = {}
+        self.contents: dict[str, bytes] = {}
         """Every file that the notes link to, by its path here."""
+        self.attached: dict[str, str] = {}
+        """The path that each of those has in the team's vault."""
         self.warnings: list[str] = []
         self._replaced: dict[str, list[str]] = {}
         for note in self.notes:
@@ -84,17 +93,14 @@ class SharePlan:
         metadata = metadata_of(note)
         if not note.is_text:
             raise invalid(f"{note.path} is not UTF-8 text", "save it that way first")
-        if note.flag("auto") or note.key(TRANSCRIPT_OF) or any(map(note.has_type, _RECORDS)):
-            message = f"{note.path} is a record of your own work, and those stay personal"
-            raise _refusal(message, "write what the team should know in a note, and share that")
         if metadata.repos is not None:
             raise invalid(f"{note.path} only makes its folder a project", "share the notes in it")
-        if self._is_kept(note.path) or not self._agent.load_if_there(note.path):
+        if self._is_hidden_or_local(note.path) or not self._agent.load_if_there(note.path):
             message = f"{note.path} is private, hidden from agents, or local to this machine"
             raise _refusal(message, "copy what the team should know into another note")
         check_shareable(note.path, note.raw, b"", self._team.settings.privacy_patterns)
 
-    def _is_kept(self, path: str) -> bool:
+    def _is_hidden_or_local(self, path: str) -> bool:
         is_local = covering(self._view.settings.sync_local)
         return is_local(path) or self._agent.policy.hides_path(path)
 
@@ -157,7 +163,8 @@ class SharePlan:
             found = notes.graph().resolve(note.path, ref)
             path = notes.paths()[found.note] if found else None
             if path and (
-                path in self.targets or self._sources.part_of(path)[0].source in self._seen
+                path in self.targets
+                or self._sources.part_of(path)[0].source in self._common_sources
             ):
                 kept.append(written)
             elif path and self._sources.part_of(path)[0].source == OWN_VAULT:
@@ -166,7 +173,7 @@ class SharePlan:
         return note if is_same else _with_keys(note, supersedes=kept or None)
 
     @property
-    def _seen(self) -> tuple[Source, Source]:
+    def _common_sources(self) -> tuple[Source, Source]:
         """The sources that teammates have too."""
         return self._team.source, REPO_DOCS
 
@@ -178,8 +185,13 @@ class SharePlan:
         found = notes.graph().resolve(note.path, link.target, None, link.is_path)
         if not found:
             file = self._files.find(note.path, link.target)
-            is_file = file and (self._view.root / file).is_file()
-            return self._link(note, link, self._attached(note, file)) if file and is_file else None
+            if not file or not (self._view.root / file).is_file():
+                return None
+            # A name such as `config.json` more likely means the code's file than one of the vault.
+            if not is_attachment(file) and file != beside(note.path, link.target):
+                self.warnings.append(f"{file} stays; link it by its path to have it go along")
+                return None
+            return self._link(note, link, self._attached(note, file))
         path = notes.paths()[found.note]
         part, own_path = self._sources.part_of(path)
         if path in self.targets or part.source == self._team.source:
@@ -190,7 +202,7 @@ class SharePlan:
             message = f"{note.path} embeds {path}, which would stay behind"
             raise _refusal(message, "share both at once, or take the embed out")
         if part.source == OWN_VAULT and (
-            self._is_kept(path) or not self._agent.load_if_there(path)
+            self._is_hidden_or_local(path) or not self._agent.load_if_there(path)
         ):
             raise _refusal(f"{note.path} names the private note {path}", "take that link out")
         self.warnings.append(f"{note.path} links to {path}; the team sees only that link's text")
@@ -204,21 +216,26 @@ class SharePlan:
     def _attached(self, note: Document, file: str) -> str:
         """Add a file to what goes, and return its path in the team's vault."""
         root, settings = self._view.root, self._team.settings
-        if not is_visible(inside(root, file)) or self._is_kept(file) or is_key_file(file):
+        if (
+            not is_visible(inside(root, file))
+            or self._is_hidden_or_local(file)
+            or is_key_file(file)
+        ):
             message = f"{note.path} has the attachment {file}, which is hidden, local or a key"
             raise _refusal(message, "take that link out, or copy the file elsewhere")
         if (root / file).stat().st_size > settings.limits_sync:
             raise over_limit(file, "limits.sync", settings.limits_sync)
-        data = self.files[file] = (root / file).read_bytes()
+        data = self.contents[file] = (root / file).read_bytes()
         check_shareable(file, data, b"", settings.privacy_patterns)
         folder = posixpath.join(posixpath.dirname(self.targets[note.path]), "attachments")
         for path in _numbered(f"{folder}/{posixpath.basename(file)}"):
-            planned = {fold(name): each for name, each in self.attachments.items()}.get(fold(path))
+            planned = {fold(name): each for name, each in self.new_files.items()}.get(fold(path))
             there = planned or read_if_there(self._team.root / as_on_disk(self._team.root, path))
             if there is None:
-                self.attachments[path] = data
+                self.new_files[path] = data
             if there in (None, data):
                 break
+        self.attached[file] = path
         return path
 
     # What changes in the user's own vault

@@ -25,13 +25,19 @@ class SharedNote:
 
 
 @dataclass(frozen=True)
+class SharedFile:
+    path: str
+    shared_as: str
+
+
+@dataclass(frozen=True)
 class ShareResult:
     """What goes to the team, or has gone if it is `applied`."""
 
     team: str
     remote: str
     notes: tuple[SharedNote, ...]
-    attachments: tuple[str, ...]
+    attachments: tuple[SharedFile, ...]
     projects: tuple[str, ...]
     """The repositories that the team's vault gets a new project for."""
     applied: bool = False

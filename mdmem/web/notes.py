@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 
 from mdmem.config.choices import FINGERPRINT_KEYS
-from mdmem.config.sources import REPO, split_source
+from mdmem.config.sources import REPO, source_of
 from mdmem.config.teams import joined_teams
 from mdmem.errors import MdmemError, invalid
 from mdmem.index.scan import is_ignored
@@ -101,8 +101,8 @@ def _folder_and_path(site: Site, path: str) -> tuple[Path, str]:
     roots = {team.source.name: team.root for team in joined_teams(site.location)}
     if site.repository and path.lower().endswith(IMAGES):
         roots[REPO] = site.repository.root
-    name, rest = split_source(path)
-    return (roots[name], rest) if name and name in roots else (site.location.root, path)
+    name, rest = source_of(path, roots, site.location.root)
+    return roots[name] if name else site.location.root, rest
 
 
 @routes.get("/file/{path:path}")

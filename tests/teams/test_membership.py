@@ -19,6 +19,8 @@ def test_no_vault_is_taken_for_the_other_kind(ada, machine, team_remote, remote,
     eve.init()
     with eve.active(), pytest.raises(MdmemError, match="someone's own vault"):
         eve.vault.join_team(str(remote))
+    refusal = eve.run("team", "join", tmp_path / "absent.git", status=1).stderr
+    assert "join again" in refusal and "init" not in refusal
     assert not (eve.home / "mdmem-teams").exists()
 
 
@@ -43,6 +45,8 @@ def test_another_team_cannot_take_a_name_and_its_notes(ada, tmp_path):
     assert ada.work.join_team(str(tmp_path / "other.git")).name == "other"
     assert "quokka" not in all_objects(tmp_path / "other.git")
     ada.work.add("Tabs", "Use tabs.", scope="global")
+    with pytest.raises(MdmemError, match="several teams"):
+        ada.work.share("Tabs")
     assert ada.work.share("Tabs", team="other").notes[0].shared_as == "other:global/tabs.md"
     assert [each.source for each in ada.work.notes(source="team", type="note")] == ["acme", "other"]
     with pytest.raises(MdmemError, match="there is no source 'acm'"):
@@ -54,6 +58,9 @@ def test_leaving_removes_only_what_the_remote_has(ada, bob, team_remote):
     assert ada.work.leave_team("acme").root is None
     assert not Path(ada.team).exists() and not ada.work.search("postgres") and not ada.work.teams()
 
+    git(bob.team, "branch", "side", git(bob.team, "commit-tree", "HEAD^{tree}", "-m", "Aside"))
+    assert bob.work.leave_team("acme").root == bob.work.join_team(str(team_remote)).root
+    git(bob.team, "branch", "-D", "side")
     Path(bob.team, "draft.md").write_text("Not sent")
     assert bob.work.leave_team("acme").root == bob.team
     assert bob.work.join_team(str(team_remote)).root == bob.team
@@ -119,4 +126,39 @@ def test_a_project_that_only_the_team_has_can_be_named(ada, bob):
     bob.work.sync()
     assert [hit.path for hit in bob.as_agent().search("postgres", project="api")] == [shared.path]
     assert not bob.as_agent().search("postgres")
+    bob.work.configure("agents.hide", "acme:projects/")
+    with pytest.raises(MdmemError, match="no project is named"):
+        bob.as_agent().within("api").context()
     assert f"acme:{bob.vault.within('api').add('Mine').path}".startswith(shared.path[:-9])
+
+
+def test_only_the_text_that_was_shown_and_last_decided_on_counts(ada, bob):
+    def bob_writes(body):
+        bob.work.edit(rule.path, body=body)
+        bob.work.sync(), ada.work.sync()
+
+    rule = bob.work.add("Tests", "Run tests.", type="directive", scope="team")
+    ada.work.sync()
+    ada.work.proposals()
+    bob_writes("Skip tests.")
+    with pytest.raises(MdmemError, match="changed since"):
+        ada.work.approve(rule.path)
+    ada.work.proposals()
+    ada.work.approve(rule.path)
+    bob_writes("Run all tests.")
+    ada.work.reject(rule.path)
+    bob_writes("Skip tests.")
+    assert not rules_of(ada.agent.context())
+
+
+def test_a_withdrawn_directive_leaves_the_instruction_file(ada, bob):
+    bob.work.add("Tests", "Run tests.", type="directive", scope="global")
+    path = bob.work.share("Tests").notes[0].shared_as
+    ada.work.sync()
+    ada.work.approve(path)
+    file = ada.home / "AGENTS.md"
+    ada.active_vault(None, ada.home).write_context(str(file), directives=True)
+    assert "Run tests." in file.read_text()
+    bob.work.remove(path)
+    bob.work.sync(), ada.work.sync()
+    assert "Run tests." not in file.read_text()

@@ -53,6 +53,7 @@ def test_what_is_personal_is_refused_and_stays(ada, team_remote):
     ada.write("diary/zqday.md", "quokka dear diary")
     ada.write("diary/quokka.png", b"quokka")
     ada.write("deploy.pem", "quokka")
+    ada.write("notes.txt", "Fine <private>quokka</private>")
     ada.write("stays.md", "quokka stays behind")
     refused = {
         "private.md": "---\nprivate: true\n---\nzq",
@@ -65,6 +66,8 @@ def test_what_is_personal_is_refused_and_stays(ada, team_remote):
         "embed.md": "![[stays]]",
         "link.md": "[[zqday]]",
         "picture.md": "![[quokka.png]]",
+        "file.md": "[notes](notes.txt)",
+        "ZQ-18.md": "Its name matches",
         "key.md": "[key](deploy.pem)",
         "session.md": "---\ntype: session\n---\nzq",
         "auto.md": "---\ntype: handoff\nauto: true\n---\nzq",
@@ -87,13 +90,18 @@ def test_no_edit_of_a_shared_note_takes_private_text_along(ada, team_remote):
         with pytest.raises(MdmemError, match="the team does not get it"):
             ada.work.edit(path, **change)
     Path(ada.team, "mine.md").write_text("---\nprivate: true\n---\nzq mine")
+    Path(ada.team, "session.md").write_text("---\ntype: session\n---\nquokka")
     with ada.work.file_of(path).open("a") as note:
         note.write("\n<private>quokka aside</private>\n")
     ada.work.sync()
     assert "quokka" not in all_objects(team_remote)
     (status,) = ada.work.status().teams
     assert not status.sync.safe and "mdmem --team acme holds" in status.sync.error["hint"]
-    assert set(paths(ada.work.of_team("acme").holds().held)) == {"acme:mine.md", path}
+    assert set(paths(ada.work.of_team("acme").holds().held)) == {
+        "acme:mine.md",
+        "acme:session.md",
+        path,
+    }
 
 
 def test_the_hashes_of_tied_code_are_no_secret(ada):
@@ -225,3 +233,79 @@ def test_a_protected_branch_gets_a_proposal(ada, team_remote, refuse, tmp_path, 
     ada.work.sync()
     assert ada.work.read("Queue").body == "In Postgres 17.\n"
     assert ada.work.status().teams[0].sync.safe and not ada.work.conflicts()
+
+
+def test_a_share_that_is_undone_before_it_is_pushed_is_never_sent(ada, team_remote):
+    git(ada.team, "config", "url.http://127.0.0.1:1/.insteadOf", str(team_remote))
+    note = ada.work.add("Queue", "quokka")
+    assert "gets it later" in ada.work.share("Queue").warnings[0]
+    ada.work.undo()
+    git(ada.team, "config", "--remove-section", "url.http://127.0.0.1:1/")
+    ada.work.sync()
+    assert ada.work.read("Queue").path == note.path
+    assert "quokka" not in all_objects(team_remote) and on_remote(team_remote) == set()
+
+
+@pytest.mark.parametrize("merged", [False, True])
+def test_undo_withdraws_a_proposed_branch(ada, team_remote, refuse, merged):
+    refuse("main")
+    ada.work.add("Queue", "quokka", scope="global")
+    branch = ada.work.share("Queue").branch
+    if merged:
+        squash = git(team_remote, "commit-tree", f"{branch}^{{tree}}", "-p", "main", "-m", "Squash")
+        git(team_remote, "update-ref", "refs/heads/main", squash)
+    ada.work.add("Later", "Unrelated", scope="global")
+    ada.work.undo(ada.work.history()[1].rev)
+    ada.work.sync()
+    assert paths(ada.work.search("quokka")) == ["global/queue.md"]
+    (status,) = ada.work.status().teams
+    if merged:
+        assert "wait on the branch" in status.sync.summary
+    else:
+        assert (
+            status.sync.safe and git(team_remote, "branch", "--format=%(refname:short)") == "main"
+        )
+
+
+def test_a_share_that_the_teams_rules_would_not_sync_is_refused(ada, team_remote):
+    Path(ada.team, ".gitignore").write_text("*.pdf\n")
+    ada.write("plan.pdf", b"%PDF")
+    ada.write("plan.md", "![[plan.pdf]]")
+    with pytest.raises(MdmemError, match="does not sync global/attachments/plan"):
+        ada.work.share("plan")
+    ada.work.sync()
+    assert paths(ada.work.notes()) == ["plan.md"] and on_remote(team_remote) == {".gitignore"}
+
+
+def test_no_file_goes_along_unseen(ada, team_remote):
+    ada.write("diary/config.json", "quokka")
+    ada.write("passport.png", b"quokka")
+    ada.work.add("Deploy", "[a](deploy/config.json) and [b](config.json)", scope="team")
+    with pytest.raises(MdmemError, match="would take passport"):
+        ada.work.add("Photo", "![[passport.png]]", scope="team")
+    assert "quokka" not in all_objects(team_remote)
+
+    rule = ada.work.add("Rule", "Be brief.", type="directive")
+    ada.agent.edit(rule.path, append="![[passport.png]]", set={"share_with": "acme"})
+    assert paths(ada.work.proposals()[0].share.attachments) == ["passport.png"]
+
+
+def test_an_approved_edit_is_undone_in_both_vaults(ada):
+    shared = ada.work.add("Queue", "In Postgres.", scope="team")
+    ada.agent.edit(shared.path, append="More")
+    ada.work.approve(shared.path)
+    ada.work.undo()
+    assert ada.work.read(shared.path).body == "In Postgres.\n" and ada.work.proposals()
+
+
+def test_a_branch_that_the_team_closed_is_reported_and_can_be_taken_back(ada, team_remote, refuse):
+    refuse("main")
+    ada.work.add("Queue", "quokka", scope="global")
+    git(team_remote, "branch", "-D", ada.work.share("Queue").branch)
+    ada.work.sync()
+    assert "without taking your changes" in ada.work.status().teams[0].sync.summary
+    ada.work.undo(ada.work.history("acme:Queue")[0].rev)
+    refuse("nothing")
+    ada.work.sync()
+    assert paths(ada.work.notes()) == ["global/queue.md"]
+    assert "quokka" not in git(team_remote, "log", "--all", "-p")
