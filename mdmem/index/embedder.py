@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from functools import cache, cached_property
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +13,6 @@ from mdmem.index.models import MODEL_FILES, Model
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
-
-BATCH_SIZE = 16
 
 _TASK = "Given a web search query, retrieve relevant passages that answer the query"
 _RETRIEVE = "Represent this sentence for searching relevant passages: "
@@ -33,7 +30,7 @@ _PREFIXES = (
 
 class Embedder(Model):
     setting = "search.model"
-    # Batches run side by side instead. A query would queue for the threads of a shared pool.
+    # Passages run side by side instead. A query would queue for the threads of a shared pool.
     threads = 1
 
     def _kind(self) -> Any:
@@ -60,17 +57,18 @@ class Embedder(Model):
         return next(((q, p) for family, q, p in _PREFIXES if re.search(family, name)), ("", ""))
 
     def passages(self, texts: Sequence[str], cores: int = 1) -> "NDArray[np.int8]":
+        """Embed each text by itself.
+
+        A quantised model scales a whole batch at once, so a vector would depend on its neighbours.
+        On a CPU this is also the faster way, as nothing is padded.
+        """
         from concurrent.futures import ThreadPoolExecutor
 
-        def embed(batch: list[int]) -> list[Any]:
-            prefixed = [self.prefixes[1] + texts[at] for at in batch]
-            return list(self._model.passage_embed(prefixed, batch_size=BATCH_SIZE))
+        def embed(text: str) -> Any:
+            return next(iter(self._model.passage_embed([self.prefixes[1] + text])))
 
-        order = sorted(range(len(texts)), key=lambda at: -len(texts[at]))
-        batches = [order[at : at + BATCH_SIZE] for at in range(0, len(order), BATCH_SIZE)]
         with ThreadPoolExecutor(cores) as pool:
-            vectors = dict(zip(order, chain.from_iterable(pool.map(embed, batches)), strict=True))
-        return _quantise([vectors[at] for at in range(len(texts))])
+            return _quantise(list(pool.map(embed, texts)))
 
     def query(self, text: str, prefix: str = "") -> "NDArray[np.int8]":
         return _quantise(list(self._model.query_embed((prefix or self.prefixes[0]) + text)))

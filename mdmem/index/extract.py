@@ -193,6 +193,8 @@ if __name__ == "__main__":
     # A child of `readers`. It makes millions of small objects and no cycles, for one batch.
     gc.disable()
     _root, _chunks, _options = pickle.load(sys.stdin.buffer)
+    if _options.source == REPO_DOCS and sys.platform != "win32":
+        os.nice(10)  # An agent is at work there, and its hooks come first.
     for _chunk in _chunks:
         sys.stdout.buffer.write(pickle.dumps(read_chunk(_root, _chunk, _options)))
         sys.stdout.buffer.flush()
