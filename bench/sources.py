@@ -129,7 +129,7 @@ def compare(name: str, corpora: list[sets.Corpus], work: Path, uneven: bool) -> 
     one, three = seconds_through_daemons([(whole, None), (root, code)], queries)
     metric = "hit@1" if name == "locomo" else "nDCG@10"
     scores = [sets.means(each)[metric] for each in (together, apart)]
-    return [name, metric, *(f"{each:.3f}" for each in scores), duration(one), f"{three / one:.2f}"]
+    return [name, metric, *(f"{each:.4f}" for each in scores), duration(one), f"{three / one:.2f}"]
 
 
 def first_session(texts: list[str], work: Path) -> list[list]:

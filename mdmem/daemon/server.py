@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -34,6 +35,8 @@ log = logging.getLogger("mdmem")
 
 TICK_SECONDS = 1.0
 TAKEOVER_SECONDS = 10.0
+# A query lets go of the interpreter many times, and each time waits this long for a busy indexer.
+SWITCH_SECONDS = 0.0005
 LAST_SYNC_SECONDS = control.STOP_SECONDS / 3
 # A service manager restarts a daemon that ends this way, and not one that the user stopped.
 EXIT_RESTART = 75
@@ -43,6 +46,7 @@ def serve(location: VaultLocation, *, on_demand: bool, hosts: Hosts) -> NoReturn
     """Run until stopped."""
     location.require_folder()
     heap.keep_small()
+    sys.setswitchinterval(SWITCH_SECONDS)
     greeted = control.greet(location) if on_demand else control.take_over(location)
     if greeted:
         message = f"a daemon (process {greeted[1]['pid']}) already watches {location.root}"
