@@ -23,6 +23,8 @@ _UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
 _HAN_CHARACTER = re.compile(f"[{_HAN}]")
 _HAN_RUN = re.compile(f"[{_HAN}]+")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u064b-\u065f\u0670\u0640]")
+# A Persian keyboard has its own kaf and yeh, which look the same.
+_PERSIAN = str.maketrans("\u06a9\u06cc", "\u0643\u064a")
 _HUMP = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _HASH = re.compile(r"(?=.*[0-9])[0-9a-f]{7,64}", re.I)
 SHORT_HASH = 7
@@ -49,14 +51,20 @@ def is_hash(word: str) -> bool:
 
 
 def plain_term(word: str, language: str) -> str:
+    word = unstemmed(word)
+    return stem(word, language) if word.isalpha() else word
+
+
+def unstemmed(word: str) -> str:
+    """Return a word without the differences of case and accent."""
     word = word.casefold()[:LONGEST_TERM]
     if not word.isascii():
-        word = unicodedata.normalize("NFKC", word).replace(" ", "")
+        word = unicodedata.normalize("NFKC", word).replace(" ", "").translate(_PERSIAN)
         # Russian й is a letter of its own, and the stemmer needs it.
         if not "\u0400" <= word[:1] <= "\u04ff":
             word = unicodedata.normalize("NFD", word)
         word = unicodedata.normalize("NFC", _ACCENTS.sub("", word))
-    return stem(word, language) if word.isalpha() else word
+    return word
 
 
 def _analyse_word(word: str, language: str) -> Terms:

@@ -24,22 +24,27 @@ CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT, hash TEXT, racy INT, prob
 CREATE TABLE notes (
     id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE, uid TEXT, title TEXT, type TEXT,
     tags TEXT, created TEXT, updated TEXT, modified TEXT, private INT, language TEXT, tokens INT,
-    metadata TEXT, author TEXT);
+    metadata TEXT, author TEXT, copied INT);
 CREATE TABLE facets (note INT, kind TEXT, value TEXT, PRIMARY KEY (note, kind, value))
     WITHOUT ROWID;
 CREATE INDEX facets_by_value ON facets (kind, value);
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY AUTOINCREMENT, note INT, hash INT, line INT, headings TEXT,
-    context TEXT, text TEXT);
+    context TEXT, text TEXT, opening TEXT);
 CREATE INDEX passages_by_note ON passages (note, hash);
 CREATE TABLE links (note INT, kind TEXT, target TEXT, after_bar TEXT, is_path INT, line INT);
 CREATE INDEX links_by_note ON links (note);
-CREATE TABLE commit_dates (path TEXT PRIMARY KEY, first TEXT, committer TEXT) WITHOUT ROWID;
+CREATE TABLE commit_dates (path TEXT PRIMARY KEY, first TEXT, committer TEXT, bulk INT)
+    WITHOUT ROWID;
 CREATE TABLE renames (old TEXT PRIMARY KEY, new TEXT) WITHOUT ROWID;
--- A file that is older than its first commit was there before git was.
+-- A file that is older than its first commit was there before git was. The time at which many
+-- files were copied, or first committed, is the date of none of them.
 CREATE VIEW dated AS SELECT id, path, uid, title, type, tags, tokens, language,
     coalesce(author, committer) AS author,
-    coalesce(created, min(first, modified), modified) AS created,
+    created IS NOT NULL AS has_own_date,
+    CASE WHEN created IS NOT NULL THEN created
+        WHEN first <= modified THEN iif(bulk, '', first)
+        ELSE iif(copied, '', modified) END AS created,
     coalesce(updated, modified) AS updated,
     coalesce(updated, created, min(first, modified), modified) AS written
     FROM notes LEFT JOIN commit_dates USING (path);
@@ -49,11 +54,20 @@ CREATE TABLE v.vectors (
 
 
 class StoredPassage(NamedTuple):
+    id: int
     line: int
-    headings: list[tuple[int, str]]
+    stored_headings: str
     context: str
     text: str
-    in_header: bool
+    opening: str | None
+
+    @property
+    def headings(self) -> list[tuple[int, str]]:
+        return list(json.loads(self.stored_headings) or ())
+
+    @property
+    def in_header(self) -> bool:
+        return self.stored_headings == "null"
 
 
 class Catalog:
@@ -162,7 +176,7 @@ class Catalog:
 
     def add_notes(self, records: list[Record]) -> tuple[range, range]:
         """Insert the notes, and return their ids and the ids of all their passages."""
-        ids = self._insert("notes", [(None, *record.row) for record in records])
+        ids = self._insert("notes", [(None, *record.row, 0) for record in records])
         notes = list(zip(ids, records, strict=True))
         self._insert("facets", [(key, *row) for key, record in notes for row in record.facets])
         self._insert("links", [(key, *row) for key, record in notes for row in record.links])
@@ -191,15 +205,23 @@ class Catalog:
 
     def passage(self, note: int, passage: int | None) -> StoredPassage | None:
         """Return the passage with that id, or for None the first of the note's body."""
-        sql = "SELECT line, headings, context, text FROM passages WHERE "
         if passage is None:
-            rows = self.rows(sql + "note = ? ORDER BY headings = 'null', id LIMIT 1", note)
+            found = self._passages("note = ? ORDER BY headings = 'null', id LIMIT 1", note)
         else:
-            rows = self.rows(sql + "id = ?", passage)
-        for line, stored, context, text in rows:
-            headings = json.loads(stored)
-            return StoredPassage(line, headings or [], context, text, in_header=headings is None)
-        return None
+            found = self._passages("id = ?", passage)
+        return next(iter(found), None)
+
+    def passages_around(self, note: int, passage: int, reach: int) -> list[StoredPassage]:
+        """Return a passage of the body with so many neighbours on either side, in order."""
+        clauses = "id BETWEEN ? AND ? AND +note = ? AND headings != 'null' ORDER BY id"
+        return self._passages(clauses, passage - reach, passage + reach, note)
+
+    def _passages(self, clauses: str, *arguments: object) -> list[StoredPassage]:
+        sql = f"SELECT id, line, headings, context, text, opening FROM passages WHERE {clauses}"
+        return list(map(StoredPassage._make, self.rows(sql, *arguments)))
+
+    def mark_copied(self, paths: list[str]) -> None:
+        self.rows(f"UPDATE notes SET copied = 1 WHERE path IN {EACH}", json.dumps(paths))
 
     def problems(self) -> list[Problem]:
         found = self.rows("SELECT path, problem FROM files WHERE problem IS NOT NULL")

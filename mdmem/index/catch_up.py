@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mdmem.index.record import ReadOptions
-from mdmem.index.scan import FileState, Seen, is_racy
+from mdmem.index.scan import MANY_FILES, FileState, Seen, is_racy
 from mdmem.index.store import Store
 from mdmem.notes.names import displayable
 
 EVERYTHING = ""
 BATCH_NOTES = 10_000
 BATCH_BYTES = 16_000_000
+COPY_GAP_SECONDS = 0.5
 
 Scan = Callable[[str], Iterator[Seen]]
 """Yields a source's notes at or below a path."""
@@ -23,6 +24,8 @@ class PendingFile(NamedTuple):
 
     path: str
     seen: Seen | None
+    is_copy: bool = False
+    """Its file's time is that of a copy of many files."""
 
 
 def suspects(scan: Scan, stamps: dict[str, str | None]) -> set[str]:
@@ -55,7 +58,22 @@ def compare(root: Path, scan: Scan, store: Store, paths: Iterable[str]) -> list[
         with store.catalog.transaction():
             sql = "UPDATE files SET racy = 0 WHERE path = ? AND stamp = ? AND hash = ?"
             store.catalog.db.executemany(sql, settled)
-    return sorted(changes.values(), key=lambda c: (c.seen.modified if c.seen else 0, c.path))
+    return _with_copies(sorted(changes.values(), key=lambda change: (_time(change), change.path)))
+
+
+def _time(change: PendingFile) -> float:
+    return change.seen.modified if change.seen else 0
+
+
+def _with_copies(changes: list[PendingFile]) -> list[PendingFile]:
+    """Mark each long run of files that were written in quick succession."""
+    start = 0
+    for end in range(1, len(changes) + 1):
+        if end == len(changes) or _time(changes[end]) - _time(changes[end - 1]) > COPY_GAP_SECONDS:
+            if end - start >= MANY_FILES:
+                changes[start:end] = [PendingFile(*each[:2], True) for each in changes[start:end]]
+            start = end
+    return changes
 
 
 def _is_current(root: Path, seen: Seen, state: FileState | None) -> bool:
@@ -103,8 +121,12 @@ def apply(
     from mdmem.index.readers import read_files
 
     known = store.catalog.files_at([change.path for change in batch])
-    gone = [path for path, seen in batch if not seen and path in known and not _is_back(scan, path)]
-    due = [seen for _, seen in batch if seen and not _is_current(root, seen, known.get(seen.path))]
+    gone = [
+        path for path, seen, _ in batch if not seen and path in known and not _is_back(scan, path)
+    ]
+    due = [
+        seen for _, seen, _ in batch if seen and not _is_current(root, seen, known.get(seen.path))
+    ]
     if not gone and not due:
         return
     with store.writing(sum(seen.size for seen in due)) as text:
@@ -116,3 +138,4 @@ def apply(
             records = [reading.record for reading in readings.values() if reading.record]
             text.add(records, *store.catalog.add_notes(records))
             tick(len(readings))
+        store.catalog.mark_copied([change.path for change in batch if change.is_copy])

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from mdmem.errors import MdmemError
 from mdmem.git.runner import LOCAL_TIMEOUT_SECONDS, Git, split_z
 from mdmem.index.catalog import EACH, Catalog
+from mdmem.index.scan import MANY_FILES
 from mdmem.notes.dates import timestamp
 from mdmem.notes.names import displayable, is_note, without_suffix
 
@@ -83,6 +85,7 @@ def record_commits(catalog: Catalog, unread: Unread, log: bytes) -> None:
         commit: tuple[str, str | None] = ("", None)
         subject = ""
         dated = []
+        added: dict[str | None, list[str]] = defaultdict(list)
         for field in fields:
             if field.startswith("\x01"):
                 about, _, subject = displayable(field[1:]).partition("\x01")
@@ -96,14 +99,19 @@ def record_commits(catalog: Catalog, unread: Unread, log: bytes) -> None:
             # Git misses the move of a short note whose links were repaired.
             if subject.startswith("Move ") and subject.endswith(f" to {path}"):
                 old = subject.removeprefix("Move ").removesuffix(f" to {path}")
-            sql = "SELECT first, committer FROM commit_dates WHERE path = ?"
-            first = next(iter(catalog.rows(sql, old)), commit) if old else commit
-            catalog.rows("INSERT OR IGNORE INTO commit_dates VALUES (?, ?, ?)", path, *first)
+            sql = "SELECT first, committer, bulk FROM commit_dates WHERE path = ?"
+            earlier = catalog.rows(sql, old) if old else []
+            first = earlier[0] if earlier else (*commit, False)
+            sql = "INSERT OR IGNORE INTO commit_dates VALUES (?, ?, ?, ?) RETURNING path"
+            if catalog.rows(sql, path, *first) and not earlier:
+                added[known].append(path)
             dated.append(path)
             if old and is_team:
                 catalog.rows("UPDATE renames SET new = ? WHERE new = ?", path, old)
                 catalog.rows("REPLACE INTO renames VALUES (?, ?)", without_suffix(old), path)
-        if (is_team and dated) or catalog.rows(_REDATED, json.dumps(dated)):
+        in_bulk = [path for paths in added.values() if len(paths) >= MANY_FILES for path in paths]
+        catalog.rows(f"UPDATE commit_dates SET bulk = 1 WHERE path IN {EACH}", json.dumps(in_bulk))
+        if in_bulk or (is_team and dated) or catalog.rows(_REDATED, json.dumps(dated)):
             catalog.save_state("redated", catalog.redated + 1)
         catalog.save_state("head", known)
         catalog.save_state("head_stamp", unread.stamp)

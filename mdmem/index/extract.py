@@ -105,10 +105,10 @@ def _row(note: Document, language: str, modified: float, source: Source) -> tupl
 
 
 def _passages(note: Document) -> Iterator[PassageRow]:
-    for line, headings, text in split_passages(note):
+    for line, headings, text, opening in split_passages(note):
         context = " > ".join(dict.fromkeys((note.title, *(text for _, text in headings or ()))))
         digest = hashlib.blake2b(embedded_text(context, text).encode(), digest_size=8).digest()
-        yield int.from_bytes(digest, signed=True), line, _as_json(headings), context, text
+        yield int.from_bytes(digest, signed=True), line, _as_json(headings), context, text, opening
 
 
 def _terms(
@@ -121,7 +121,7 @@ def _terms(
     main = []
     extra = []
     contexts: dict[str, str] = {}
-    for _, _, _, context, text in passages:
+    for _, _, _, context, text, _ in passages:
         if context not in contexts:
             contexts[context] = analyse(context, language).both
         terms = analyse(text, language)

@@ -22,7 +22,7 @@ from mdmem.index.store import Store
 from mdmem.index.text import DamagedIndex
 
 # Raise it with any change to the tables, the terms or the passages.
-SCHEMA_VERSION = 3
+SCHEMA_VERSION = 4
 MOST_HINTS = 200
 MOST_TRIES = 20
 _DAMAGE = (DamagedIndex, sqlite3.DatabaseError, json.JSONDecodeError)

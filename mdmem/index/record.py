@@ -5,8 +5,8 @@ from typing import NamedTuple
 from mdmem.config.sources import Source
 from mdmem.index.scan import FileState
 
-PassageRow = tuple[int, int, str, str, str]
-"""A passage's hash, line, headings, context and text."""
+PassageRow = tuple[int, int, str, str, str, str | None]
+"""A passage's hash, line, headings, context, text and opening."""
 
 
 class Record(NamedTuple):

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # FAT keeps times to two seconds, so a save within that span can leave a stamp unchanged.
 RACY_SECONDS = 2.5
+# Nobody writes this many notes at once, so they were copied, cloned or imported.
+MANY_FILES = 20
 _BACKUP_FOLDERS = ("/logseq/bak/", "/logseq/version-files/")
 _Ignores = tuple[tuple[str, "GitIgnoreSpec"], ...]
 

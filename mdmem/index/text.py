@@ -67,6 +67,11 @@ class Table:
         with _tantivy_errors():
             return self.searcher.doc_freq(field, term)
 
+    def terms_starting(self, start: str, limit: int) -> list[tuple[str, int]]:
+        """Return the commonest terms that start so, each with its frequency."""
+        with _tantivy_errors():
+            return self.searcher.terms_with_prefix("text", start, limit=limit)
+
     def size(self) -> int:
         """Count its documents as BM25 does, with the removed ones that no merge has dropped yet."""
         return sum(self.frequency(language, "language") for language in LANGUAGES)

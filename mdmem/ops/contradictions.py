@@ -56,7 +56,7 @@ def likely_contradictions(notes: Snapshot, among: Set[int]) -> list[tuple[int, i
     found: dict[int, list[tuple[float, int, str]]] = {}
     for new, old in combinations(keys, 2):
         reviewed = max(metadata[new].reviewed or "", metadata[old].reviewed or "")
-        if owners[new] != owners[old] or reviewed >= entries[new].created:
+        if owners[new] != owners[old] or reviewed >= (entries[new].created or notes.written()[new]):
             continue
         cosine = cosines.get((new, old))
         if cosine is None:  # The words of their titles stand in for their meaning.

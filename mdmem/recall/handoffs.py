@@ -45,7 +45,7 @@ def open_handoffs(notes: Snapshot) -> dict[int, Handoff]:
             found[key] = Handoff(
                 path=entry.path,
                 title=entry.title,
-                created=entry.created,
+                created=entry.created or entry.updated,
                 branch=metadata.branch,
                 agent=metadata.agent,
                 machine=metadata.machine,

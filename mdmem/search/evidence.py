@@ -23,6 +23,9 @@ UNREADABLE, READABLE = 0.2, 0.65
 ENOUGH_WORDS = 0.6
 # When a query is only a time, its words and digits are poor evidence.
 TRUST_BESIDE_TIME = 0.25
+# A file's time, or its first commit's, says little of when its subject happened.
+UNDATED_TRUST = 0.3
+LEAST_QUOTED_WORDS, QUOTED_SHARE = 4, 0.95
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,13 @@ def _similarities(keywords: KeywordSearch, meaning: Meaning) -> "tuple[Similarit
     return Similarities.joined(parts) if parts else None, coverage
 
 
+def _is_quoted(keywords: KeywordSearch, evidence: Evidence) -> bool:
+    """Say whether a query is a note's own sentence. Its "today" is then only a word."""
+    if len(keywords.wordings[0].words) < LEAST_QUOTED_WORDS or not evidence.passages:
+        return False
+    return keywords.share_in(*max(evidence.passages)[1:]) >= QUOTED_SHARE
+
+
 def gather(
     query: str,
     keywords: KeywordSearch,
@@ -68,17 +78,19 @@ def gather(
     """Collect the scores of the keyword, vector and time signals for a query."""
     evidence = Evidence()
     selection = keywords.selection
-    dated = find_period(query)
-    if dated:
-        near = (each for s in keywords.stores for each in timing.closeness(s, dated[0]).items())
-        evidence.closeness = {note: value for note, value in near if selection.admits(note)}
     if mode != "semantic":
         keywords.score(evidence, depth)
-        if evidence.closeness:
-            # The notes from that time are candidates however many others match better.
-            keywords.score(evidence, depth, among=evidence.closeness)
-    if dated and not keywords.says_something(dated[1]):
-        evidence.only_time = True
+    dated = find_period(query)
+    if dated and not _is_quoted(keywords, evidence):
+        evidence.only_time = not keywords.says_something(dated[1])
+        undated = 1 if evidence.only_time else UNDATED_TRUST
+        for store in keywords.stores:
+            near = timing.closeness(store, dated[0], undated).items()
+            evidence.closeness |= {note: value for note, value in near if selection.admits(note)}
+    if evidence.closeness and mode != "semantic":
+        # The notes from that time are candidates however many others match better.
+        keywords.score(evidence, depth, among=evidence.closeness)
+    if evidence.only_time:
         within = [note for note, value in evidence.closeness.items() if value == 1]
         evidence.notes = dict.fromkeys(sorted(within)[-depth:], 0.0) | evidence.notes
     if meaning:
