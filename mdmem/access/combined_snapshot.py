@@ -38,7 +38,7 @@ class CombinedSnapshot(Snapshot):
             del caches[next(iter(caches))]
         hidden = self.cached("hidden", lambda: _union(part._hidden for part in parts))
         unapproved = _union(part.unapproved for part in parts)
-        super().__init__(own._store, own._settings, own.scope, hidden, unapproved)
+        super().__init__(own._store, own._settings, own._root, own.scope, hidden, unapproved)
         self._stores = Stores(part._store for part in parts)
 
     def cached(self, key: object, compute: Callable[[], T]) -> T:
@@ -127,6 +127,9 @@ class CombinedSnapshot(Snapshot):
 
     def stale(self, note: int, metadata: Metadata | None = None) -> list[StaleFile]:
         return self._part(note).stale(note, metadata)
+
+    def excluded(self) -> frozenset[int]:
+        return _union(part.excluded() for part in self._parts.values())
 
     def injectable(self) -> frozenset[int]:
         return _union(part.injectable() for part in self._parts.values())

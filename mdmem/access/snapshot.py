@@ -5,6 +5,7 @@ import json
 import posixpath
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
+from pathlib import Path
 from typing import TypeVar
 
 from mdmem.access.lifecycle import Lifecycle
@@ -20,6 +21,7 @@ from mdmem.projects.scope import Scope
 from mdmem.projects.staleness import is_about_here, stale_files
 from mdmem.results.listing import Entry
 from mdmem.results.projects import StaleFile
+from mdmem.search.exclusions import excluded_ids
 from mdmem.search.filters import Filters, Selection, select, split_commas
 from mdmem.search.graphs import Graphs
 
@@ -33,6 +35,7 @@ class Snapshot:
         self,
         store: Store,
         settings: Settings,
+        root: Path,
         scope: Scope,
         hidden: frozenset[int],
         unapproved: frozenset[int] = frozenset(),
@@ -42,6 +45,7 @@ class Snapshot:
         self.unapproved = unapproved
         """A team's directives whose text the user has not approved."""
         self._store = store
+        self._root = root
         self._stores = Stores([store])
         self._settings = settings
         self._hidden = hidden
@@ -164,6 +168,10 @@ class Snapshot:
         left_out = self.lifecycle.left_out(inactive=bool(filters.get("inactive")))
         return select(self._store, filters, left_out)._replace(slots=self._slots(filters))
 
+    def excluded(self) -> frozenset[int]:
+        """Return the notes that `search.exclude`, or Obsidian's settings, keep out of searches."""
+        return excluded_ids(self._store, self._root, self._settings.search_exclude)
+
     def _search(
         self, select: Callable[["Snapshot"], Selection], work: Callable[[Stores, Selection], T]
     ) -> T:
@@ -204,7 +212,7 @@ class Snapshot:
         """Return what briefings and recall draw on: this project's folder, and `agents.inject`."""
         store, settings = self._store, self._settings
         if self.source == REPO_DOCS:
-            return self.cached("every doc", lambda: frozenset(self.paths()))
+            return self.cached("every doc", lambda: frozenset(self.paths())) - self.excluded()
         given = (settings.agents_inject, settings.notes_root)
 
         def find() -> frozenset[int]:
@@ -215,7 +223,9 @@ class Snapshot:
             return frozenset(listed) - unpinned_chats - self._hidden
 
         listed = store.cached(("injectable notes", given, self._hidden), find)
-        return listed.union(self.members(self.scope.project)) if self.scope.project else listed
+        found = listed.union(self.members(self.scope.project)) if self.scope.project else listed
+        # A directive is no search result, and is followed wherever it lies.
+        return found - (excluded - self.rules()) if (excluded := self.excluded()) else found
 
 
 def inject_matcher(settings: Settings) -> Callable[[str], bool]:

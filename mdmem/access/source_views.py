@@ -68,7 +68,7 @@ class TeamView(_OtherSource):
             key for key, each in wordings.items() if decisions.get(each) != APPROVED
         )
         hidden = self.policy.hidden_ids(store)
-        return Snapshot(store, self.settings, self._scope_in(store), hidden, waiting)
+        return Snapshot(store, self.settings, self.root, self._scope_in(store), hidden, waiting)
 
     @contextmanager
     def transaction(self) -> Iterator["TeamTransaction"]:

@@ -165,7 +165,9 @@ class VaultView:
         return [each for team in self._backend.teams for each in team.read(partial(visible, team))]
 
     def _snapshot(self, store: Store) -> Snapshot:
-        return Snapshot(store, self.settings, self._scope_in(store), self.policy.hidden_ids(store))
+        return Snapshot(
+            store, self.settings, self.root, self._scope_in(store), self.policy.hidden_ids(store)
+        )
 
     # Notes on the disk
 

@@ -258,7 +258,9 @@ class Vault:
         from mdmem.ops.read import search_notes
         from mdmem.search.search import Request
 
-        return search_notes(view, Request(query, mode, limit, rerank, explain), filters, expand)
+        return search_notes(
+            view, Request(query, mode, limit, rerank, explain, operators=True), filters, expand
+        )
 
     @operation()
     def links(view: VaultView, ref: str, *, depth: int = 1, related: bool = True) -> NoteLinks:

@@ -7,14 +7,19 @@ from typing import Any
 import click
 
 _DASHED_TEXT = re.compile(r"-[^=]*\s")
+_DASHED_WORD = re.compile(rf"{_DASHED_TEXT.pattern}|-[^\W\d_]{{2}}")
 _SHIELD = "\0"
 
 
 class Command(click.Command):
     """It takes `- a list item` or `-r failed` as text: no option has a space in its name."""
 
+    takes_dashes = False
+    """It also takes `-word` as text."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        shielded = [_SHIELD + arg if _DASHED_TEXT.match(arg) else arg for arg in args]
+        pattern = _DASHED_WORD if self.takes_dashes else _DASHED_TEXT
+        shielded = [_SHIELD + arg if pattern.match(arg) else arg for arg in args]
         try:
             rest = super().parse_args(ctx, shielded)
         except click.NoSuchOption as error:
@@ -34,11 +39,14 @@ def _unshielded(value: Any) -> Any:
     return value.removeprefix(_SHIELD) if isinstance(value, str) else value
 
 
-def command(name: str, *, reports: bool = True) -> Callable[[Callable[..., None]], click.Command]:
+def command(
+    name: str, *, reports: bool = True, takes_dashes: bool = False
+) -> Callable[[Callable[..., None]], click.Command]:
     """Declare a command that takes the `App` first, and `as_json` if it reports."""
 
     def make(function: Callable[..., None]) -> click.Command:
         made = click.command(name, cls=Command)(click.pass_obj(function))
+        made.takes_dashes = takes_dashes
         if reports:
             made.params.append(
                 click.Option(["--json", "as_json"], is_flag=True, help="Print JSON.")

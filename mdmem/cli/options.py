@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -52,7 +53,7 @@ _FILTER_OPTIONS = [
     ),
     click.option("--until", metavar="DATE", help="Only notes up to and including this."),
     click.option(
-        "--where", multiple=True, metavar="KEY=VALUE", help="Only this frontmatter value."
+        "--where", multiple=True, metavar="KEY=VALUE", help="A frontmatter value, or 'KEY>VALUE'."
     ),
     click.option(
         "--source",
@@ -84,7 +85,7 @@ def filter_options(function: Callable[..., None]) -> Callable[..., None]:
         **others: object,
     ) -> None:
         values: dict[str, list[str]] = {}
-        for key, value in pairs(where, "--where"):
+        for key, value in map(_condition, where):
             values.setdefault(key, []).append(value)
         filters: Filters = {
             "type": type,
@@ -102,6 +103,14 @@ def filter_options(function: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(_FILTER_OPTIONS):
         decorated = option(decorated)
     return decorated
+
+
+def _condition(typed: str) -> tuple[str, str]:
+    """Split `rating>6` into the key and `>6`, and `status=open` into the key and the value."""
+    found = re.fullmatch(r"\s*([^<>=]*?[^<>=!\s])\s*(?:=|(?=[<>]|!=))(.*)", typed, re.S)
+    if not found or found[2] in ("<", ">", "<=", ">=", "!="):
+        raise click.BadParameter(f"{typed!r} is not KEY=VALUE or KEY>VALUE", param_hint="--where")
+    return found[1], found[2]
 
 
 def pairs(values: tuple[str, ...], option: str) -> list[tuple[str, str]]:

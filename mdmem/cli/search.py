@@ -38,6 +38,20 @@ if TYPE_CHECKING:
     from mdmem.search.filters import Filters
 
 
+_HIGHLIGHT = click.style(r"\g<0>", fg="yellow")
+
+
+def _wrapped(lines: list[str], width: int) -> Iterator[str]:
+    """Wrap prose. Code and the rows of tables stay as they are, to be copied."""
+    in_code = False
+    for line in lines:
+        in_code ^= line.lstrip().startswith(("```", "~~~"))
+        if in_code or len(line) <= width or line.startswith(("|", "    ", "\t")):
+            yield line
+        else:
+            yield from textwrap.wrap(line, width, break_long_words=False, break_on_hyphens=False)
+
+
 def _hit_lines(hit: Hit, highlighted: re.Pattern[str], width: int) -> Iterator[str]:
     first, last = hit.lines
     span = f"{first}-{last}" if hit.text else hit.line
@@ -47,10 +61,8 @@ def _hit_lines(hit: Hit, highlighted: re.Pattern[str], width: int) -> Iterator[s
         about += caution(f"  {hit.inactive}")
     yield f"{path(hit.path)}{dim(f':{span}')}  {strong(hit.title)}{about}"
     lines = safe(hit.text or hit.snippet).splitlines()
-    if width > 20 and not hit.text:
-        lines = textwrap.wrap("".join(lines), min(width, 110) - 4)
-    for line in lines:
-        yield "    " + highlighted.sub(lambda word: click.style(word[0], fg="yellow"), line)
+    for line in _wrapped(lines, min(width, 110) - 4) if width > 20 and not hit.text else lines:
+        yield line and "    " + highlighted.sub(_HIGHLIGHT, line)
     if hit.stale:
         yield "    " + caution(f"May be out of date: {'; '.join(hit.stale)}")
     if hit.signals:
@@ -69,13 +81,15 @@ def _search_lines(hits: Hits, query: str) -> Iterator[str]:
         yield f"{dim('Linked:')} {path(other.path)}  {safe(other.title)}  {source}"
     for typed, meant in hits.corrections.items():
         echo(f"No note has {safe(typed)}, so {safe(meant)} was also searched.", err=True)
+    for each in (each for each in hits.operators if each.startswith("-") and ":" not in each):
+        echo(f"Notes with {safe(each[1:])} are left out. In quotes, it is searched for.", err=True)
     if not hits:
         echo("No notes match.", err=True)
     elif hits.weak:
         echo("No strong match; these are only the closest notes.", err=True)
 
 
-@command("search")
+@command("search", takes_dashes=True)
 @click.argument("words", nargs=-1, metavar="QUERY")
 @click.option("--mode", type=click.Choice(SEARCH_MODES), help="By words, by meaning, or both.")
 @click.option("--limit", "-n", type=click.IntRange(1), metavar="N", help="How many hits (10).")
@@ -108,7 +122,9 @@ def search(
     project: str | None,
     every_project: bool,
 ) -> None:
-    """Find notes by their words and their meaning. Only "exact phrase" is syntax.
+    """Find notes by their words and their meaning.
+
+    A query may have "an exact phrase", start*, -word, tag:infra, type:decision and path:work/.
 
     \b
     Example:

@@ -54,6 +54,9 @@ class Settings:
     notes_root: str = _setting("", "The subfolder that new notes go into", shared=True)
     search_mode: str = _setting("hybrid", "How to search", shared=True, choices=SEARCH_MODES)
     search_limit: int = _setting(10, "How many hits a search returns", shared=True, least=1)
+    search_exclude: tuple[str, ...] = _setting(
+        (), "Paths that search and recall leave out", shared=True, shared_by_default=True
+    )
     search_model: str = _setting(
         DEFAULT_MODEL, "A fastembed model, a local folder, or none", guarded=True
     )

@@ -48,6 +48,7 @@ def team_settings(team: VaultLocation, own: Settings) -> Settings:
     shared = load_vault_settings(team.dirs, team.root)
     return settings_for(team.source, own).but(
         agents_hide=shared.agents_hide + team.source.patterns_among(own.agents_hide),
+        search_exclude=shared.search_exclude + team.source.patterns_among(own.search_exclude),
         privacy_patterns=shared.privacy_patterns + own.privacy_patterns,
         sync_local=shared.sync_local,
         sync_interval=min(shared.sync_interval, own.sync_interval),
@@ -66,6 +67,7 @@ def settings_for(source: Source, own: Settings) -> Settings:
     return own.but(
         agents_hide=source.patterns_among(own.agents_hide),
         agents_inject=usual + source.patterns_among(own.agents_inject),
+        search_exclude=source.patterns_among(own.search_exclude),
         agents_trust_directives=False,
         sync_mode="git",
     )

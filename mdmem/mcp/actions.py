@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Unpack
 from mdmem.api.vault import Vault
 from mdmem.config.sources import PERSONAL, VAULTS
 from mdmem.daemon import control
-from mdmem.errors import MdmemError, invalid
+from mdmem.errors import MdmemError, invalid, require_positive
 from mdmem.mcp import render
 from mdmem.mcp.instructions import INSTRUCTIONS
 from mdmem.mcp.refs import check_count, read_refs
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mdmem.search.filters import Filters
 
 LISTED = 30
+SEARCH_TOKENS, EXPANDED_TOKENS = 1200, 4000
 LEAST_NOTE_CHARACTERS = 2000
 
 
@@ -33,17 +34,21 @@ def search(
     limit: int | None = None,
     rerank: bool | None = None,
     expand: str | None = None,
+    budget: int | None = None,
     **filters: Unpack[Filters],
 ) -> str:
     texts = [text for text in (query, *(queries or ())) if text.strip()]
     if not texts:
         return _newest(vault, LISTED if limit is None else limit, filters)
     check_count("queries", texts)
+    require_positive("budget", budget)
+    usual = EXPANDED_TOKENS if expand else SEARCH_TOKENS * min(len(texts), 3)
+    each = (budget or usual) // len(texts)
     parts = []
     for text in texts:
         hits = vault.search(text, mode=mode, limit=limit, rerank=rerank, expand=expand, **filters)
         heading = f"## {' '.join(text.split())}\n" if len(texts) > 1 else ""
-        parts.append(heading + render.hits(hits, snippets=detail == "snippets"))
+        parts.append(heading + render.hits(hits, each, snippets=detail == "snippets"))
     return "\n\n".join(parts)
 
 

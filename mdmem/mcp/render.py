@@ -17,6 +17,7 @@ from mdmem.results.sync import Status
 from mdmem.results.why import CodeNote
 
 PAGE_CHARACTERS = 16_000
+BYTES_PER_TOKEN = 4
 MOST_LINKS = 15
 MOST_REPAIRED = 20
 _NOT_REPEATED = ("title", "type", "tags", "created", *FINGERPRINT_KEYS)
@@ -61,7 +62,12 @@ def _hit_line(hit: Hit) -> str:
     return " ".join([entry(hit, passage), *_cautions(hit)])
 
 
-def hits(result: Hits, *, snippets: bool) -> str:
+def _indented(text: str) -> str:
+    return "\n".join(f"  {line}" for line in text.splitlines() if line.strip())
+
+
+def hits(result: Hits, budget: int, *, snippets: bool) -> str:
+    """Every hit gets its line, and the best their text while the `budget` of tokens lasts."""
     lines = []
     if not result:
         lines.append("No notes match.")
@@ -69,14 +75,17 @@ def hits(result: Hits, *, snippets: bool) -> str:
         lines.append("No strong match: the notes probably hold no answer. The closest are:")
     for typed, corrected in result.corrections.items():
         lines.append(f"No note has {typed}, so {corrected} was also searched.")
-    room = PAGE_CHARACTERS
-    for hit in result:
-        lines.append(_hit_line(hit))
+    if result.operators:
+        lines.append(f"Read as filters: {' '.join(result.operators)}")
+    heads = list(map(_hit_line, result))
+    room = budget * BYTES_PER_TOKEN - sum(len(line.encode()) for line in (*lines, *heads))
+    for hit, head in zip(result, heads, strict=True):
+        lines.append(head)
         # An expansion that does not fit gives way to the snippet; its lines say what to read.
-        text = hit.text if hit.text and len(hit.text) <= room else hit.snippet
-        room -= len(text)
-        if snippets:
-            lines += [f"  {line}" for line in text.splitlines()]
+        texts = (_indented(text) for text in (hit.text, hit.snippet) if text and snippets)
+        if text := next((each for each in texts if len(each.encode()) <= room), None):
+            room -= len(text.encode())
+            lines.append(text)
     lines += [
         f"Linked from `{each.source}`: `{each.path}` {each.title} (~{each.tokens} tokens)"
         for each in result.linked

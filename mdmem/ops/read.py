@@ -40,7 +40,7 @@ def dated_note(
     if source != PERSONAL or not (document.created and document.updated):
         view.catch_up(document.path)
         known = view.read(entry)
-    created, updated = (known.created, known.updated) if known else (None, None)
+    created, updated = (known.created or None, known.updated) if known else (None, None)
     note = to_note(document, created=created, updated=updated, section=section, lines=lines)
     if source == REPO:
         return replace(note, source=source, type=repo_doc.type_of(document))
@@ -141,7 +141,16 @@ def search_notes(view: VaultView, request: Request, filters: Filters, expand: st
         raise invalid(f"a hit cannot expand to {expand!r}", "use " + ", ".join(EXPANSIONS))
     view = with_sources(view)
     filters = view.checked(filters)
-    hits = search_among(view, request, lambda notes: notes.select(filters))
+
+    def select(notes: Snapshot) -> Selection:
+        selection, excluded = notes.select(filters), notes.excluded()
+        # Whoever asks for an excluded folder by its name gets it.
+        is_named = filters.get("under") and selection.only and selection.only <= excluded
+        if is_named or filters.get("inactive") or not excluded:
+            return selection
+        return selection._replace(without=selection.without | excluded)
+
+    hits = search_among(view, request, select)
     hits.warnings += view.warnings
     if expand:
         loaded = [(hit, view.load_if_there(hit.path)) for hit in hits]

@@ -99,7 +99,7 @@ def _set_list(
 
     if key == "llm.models":
         warnings += map(str, obstacles(given))
-    if key in ("agents.hide", "sync.local"):
+    if key in ("agents.hide", "sync.local", "search.exclude"):
         warnings += _reach_of(view, key, [each for each in given if each not in held])
     dropped = ", ".join(dict.fromkeys(pattern for pattern in held if pattern not in patterns))
     if dropped and given:

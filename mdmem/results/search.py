@@ -18,8 +18,9 @@ class Hit(Sourced):
     created: str
     score: float
     line: int
-    """Where `snippet` starts in the file."""
+    """The line of the file that matched best."""
     snippet: str
+    """A short note's text, or the part of a long one that answers."""
     tokens: int
     """The cost of reading the whole note."""
     headings: tuple[str, ...]
@@ -59,3 +60,5 @@ class Hits(list[Hit]):
         self.weak = not self
         self.linked: list[Linked] = []
         self.corrections: dict[str, str] = {}
+        self.operators: list[str] = []
+        """The parts of the query that were taken as filters, such as `tag:infra` and `-draft`."""

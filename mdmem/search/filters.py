@@ -1,7 +1,9 @@
 """Narrowing a search or a listing. Filters apply before ranking, never after a cut."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, TypedDict
+import operator
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypedDict
 
 from mdmem.config.sources import slot_of
 from mdmem.errors import invalid
@@ -11,6 +13,11 @@ from mdmem.index.stores import Stores
 from mdmem.notes.dates import timestamp
 from mdmem.notes.periods import Period, read_period
 from mdmem.search.timing import LOCAL_DAY
+
+_SIGNS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_COMPARISON = re.compile(r"([<>]=?|!=)(.+)")
+_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+_DATE = re.compile(r"\d{4}-\d\d")
 
 
 class Filters(TypedDict, total=False):
@@ -24,7 +31,7 @@ class Filters(TypedDict, total=False):
     until: str | None
     """Bounds on the note's creation date, both inclusive."""
     where: Mapping[str, object] | None
-    """Frontmatter values, as typed. A list matches if it holds the value."""
+    """Frontmatter values, as typed. A list matches if it holds one. `">6"` compares."""
     project: str | None
     """Global notes and those of this project: its name, a folder of it, or `*` for every one."""
     source: str | Sequence[str] | None
@@ -85,10 +92,34 @@ def _matches(store: Store, filters: Filters, without: frozenset[int]) -> Iterato
             when = read_period(text)
             by_day = isinstance(when, Period)
             bound = when[end].isoformat() if isinstance(when, Period) else timestamp(when)
-            sql = f"SELECT id FROM dated WHERE {LOCAL_DAY if by_day else 'created'} {test} ?"
+            column = LOCAL_DAY if by_day else "created"
+            sql = f"SELECT id FROM dated WHERE {column} {test} ? AND created != ''"
             yield set(catalog.column(sql, bound))
     for key, wanted in (filters.get("where") or {}).items():
-        yield set.intersection(*(catalog.having(*facet) for facet in _facets(key, wanted)))
+        yield set.intersection(*(_having(store, *facet) for facet in _facets(key, wanted)))
+
+
+def _having(store: Store, kind: str, value: str) -> set[int]:
+    """Return the notes with a value, or else those that a comparison such as `>6` holds for."""
+    exact = store.catalog.having(kind, value)
+    comparison = _COMPARISON.fullmatch(value)
+    if exact or not comparison:
+        return exact
+    sign, bound = comparison[1], fold(comparison[2].strip())
+    rows = store.catalog.rows("SELECT value, note FROM facets WHERE kind = ?", kind)
+    if sign == "!=":
+        return {note for _, note in rows} - store.catalog.having(kind, bound)
+    return {note for text, note in rows if _holds(text, _SIGNS[sign], bound)}
+
+
+def _holds(text: str, compare: Callable[[Any, Any], bool], bound: str) -> bool:
+    """Compare numbers as numbers, and a date as far as the bound goes: all of 2024 is `2024`."""
+    if _NUMBER.fullmatch(text) and _NUMBER.fullmatch(bound):
+        return compare(float(text), float(bound))
+    if _DATE.match(text) and _DATE.match(f"{bound}-01"):
+        return compare(text[: len(bound)], bound)
+    is_text = not (_NUMBER.fullmatch(bound) or _NUMBER.fullmatch(text) or _DATE.match(bound))
+    return bool(text) and is_text and compare(text, bound)
 
 
 def _facets(key: str, wanted: object) -> list[tuple[str, str]]:

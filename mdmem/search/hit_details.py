@@ -1,6 +1,7 @@
 """From ranked passages to hits, and the notes that the best of them link to."""
 
 import re
+from collections.abc import Iterator
 
 from mdmem.index.catalog import StoredPassage
 from mdmem.notes.markdown import parse_structure
@@ -9,40 +10,37 @@ from mdmem.results.search import Hit, Linked
 from mdmem.search.graphs import Graphs
 from mdmem.search.keywords import KeywordSearch
 from mdmem.search.ranking import Ranked
-from mdmem.search.snippets import snippet_of
+from mdmem.search.snippets import Snippet, Weigh, properties_of, snippet_of
 
+ROOMS = (1600, 700, 700, 300)
+"""The characters shown of the first hit, of the next two, and of each other one."""
+SHORTEST_PASSAGE, MOST_TRIED = 300, 3
 LINKING_HITS, MOST_LINKED = 3, 3
 _HEADING_MARK = re.compile(r"#(?!\S)|[-=][ \t]*$", re.M)
 
 
-def describe(keywords: KeywordSearch, ranked: list[Ranked], *, explain: bool) -> list[Hit]:
-    """Turn ranked passages into hits, each with its snippet and headings."""
-    stores = keywords.stores
-    entries = stores.entries(each.note for each in ranked)
+def describe(
+    keywords: KeywordSearch, ranked: list[Ranked], candidates: list[Ranked], *, explain: bool
+) -> list[Hit]:
+    """Turn each note's best passage into a hit. `candidates` has the other passages too."""
+    entries = keywords.stores.entries(each.note for each in ranked)
     hits = []
-    for each in ranked:
-        key = each.passage
-        # A passage that is only close in meaning must not stand in for the one with the literal.
-        if "literal" in each.signals or ("note" in each.signals and "passage" not in each.signals):
-            key = keywords.best_passage(each.note) or key
+    for rank, each in enumerate(ranked):
         entry = entries.get(each.note)
-        passage = stores.passage(each.note, key)
-        if entry is None or passage is None:
+        room = ROOMS[min(rank, len(ROOMS) - 1)]
+        shown = entry and _shown(keywords, each, candidates, entry.title, room)
+        if not entry or not shown:
             continue  # Another process replaced the note a moment ago.
-        wording = keywords.wording_for(each.note)
-        # Frontmatter makes a poor snippet, unless the words that matched are in it.
-        if passage.in_header and wording.terms and not wording.weight_in(passage.text):
-            passage = stores.passage(each.note, None) or passage
-        line, snippet = snippet_of(passage, wording, keywords.text)
+        passage, snippet = shown
         signals = {name: round(share, 4) for name, share in each.signals.items() if share}
         hits.append(
             Hit(
                 *(entry.path, entry.id, entry.title, entry.type, entry.tags, entry.created),
                 score=round(each.score, 4),
-                line=line,
-                snippet=snippet,
+                line=snippet.line,
+                snippet=snippet.text,
                 tokens=entry.tokens,
-                headings=_headings_at(passage, line),
+                headings=_headings_at(passage, snippet.line),
                 lines=(passage.line, passage.line + passage.text.count("\n")),
                 lines_tokens=tokens_in(passage.text.encode()),
                 signals=signals if explain else None,
@@ -51,6 +49,34 @@ def describe(keywords: KeywordSearch, ranked: list[Ranked], *, explain: bool) ->
             )
         )
     return hits
+
+
+def _passages_to_try(keywords: KeywordSearch, best: Ranked, others: list[Ranked]) -> Iterator[int]:
+    # A passage that is only close in meaning must not stand in for the one with the literal.
+    if "literal" in best.signals or ("note" in best.signals and "passage" not in best.signals):
+        yield from filter(None, [keywords.best_passage(best.note)])
+    yield from filter(None, [best.passage])
+    yield from (each.passage for each in others if each.note == best.note and each.passage)
+    if first := keywords.stores.passage(best.note, None):
+        yield from range(first.id, first.id + MOST_TRIED)
+
+
+def _shown(
+    keywords: KeywordSearch, best: Ranked, others: list[Ranked], title: str, room: int
+) -> tuple[StoredPassage, Snippet] | None:
+    """Return the best passage that says something, and what to show of it."""
+    catalog = keywords.stores.of(best.note).catalog
+    wording = keywords.wording_for(best.note)
+    weigh: Weigh = wording.weight_in if wording.terms else lambda text: keywords.text in text
+    reach = room // SHORTEST_PASSAGE
+    for key in _passages_to_try(keywords, best, others):
+        near = catalog.passages_around(best.note, key, reach)
+        passage = next((each for each in near if each.id == key), None)
+        if passage and (snippet := snippet_of(near, key, title, weigh, room)):
+            return passage, snippet
+    if not (only := catalog.passage(best.note, best.passage)):
+        return None
+    return only, properties_of(only, weigh, room) if only.in_header else Snippet(only.line, "")
 
 
 def _headings_at(passage: StoredPassage, line: int) -> tuple[str, ...]:

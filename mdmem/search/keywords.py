@@ -5,19 +5,20 @@ import math
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from operator import itemgetter
 
 from tantivy import Occur, Query
 
-from mdmem.index.analysis import SHORT_HASH, is_hash, plain_term
+from mdmem.index.analysis import SHORT_HASH, analyse, is_hash, plain_term
 from mdmem.index.catalog import EACH
 from mdmem.index.languages import ENGLISH
 from mdmem.index.store import Store
 from mdmem.index.stores import Stores
 from mdmem.index.text import SCHEMA
+from mdmem.search.completions import complete
 from mdmem.search.filters import Selection
 from mdmem.search.query import Wording, correct_typos, telling_words, word_query
 from mdmem.search.ranking import Evidence, Scored
@@ -26,6 +27,7 @@ from mdmem.search.rarity import Rarity
 NAME_BOOST = 0.2
 PAIR_BOOST, PAIR_SLOP, MOST_PAIRS = 0.2, 2, 24
 PASSAGES_PER_NOTE = 3
+COMPOUND_PASSAGES = 20
 
 Boost = Callable[[str, Sequence[str]], float]
 """Gives the factor for a term or a phrase in a field."""
@@ -100,19 +102,59 @@ def _languages(store: Store) -> Counter[str]:
 class KeywordSearch:
     """One query against the sources. Each note is matched in the language it was indexed in."""
 
-    def __init__(self, stores: Stores, text: str, selection: Selection) -> None:
+    def __init__(
+        self, stores: Stores, text: str, selection: Selection, *, as_typed: bool = False
+    ) -> None:
+        """With `as_typed`, no word is corrected or completed."""
         self.stores, self.selection = stores, selection
         self.notes, self.passages = Rarity(stores, "notes"), Rarity(stores, "passages")
-        used = sum(map(_languages, stores), Counter[str]()).most_common()
-        self.languages = [language for language, _ in used] or [ENGLISH]
+        used = sum(map(_languages, stores), Counter[str]())
+        self.languages = [language for language, _ in used.most_common()] or [ENGLISH]
         self.warnings: list[str] = []
         self.text = text.strip().strip('"')
+        self.corrections: dict[str, str] = {}
+        self.wordings = [word_query(text, each, {}, {}) for each in self.languages]
+        if as_typed:
+            return
+        longer = complete(text, stores, used, self._frequency, self._terms_ending)
         near = correct_typos(text, self._frequency).items()
-        self.wordings = [word_query(text, each, {}) for each in self.languages]
         self.corrections = {typo: word for typo, word in near if self._is_seen(word)}
-        if self.corrections:
-            self.wordings = [word_query(text, each, self.corrections) for each in self.languages]
+        if self.corrections or longer:
+            self.wordings = [
+                word_query(text, each, self.corrections, longer) for each in self.languages
+            ]
         self._require_phrases()
+
+    def _terms_ending(self, endings: set[str]) -> set[str]:
+        """Return the terms of selected notes that are compounds with one of these at their end."""
+        query = Query.regex_query(SCHEMA, "text", f".{{3,}}({'|'.join(sorted(endings))})")
+        found = self._best(self.passages, lambda wording, boost: query, COMPOUND_PASSAGES)
+        terms = set()
+        for _, note, key in found:
+            if passage := self.stores.passage(note, key):
+                text = f"{passage.context} {passage.text}"
+                terms |= set(analyse(text, self.wording_for(note).language).main.split())
+        return {term for term in terms if term[3:].endswith(tuple(endings))}
+
+    def notes_with_all(self) -> frozenset[int]:
+        """Return the selected notes that have the query's words, in that order."""
+
+        def in_order(wording: Wording, boost: Boost) -> Query:
+            terms = analyse(self.text, wording.language).main.split()
+            return _sequence(terms) if terms else Query.empty_query()
+
+        return frozenset(note for _, note, _ in self._best(self.notes, in_order, sys.maxsize))
+
+    def passages_with(self, others: str, limit: int) -> Iterator[str]:
+        """Yield the text of the passages that have a word of the query, and one of `others`."""
+
+        def both(wording: Wording, boost: Boost) -> Query:
+            more = _terms(word_query(others, wording.language, {}, {}), boost)
+            return _any(_terms(wording, boost)).and_must_match(_any(more))
+
+        for _, note, key in self._best(self.passages, both, limit):
+            if passage := self.stores.passage(note, key):
+                yield passage.text
 
     def _frequency(self, word: str) -> int:
         terms = {plain_term(word, language) for language in self.languages}

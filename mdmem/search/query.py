@@ -1,4 +1,4 @@
-"""Reading a query. Only a balanced "exact phrase" is syntax, so none is ever an error."""
+"""Turning a query's text into terms. No text is ever an error."""
 
 import re
 from collections.abc import Callable
@@ -51,7 +51,9 @@ def telling_words(text: str, language: str) -> list[str]:
     ]
 
 
-def word_query(text: str, language: str, corrections: dict[str, str]) -> Wording:
+def word_query(
+    text: str, language: str, corrections: dict[str, str], completions: dict[str, dict[str, float]]
+) -> Wording:
     """Turn a query into weighted terms, phrases and literals for one language."""
     text = composed(text)
     words = WORD.findall(text)
@@ -69,6 +71,9 @@ def word_query(text: str, language: str, corrections: dict[str, str]) -> Wording
         weigh(extra, PART_WEIGHT)
         meant = analyse(corrections.get(word, ""), language).main.split()
         weigh(meant, CORRECTION_WEIGHT)
+        for term, weight in completions.get(word, {}).items():
+            weigh([term], weight)
+            meant.append(term)
         ordered += [(term, *meant) for term in main if term in terms]
 
     def sequences(pieces: list[str]) -> dict[str, list[str]]:

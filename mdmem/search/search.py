@@ -1,5 +1,6 @@
 """One search, from its text to its hits."""
 
+import heapq
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from mdmem.search.evidence import Meaning, gather, meaning_of
 from mdmem.search.filters import Selection
 from mdmem.search.hit_details import describe, linked_from
 from mdmem.search.keywords import KeywordSearch
+from mdmem.search.operators import Operator, may_have_operators, narrowed, read_operators
 from mdmem.search.ranking import Ranked
 from mdmem.search.reranker import Reranker, reranker_for
 from mdmem.search.strength import measure, strength_of
@@ -43,6 +45,8 @@ class Request:
     limit: int | None = None
     rerank: bool | None = None
     explain: bool = False
+    operators: bool = False
+    """Read `tag:`, `-word` and the like as filters. A prompt or a note's text has none."""
     only_strong: bool = False
     """Leave out each hit that is not good enough to be injected into a session."""
 
@@ -134,6 +138,7 @@ class _Search:
         if len(encoded) > settings.limits_query:
             raise over_limit("the query", "limits.query", settings.limits_query)
         self.query = encoded.decode()
+        self.operators: list[Operator] = []
         self.meaning: Meaning | None = None
         self.reranker: Reranker | None = None
         self.warnings: list[str] = []
@@ -141,6 +146,8 @@ class _Search:
     def prepare(self) -> None:
         """Load the models. One that cannot be had costs its signal, and a warning."""
         settings = self.settings
+        if self.request.operators and may_have_operators(self.query):
+            self.query, self.operators = self.searched.use(partial(read_operators, self.query))
         if self.mode == "hybrid" and settings.search_model == NO_MODEL:
             self.mode = "keyword"
         if self.mode != "keyword":
@@ -180,7 +187,11 @@ class _Search:
             self.meaning = meaning_of(self.query, embedder, self.settings.search_prefix)
 
     def hits(self, stores: Stores, selection: Selection) -> Hits:
+        if self.operators:
+            selection = narrowed(selection, self.operators, stores)
         keywords = KeywordSearch(stores, self.query, selection)
+        if self.operators and not self.query:
+            return self._newest(keywords)
         depth = max(DEPTH, self.limit * 2)
         evidence = gather(self.query, keywords, self.meaning, self.mode, depth)
         records = _records(stores, keywords.selection)
@@ -203,11 +214,23 @@ class _Search:
             best = [
                 each for each in best if measure(keywords, evidence, [each], self.meaning).strong
             ]
-        found = describe(keywords, best, explain=self.request.explain)
+        found = describe(keywords, best, candidates, explain=self.request.explain)
         hits = Hits(found, self.mode, self.warnings + keywords.warnings)
         hits.weak = not hits or strength_of(keywords, evidence, candidates, self.meaning).weak
         hits.linked = [] if hits.weak else linked_from(keywords, best)
         hits.corrections = keywords.corrections if self.mode != "semantic" else {}
+        hits.operators = [each.typed for each in self.operators]
+        return hits
+
+    def _newest(self, keywords: KeywordSearch) -> Hits:
+        """Answer a query that is only operators."""
+        selected = ((when, key) for s in keywords.stores for key, when in s.written().items())
+        newest = heapq.nlargest(
+            self.limit, (e for e in selected if keywords.selection.admits(e[1]))
+        )
+        best = [Ranked(key, None, {}) for _, key in newest]
+        hits = Hits(describe(keywords, best, [], explain=False), self.mode, self.warnings)
+        hits.operators = [each.typed for each in self.operators]
         return hits
 
     def scores(self, stores: Stores, selection: Selection) -> dict[str, float]:

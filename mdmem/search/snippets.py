@@ -1,41 +1,117 @@
-"""The part of a passage that shows best why it was found."""
+"""The part of a note that answers a query: all of a short one, and of a long one whole blocks."""
 
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from mdmem.config.choices import BOOKKEEPING_KEYS
 from mdmem.index.analysis import WORD
 from mdmem.index.catalog import StoredPassage
-from mdmem.search.query import Wording
+from mdmem.search.blocks import CODE, HEADING, Block, blocks_of, joined
 
-LENGTH = 240
-LEAD_IN = 60
+Weigh = Callable[[str], float]
+"""Says how much of the query a text has."""
+# Code that the text leads up to is often the answer, so it may take this many times the room.
+CODE_OVERRUN = 2
+LEAD_IN = 80
+_SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]")
 
 
-def snippet_of(passage: StoredPassage, wording: Wording, symbols: str) -> tuple[int, str]:
-    """Return the best snippet's line in the file, and its text on one line.
+class Snippet(NamedTuple):
+    line: int
+    """The line that matched best."""
+    text: str
 
-    `symbols` is the text to look for when the query has no words.
-    """
 
-    def matched(text: str) -> float:
-        return wording.weight_in(text) if wording.terms else symbols in text
+def snippet_of(
+    passages: Sequence[StoredPassage], best: int, title: str, weigh: Weigh, room: int
+) -> Snippet | None:
+    """Choose about `room` characters around the passage `best`. None if that has no substance."""
+    blocks = [b for b in blocks_of(passages) if not b.is_noise and not _is_title(b, title)]
+    inside = [at for at, block in enumerate(blocks) if best in block.passages]
+    if not inside:
+        return None
+    seed = max(inside, key=lambda at: (weigh(blocks[at].text), -at))
+    line = blocks[seed].line + _best_line(blocks[seed].text, weigh)
+    line = min(line, blocks[seed].last)
+    if sum(len(block.text) + 1 for block in blocks) <= room:
+        return Snippet(line, joined(blocks))
+    most = room * CODE_OVERRUN if blocks[seed].kind == CODE else room
+    if len(blocks[seed].text) > most:
+        return Snippet(line, joined([_cut(blocks[seed], weigh, room)]))
+    return Snippet(line, joined(_grown(blocks, seed, inside[0], room)))
 
-    lines = passage.text.split("\n")
 
-    def merit(at: int) -> tuple[float, bool]:
-        return matched(lines[at]), bool(WORD.search(lines[at])) and not lines[at].startswith("#")
+def _is_title(block: Block, title: str) -> bool:
+    return block.kind == HEADING and block.text.lstrip("#").strip().replace("`", "") == title
 
-    # No line can do better than one that has all that the passage has, so the rest go unread.
-    perfect = (matched(passage.text), True)
-    merits = []
-    for at in range(len(lines)):
-        merits.append(merit(at) if lines[at] else (0, False))
-        if merits[-1] >= perfect:
-            break
-    best = merits.index(max(merits))
-    line = lines[best]
-    start = 0
-    if len(line) > LENGTH and not matched(line[: LENGTH - LEAD_IN]):
-        first = next((w.start() for w in WORD.finditer(line) if matched(w[0])), 0)
-        start = max(line.find(" ", first - LEAD_IN, first) + 1, first - LEAD_IN, 0)
-    text = " ".join(" ".join([line[start:], *lines[best + 1 :]]).split())
-    if len(text) > LENGTH:
-        text = text[: max(text.rfind(" ", 0, LENGTH), LENGTH - 20)] + "…"
-    return passage.line + best, ("…" if start else "") + text
+
+def _best_line(text: str, weigh: Weigh) -> int:
+    weights = list(map(weigh, text.split("\n"))) if "\n" in text else [0.0]
+    return weights.index(max(weights))
+
+
+def _grown(blocks: list[Block], seed: int, top: int, room: int) -> list[Block]:
+    """Take what follows the seed, then the rest of its passage, then more on either side."""
+    first = last = seed
+    left = room - len(blocks[seed].text)
+
+    def fits(at: int, overrun: int = 0) -> bool:
+        nonlocal left
+        if not 0 <= at < len(blocks) or len(blocks[at].text) > left + overrun:
+            return False
+        left -= len(blocks[at].text) + 1
+        return True
+
+    follows = blocks[seed + 1] if seed + 1 < len(blocks) else None
+    if follows and (follows.kind == CODE or blocks[seed].kind == HEADING):
+        if fits(seed + 1, room * (CODE_OVERRUN - 1)):
+            last += 1
+        elif blocks[seed].kind == HEADING or blocks[seed].text.endswith(":"):
+            return [blocks[seed], _cut(follows, lambda text: 0, room)]
+    while first > top and fits(first - 1):
+        first -= 1
+    while fits(last + 1):
+        last += 1
+    while blocks[first].kind != HEADING and fits(first - 1):
+        first -= 1
+    while last > seed and blocks[last].kind == HEADING:
+        last -= 1
+    return blocks[first : last + 1]
+
+
+def _cut(block: Block, weigh: Weigh, room: int) -> Block:
+    """Shorten a block around its best line or sentence. Code keeps its fences and whole lines."""
+    text = block.text
+    if block.kind == CODE and text.count("\n") > 1:
+        opening, *lines, closing = text.split("\n")
+        start = end = max(_best_line("\n".join(lines), weigh) - 2, 0)
+        while end < len(lines) and (room := room - len(lines[end]) - 1) > 0:
+            end += 1
+        if end > start:
+            kept = ["…"] * (start > 0) + lines[start:end] + ["…"] * (end < len(lines))
+            return replace(block, text="\n".join([opening, *kept, closing]))
+        room = LEAD_IN * 3
+    starts = [0, *(found.end() for found in _SENTENCE_END.finditer(text))]
+    sentences = zip(starts, [*starts[1:], len(text)], strict=True)
+    start, end = max(sentences, key=lambda span: (weigh(text[slice(*span)]), -span[0]))
+    if end - start > room:
+        words = WORD.finditer(text, start, end)
+        found = next((word.start() for word in words if weigh(word[0])), start)
+        start = max(text.find(" ", found - LEAD_IN, found) + 1, found - LEAD_IN, start)
+    # Near the end of the block there is room for the sentences before.
+    start = next((each for each in starts if len(text) - room <= each < start), start)
+    piece = text[start : start + room]
+    if start + room < len(text):
+        piece = piece[: max(piece.rfind(" "), room - 20)] + "…"
+    return replace(block, text=("…" if start else "") + piece)
+
+
+def properties_of(passage: StoredPassage, weigh: Weigh, room: int) -> Snippet:
+    """Show the properties that matched, for a note that has nothing else to say."""
+    entries = re.split(r"\n(?=[^\s-])", passage.text)
+    shown = [e for e in entries if e.partition(":")[0].strip().lower() not in BOOKKEEPING_KEYS]
+    matching = [entry for entry in shown if weigh(entry)] or shown
+    text = "; ".join(" ".join(re.sub(r"\n\s*- ", " ", entry).split()) for entry in matching)
+    return Snippet(passage.line, text[:room])
