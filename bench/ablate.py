@@ -10,7 +10,7 @@ from pathlib import Path
 from unittest import mock
 
 import sets
-from harness import print_table, say, scratch
+from harness import hold_still, print_table, say, scratch
 
 import mdmem
 from mdmem.search import evidence, keywords, query, ranking, timing
@@ -80,7 +80,7 @@ def main() -> None:
             root = sets.write_vault(corpus, work / "vaults")
             vaults[corpus.name] = vault = stack.enter_context(mdmem.open_vault(root))
             vault.index()
-            vault._index.watched = True  # The files do not change, so no query need check them.
+            hold_still(vault)
 
         def row(label: str) -> list[str]:
             cells = [label]

@@ -64,6 +64,11 @@ def lend_vectors(vault: Path, *, keep: bool = False) -> None:
         shutil.copy(store, folder / "vectors.sqlite")
 
 
+def hold_still(vault) -> None:
+    """Say that the files will not change, so that no query need check them."""
+    vault.runner._indexes.own.watched = True
+
+
 def hook(checkout: Path, session: str, event: str, **fields: object) -> str:
     """Send an event as Claude Code does, and return what the agent is told."""
     payload = {"hook_event_name": event, "session_id": session, "cwd": str(checkout), **fields}

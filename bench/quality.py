@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import sets
-from harness import print_table, require, say, scratch
+from harness import hold_still, print_table, require, say, scratch
 
 import mdmem
 
@@ -20,6 +20,7 @@ def score_corpus(corpus: sets.Corpus, modes: list[str], work: Path) -> dict[str,
         report = vault.index(vectors=modes != ["keyword"])
         require(not report.warnings, "; ".join(report.warnings))
         require(report.notes == len(corpus.notes), f"{report.notes} notes were indexed")
+        hold_still(vault)
         for mode in modes:
             search = sets.vault_search(
                 vault, "hybrid" if mode == RERANKED else mode, rerank=mode == RERANKED
