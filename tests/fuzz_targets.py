@@ -14,6 +14,7 @@ from mdmem.clients import jsonc
 from mdmem.clients.hook import read_report
 from mdmem.clients.payloads import ADAPTERS
 from mdmem.config.settings import VAULT_CONFIG, Settings
+from mdmem.documents import tables
 from mdmem.errors import MdmemError
 from mdmem.index.languages import ENGLISH
 from mdmem.merge.files import merge_file
@@ -25,7 +26,7 @@ from mdmem.notes.note import to_note
 from mdmem.notes.templates import render_note
 from mdmem.privacy.redaction import Redactor
 from mdmem.search.query import correct_typos, word_query
-from mdmem.transfer import composing, formats, tables
+from mdmem.transfer import composing, formats
 from mdmem.transfer.incoming import Incoming
 from mdmem.transfer.items import Item, Unknown
 

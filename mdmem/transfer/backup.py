@@ -14,11 +14,11 @@ from mdmem.access.owner import bundled_history
 from mdmem.access.view import VaultView
 from mdmem.config.location import VaultLocation
 from mdmem.config.settings import FORMAT, load_settings
+from mdmem.documents import archives
 from mdmem.errors import MdmemError, invalid
 from mdmem.notes.names import displayable, is_note, is_safe
 from mdmem.results.sync import InitReport
 from mdmem.results.transfer import Backup
-from mdmem.transfer import archives
 
 MANIFEST = "mdmem-backup.json"
 BUNDLE = "history.bundle"

@@ -12,12 +12,12 @@ from typing import IO
 from mdmem.access.history import ids_out_of_reach
 from mdmem.access.view import VaultView
 from mdmem.capture.omissions import Omitted, kind_of
+from mdmem.documents import archives
 from mdmem.errors import MdmemError, invalid, storage_errors
 from mdmem.results.index import Progress
 from mdmem.results.listing import Problem
 from mdmem.results.transfer import Transfer, list_omitted
 from mdmem.text import counted
-from mdmem.transfer import archives
 from mdmem.transfer.backup import MANIFEST
 from mdmem.transfer.file_access import readable
 from mdmem.transfer.filing import Filing

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from mdmem.access.view import VaultView
+from mdmem.documents.conversion import Documents
 from mdmem.errors import MdmemError, invalid, over_limit, storage_errors
 from mdmem.git.runner import without_credentials
 from mdmem.index.scan import is_ignored
@@ -18,7 +19,6 @@ from mdmem.privacy.key_files import is_key_file
 from mdmem.projects.workspace import Workspace
 from mdmem.results.index import Progress
 from mdmem.results.transfer import Transfer
-from mdmem.transfer.documents import Documents
 from mdmem.transfer.download import fetch, is_url
 from mdmem.transfer.file_access import readable
 from mdmem.transfer.filing import Filing

@@ -6,8 +6,8 @@ import pytest
 import xlsxwriter
 import xlwt
 
-from mdmem.transfer.converter import convert
-from mdmem.transfer.tables import csv_rows, table
+from mdmem.documents.converter import convert
+from mdmem.documents.tables import csv_rows, table
 
 SHOWN = [
     (0.075, "0.0%", "7.5%"),

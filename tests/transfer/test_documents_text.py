@@ -7,9 +7,9 @@ import pytest
 import xlsxwriter
 import xlwt
 
-from mdmem.transfer.converter import convert
-from mdmem.transfer.documents import _decoded
-from mdmem.transfer.hyphenation import join_broken_words
+from mdmem.documents.conversion import _decoded
+from mdmem.documents.converter import convert
+from mdmem.documents.hyphenation import join_broken_words
 
 SCHEMAS = "http://schemas.openxmlformats.org"
 RELATION = f"{SCHEMAS}/officeDocument/2006/relationships"

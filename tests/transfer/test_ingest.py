@@ -10,7 +10,7 @@ import pytest
 from machines import caller
 
 from mdmem import MdmemError
-from mdmem.transfer.documents import _decoded
+from mdmem.documents.conversion import _decoded
 
 PHRASES = {
     "RECEIPT-2024-TXN-98765_retail_purchase.pdf": "TECHMART ELECTRONICS",

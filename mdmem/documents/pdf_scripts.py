@@ -8,7 +8,7 @@ from unittest import mock
 from pdfminer.converter import PDFLayoutAnalyzer
 from pdfminer.layout import LTChar
 
-from mdmem.transfer.superscripts import script
+from mdmem.documents.superscripts import script
 
 # Each is a share of the size of the letter that the script follows.
 LARGEST, WIDEST_GAP, LEAST_SHIFT, MOST_SHIFT = 0.88, 0.25, 0.06, 0.7

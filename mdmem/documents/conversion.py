@@ -14,11 +14,11 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple, Self
 
 from mdmem.config.settings import Settings
+from mdmem.documents import archives
+from mdmem.documents.tables import csv_rows, table
 from mdmem.errors import MdmemError, invalid, missing_extra
 from mdmem.notes.document import parse_note
 from mdmem.notes.prose import contained, fenced
-from mdmem.transfer import archives
-from mdmem.transfer.tables import csv_rows, table
 
 UNPACKED_TIMES = 5
 _PACKED = {"docx": "word/", "pptx": "ppt/", "xlsx": "xl/", "epub": "META-INF/container.xml"}
@@ -145,7 +145,7 @@ class Documents:
             raise missing_extra(f"reading {kind.upper()}", "documents")
         if self.process is None:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "mdmem.transfer.converter"],
+                [sys.executable, "-P", "-m", "mdmem.documents.converter"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,

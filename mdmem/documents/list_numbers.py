@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from xml.etree.ElementTree import Element
 
-from mdmem.transfer.office import attribute
+from mdmem.documents.office import attribute
 
 # A label travels through the conversion to HTML between two characters that no text holds.
 LABEL = re.compile("\ufdd0([^\ufdd0\ufdd1]*)\ufdd1")

@@ -8,8 +8,8 @@ from bs4 import BeautifulSoup, Tag
 from markitdown import DocumentConverterResult, StreamInfo
 from markitdown.converters import HtmlConverter
 
-from mdmem.transfer.list_numbers import LABEL, numeral
-from mdmem.transfer.superscripts import script
+from mdmem.documents.list_numbers import LABEL, numeral
+from mdmem.documents.superscripts import script
 
 _LIST_TYPES = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 

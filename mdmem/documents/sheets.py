@@ -6,11 +6,11 @@ from datetime import date, time, timedelta
 from importlib import import_module
 from typing import Any, BinaryIO, NamedTuple
 
-from mdmem.transfer.comments import Comment, comment_section, xlsx_comments
-from mdmem.transfer.number_formats import REGIONAL_FORMATS, format_number
-from mdmem.transfer.office_text import mended
-from mdmem.transfer.superscripts import script
-from mdmem.transfer.tables import table
+from mdmem.documents.comments import Comment, comment_section, xlsx_comments
+from mdmem.documents.number_formats import REGIONAL_FORMATS, format_number
+from mdmem.documents.office_text import mended
+from mdmem.documents.superscripts import script
+from mdmem.documents.tables import table
 
 # openpyxl's copy of the built-in accounting format lacks its semicolons.
 _XLSX_FORMATS = REGIONAL_FORMATS | {44: '_("$"* #,##0.00_);_("$"* (#,##0.00);_("$"* "-"??_);_(@_)'}

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 from zipfile import ZipFile
 
+from mdmem.documents.office import Part, attribute, main_part
 from mdmem.notes.prose import bullets, headline
-from mdmem.transfer.office import Part, attribute, main_part
 
 # These hold a field's value, a link's description or a copy of another annotation's text.
 _NOT_COMMENTS = ("Widget", "Link", "Popup")

@@ -10,10 +10,10 @@ import sys
 import warnings
 from typing import Any
 
-from mdmem.transfer.comments import comment_section, docx_comments, pdf_comments, pptx_comments
-from mdmem.transfer.hyphenation import join_broken_words
-from mdmem.transfer.office_text import mended
-from mdmem.transfer.sheets import read_workbook
+from mdmem.documents.comments import comment_section, docx_comments, pdf_comments, pptx_comments
+from mdmem.documents.hyphenation import join_broken_words
+from mdmem.documents.office_text import mended
+from mdmem.documents.sheets import read_workbook
 
 CONVERTERS = {"pdf": "Pdf", "docx": "Docx", "pptx": "Pptx", "epub": "Epub"}
 SHEETS = ("xlsx", "xls")
@@ -33,9 +33,9 @@ def convert(path: str, kind: str) -> dict[str, Any]:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # markitdown loads onnxruntime.
     from markitdown import StreamInfo, converters
 
-    from mdmem.transfer.html_text import MendingHtmlConverter
-    from mdmem.transfer.pdf_scripts import scripts_kept
-    from mdmem.transfer.scans import scan_warnings
+    from mdmem.documents.html_text import MendingHtmlConverter
+    from mdmem.documents.pdf_scripts import scripts_kept
+    from mdmem.documents.scans import scan_warnings
 
     # The one converter: left to choose, markitdown reads a damaged file as plain text.
     converter: Any = MendingHtmlConverter()

@@ -7,9 +7,9 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 from zipfile import ZipFile
 
-from mdmem.transfer.list_numbers import Numbering, Styles, marked, setting
-from mdmem.transfer.office import Part, main_part
-from mdmem.transfer.superscripts import script
+from mdmem.documents.list_numbers import Numbering, Styles, marked, setting
+from mdmem.documents.office import Part, main_part
+from mdmem.documents.superscripts import script
 
 # The DOCX reader drops these with their text, so each becomes an element that it knows.
 _READ_AS = dict.fromkeys(("fldSimple", "dir", "bdo", "ruby", "rubyBase"), "smartTag")

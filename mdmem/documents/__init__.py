@@ -1,0 +1,1 @@
+"""From PDFs, Office files and other documents to markdown."""
