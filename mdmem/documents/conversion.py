@@ -15,6 +15,7 @@ from typing import NamedTuple, Self
 
 from mdmem.config.settings import Settings
 from mdmem.documents import archives
+from mdmem.documents.canvas import read_canvas
 from mdmem.documents.tables import csv_rows, table
 from mdmem.errors import MdmemError, invalid, missing_extra
 from mdmem.notes.document import parse_note
@@ -25,7 +26,8 @@ _PACKED = {"docx": "word/", "pptx": "ppt/", "xlsx": "xl/", "epub": "META-INF/con
 _BINARY = ("pdf", "xls", *_PACKED)
 _SYNONYMS = {"htm": "html", "xhtml": "html", "tsv": "csv", "xlsm": "xlsx", "markdown": "md"}
 _PROSE = ("", "txt", "text", "md", "mdx", "rst", "org", "adoc")
-_READERS = ("markitdown", "spellchecker", "xlfmt")
+_READERS = ("markitdown", "xlfmt")
+_SLIDE = re.compile(r"<!-- Slide number: (\d+) -->")
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 # Naming the likely ones keeps a short file from being read as some rare one.
 _ENCODINGS = "utf_8 utf_16 cp1252 cp932 gb18030 cp1251 cp949".split()
@@ -93,6 +95,15 @@ def _decoded(data: bytes) -> tuple[str, str | None]:
     return str(best), warning
 
 
+def has_readers() -> bool:
+    return all(map(find_spec, _READERS))
+
+
+def needs_extra(name: str) -> bool:
+    """Say whether `Documents.by_page` needs the extra for this file."""
+    return not name.lower().endswith((".canvas", ".pdf"))
+
+
 class Documents:
     """A converter of documents, which keeps one converting process for a whole batch."""
 
@@ -124,6 +135,17 @@ class Documents:
             raise invalid("it has no text")
         return made
 
+    def by_page(self, data: bytes, name: str) -> str:
+        """Return an attachment's text, with a heading for each page or slide."""
+        if name.lower().endswith(".canvas"):
+            return read_canvas(data)
+        if data and _kind(data, name, self.settings.limits_document) == "pdf":
+            if text := self._in_process_of_its_own(data, "pages").text:
+                return text
+            raise invalid("it has no text, as in a scan", "run it through OCR first")
+        text = self.convert(data, name).text
+        return _SLIDE.sub(r"## Slide \1", contained(text)) if _SLIDE.match(text) else text
+
     def _from_text(self, text: str, kind: str, name: str) -> Converted:
         if kind == "html":
             return self._in_process_of_its_own(text.encode(), kind)
@@ -141,7 +163,7 @@ class Documents:
         return Converted(text if kind in _PROSE else fenced(text, kind))
 
     def _in_process_of_its_own(self, data: bytes, kind: str) -> Converted:
-        if not all(map(find_spec, _READERS)):
+        if kind != "pages" and not has_readers():
             raise missing_extra(f"reading {kind.upper()}", "documents")
         if self.process is None:
             self.process = subprocess.Popen(

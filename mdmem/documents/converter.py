@@ -10,14 +10,11 @@ import sys
 import warnings
 from typing import Any
 
-from mdmem.documents.comments import comment_section, docx_comments, pdf_comments, pptx_comments
 from mdmem.documents.hyphenation import join_broken_words
-from mdmem.documents.office_text import mended
-from mdmem.documents.sheets import read_workbook
+from mdmem.documents.pages import read_pages
 
 CONVERTERS = {"pdf": "Pdf", "docx": "Docx", "pptx": "Pptx", "epub": "Epub"}
 SHEETS = ("xlsx", "xls")
-COMMENTS = {"pdf": pdf_comments, "docx": docx_comments, "pptx": pptx_comments}
 
 
 def _plain_footnotes(text: str) -> str:
@@ -27,13 +24,19 @@ def _plain_footnotes(text: str) -> str:
 
 
 def convert(path: str, kind: str) -> dict[str, Any]:
+    if kind == "pages":  # This alone needs no extra.
+        return {"text": read_pages(path)}
     if kind in SHEETS:
+        from mdmem.documents.sheets import read_workbook
+
         # markitdown takes a title for the header, and gives stored values instead of shown ones.
         return {"text": read_workbook(path, kind)}
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # markitdown loads onnxruntime.
     from markitdown import StreamInfo, converters
 
+    from mdmem.documents.comments import comment_section, docx_comments, pdf_comments, pptx_comments
     from mdmem.documents.html_text import MendingHtmlConverter
+    from mdmem.documents.office_text import mended
     from mdmem.documents.pdf_scripts import scripts_kept
     from mdmem.documents.scans import scan_warnings
 
@@ -55,7 +58,8 @@ def convert(path: str, kind: str) -> dict[str, Any]:
         text = _plain_footnotes(text)
     # A scan's comments must not hide that its pages were not read.
     is_scan = kind == "pdf" and not text.strip()
-    if kind in COMMENTS and not is_scan and (comments := comment_section(COMMENTS[kind](path))):
+    comments_in = {"pdf": pdf_comments, "docx": docx_comments, "pptx": pptx_comments}.get(kind)
+    if comments_in and not is_scan and (comments := comment_section(comments_in(path))):
         text = f"{text.rstrip()}\n\n{comments}"
     unread = scan_warnings(path) if kind == "pdf" and not is_scan else []
     return {"text": text, "title": result.title, "warnings": unread}
