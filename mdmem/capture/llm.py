@@ -1,6 +1,5 @@
 """Asking a provider's API for findings, through pydantic-ai."""
 
-import os
 from typing import Any
 
 import anyio
@@ -9,16 +8,12 @@ from pydantic_ai.models import Model
 
 from mdmem.capture.findings import TASK, Finding, Findings
 from mdmem.config.dirs import AppDirs
-from mdmem.config.providers import KEY_VARIABLES, read_entry
-from mdmem.config.settings import read_settings_file
-
-KEYS_FILE = "keys.toml"
+from mdmem.config.providers import KEY_VARIABLES, KEYS_FILE, key_of, read_entry
 
 
 def _model(entry: str, dirs: AppDirs) -> Model:
     provider, name, url = read_entry(entry)
-    stored = read_settings_file(dirs.config_file.with_name(KEYS_FILE)).get(provider)
-    key: Any = stored or os.environ.get(KEY_VARIABLES[provider])
+    key: Any = key_of(provider, dirs)
     if provider == "bedrock":
         from pydantic_ai.models.bedrock import BedrockConverseModel
         from pydantic_ai.providers.bedrock import BedrockProvider

@@ -1,4 +1,4 @@
-"""The entries of `llm.models`, read without loading the library that calls them."""
+"""The entries of `llm.models` and providers' keys, read without the library that calls them."""
 
 import os
 import re
@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from typing import NamedTuple
 
 from mdmem.config.dirs import AppDirs
+from mdmem.config.settings import read_settings_file
 from mdmem.errors import MdmemError, invalid, missing_extra
 from mdmem.files.state import read_json, write_json
 
@@ -22,6 +23,7 @@ KEY_VARIABLES = {
 }
 AGENT_PROGRAMS = {"claude-code": "claude", "codex": "codex", "gemini": "gemini"}
 STATE_FOLDER = "summariser"
+KEYS_FILE = "keys.toml"
 
 
 class Program(NamedTuple):
@@ -58,6 +60,11 @@ def read_entry(entry: str) -> tuple[str, str, str | None]:
         )
         raise invalid(f"{named} in llm.models names no model", hint)
     return provider, name, url
+
+
+def key_of(provider: str, dirs: AppDirs) -> str | None:
+    stored = read_settings_file(dirs.config_file.with_name(KEYS_FILE)).get(provider)
+    return str(stored) if stored else os.environ.get(KEY_VARIABLES[provider])
 
 
 def program_on(search_path: str, agent: str) -> Program | None:

@@ -58,11 +58,11 @@ class Settings:
         (), "Paths that search and recall leave out", shared=True, shared_by_default=True
     )
     search_model: str = _setting(
-        DEFAULT_MODEL, "A fastembed model, a local folder, or none", guarded=True
+        DEFAULT_MODEL, "A fastembed model, a folder, a server's model, or none", guarded=True
     )
     search_prefix: str = _setting("", "What goes before a query, if not the model's usual prefix")
     search_fusion: str = _setting("scores", "What is fused", shared=True, choices=("scores", "rrf"))
-    search_rerank: bool = _setting(False, "Whether every search is reranked")
+    search_rerank: bool = _setting(True, "Whether close calls are reranked")
     search_reranker: str = _setting(
         DEFAULT_RERANKER, "A fastembed cross-encoder, or a local folder", guarded=True
     )

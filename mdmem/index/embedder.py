@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mdmem.config.endpoints import leaves_machine, names_endpoint
 from mdmem.config.settings import DEFAULT_MODEL
 from mdmem.files.state import read_json
 from mdmem.index.models import MODEL_FILES, Model
@@ -30,8 +31,6 @@ _PREFIXES = (
 
 class Embedder(Model):
     setting = "search.model"
-    # Passages run side by side instead. A query would queue for the threads of a shared pool.
-    threads = 1
 
     def _kind(self) -> Any:
         from fastembed import TextEmbedding
@@ -51,12 +50,25 @@ class Embedder(Model):
             dimensions=size,
         )
 
+    @property
+    def is_remote(self) -> bool:
+        return leaves_machine(self.name)
+
+    def _family(self) -> str:
+        return self.folder.name if self.folder else self.name
+
     @cached_property
     def prefixes(self) -> tuple[str, str]:
-        name = (self.folder.name if self.folder else self.name).lower()
+        name = self._family().lower()
         return next(((q, p) for family, q, p in _PREFIXES if re.search(family, name)), ("", ""))
 
     def passages(self, texts: Sequence[str], cores: int = 1) -> "NDArray[np.int8]":
+        return _quantise(self._embed_passages([self.prefixes[1] + text for text in texts], cores))
+
+    def query(self, text: str, prefix: str = "") -> "NDArray[np.int8]":
+        return _quantise(self._embed_query((prefix or self.prefixes[0]) + text))
+
+    def _embed_passages(self, texts: Sequence[str], cores: int) -> list[Any]:
         """Embed each text by itself.
 
         A quantised model scales a whole batch at once, so a vector would depend on its neighbours.
@@ -65,13 +77,13 @@ class Embedder(Model):
         from concurrent.futures import ThreadPoolExecutor
 
         def embed(text: str) -> Any:
-            return next(iter(self._model.passage_embed([self.prefixes[1] + text])))
+            return next(iter(self._model.passage_embed([text])))
 
         with ThreadPoolExecutor(cores) as pool:
-            return _quantise(list(pool.map(embed, texts)))
+            return list(pool.map(embed, texts))
 
-    def query(self, text: str, prefix: str = "") -> "NDArray[np.int8]":
-        return _quantise(list(self._model.query_embed((prefix or self.prefixes[0]) + text)))
+    def _embed_query(self, text: str) -> list[Any]:
+        return list(self._model.query_embed(text))
 
 
 def _add_model(name: str, model_file: str, *, first_token: bool, dimensions: int) -> None:
@@ -97,4 +109,8 @@ def _quantise(vectors: list[Any]) -> "NDArray[np.int8]":
 @cache
 def embedder_for(name: str, cache_folder: Path) -> Embedder:
     """Return the process's one embedder for this model, however many vaults are open."""
+    if names_endpoint(name):
+        from mdmem.index.endpoint import EndpointEmbedder
+
+        return EndpointEmbedder(name, cache_folder)
     return Embedder(name, cache_folder)

@@ -43,8 +43,6 @@ class Model(ABC):
     """A model that fastembed lists, or one in a local folder."""
 
     setting: str
-    threads: int | None = None
-    """The threads that work on one batch. By default, there is one for each core."""
 
     def __init__(self, name: str, cache_folder: Path) -> None:
         self.name, self.cache_folder = name, cache_folder
@@ -88,8 +86,8 @@ class Model(ABC):
             if self._model is not None:
                 return
             _prepare_fastembed()
-            name = self.name
-            options: dict[str, Any] = {"max_batch_tokens": BATCH_TOKENS, "threads": self.threads}
+            # Texts run side by side instead. A query would queue for the threads of a shared pool.
+            options: dict[str, Any] = {"max_batch_tokens": BATCH_TOKENS, "threads": 1}
             if self.folder:
                 hint = f"set {self.setting} to a folder with an ONNX model and its tokenizer"
                 absent = MdmemError("no_model", f"there is no usable model in {self.folder}", hint)
@@ -101,7 +99,7 @@ class Model(ABC):
                 if not self._listed(name):
                     self._register(name, file)
             else:
-                self._description()
+                name = self._description().model
             try:
                 self._model = self._kind()(
                     name, str(self.cache_folder), local_files_only=True, **options
