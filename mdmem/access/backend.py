@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from mdmem.config.location import VaultLocation
 from mdmem.config.settings import VAULT_CONFIG, Settings
-from mdmem.config.sources import REPO_DOCS
+from mdmem.config.sources import REPO_DOCS, Source
 from mdmem.config.teams import joined_teams, settings_for, team_settings
 from mdmem.errors import MdmemError
 from mdmem.git.repository import Repository
+from mdmem.index.attachments import forget_texts
 from mdmem.index.catch_up import EVERYTHING
 from mdmem.index.index import Index, Progress
 from mdmem.index.indexes import Indexes
@@ -46,6 +47,7 @@ class Backend:
         self.indexes = indexes or Indexes(index)
         self.sync_now = sync_now
         self.git_env = git_env
+        self.indexed_share = 1.0
         self._wrote = False
         self._index = index
         self._load_settings = load_settings
@@ -58,6 +60,14 @@ class Backend:
     def settings(self) -> Settings:
         """The settings, loaded on first use so that `config` can correct what stops that."""
         return self._load_settings()
+
+    def current_settings(self, source: Source) -> Settings:
+        """Return the settings of any of this vault's sources, as the files have them now."""
+        own = self._load_settings()
+        if source == self.source:
+            return own
+        team = next((each for each in joined_teams(self.location) if each.source == source), None)
+        return team_settings(team, own) if team else settings_for(source, own)
 
     @property
     def index(self) -> Index:
@@ -92,6 +102,13 @@ class Backend:
             self.index.catch_up(due, progress)
             self._caught_up = True
             self._compared |= due
+
+    def accept_part(self) -> None:
+        """If another is building the first index, go by as much as there is."""
+        self.indexed_share = self.index.await_part()
+        if self.indexed_share < 1:
+            self._caught_up = True
+            self._compared.add(EVERYTHING)
 
     def forget(self) -> None:
         """Take nothing for known of the disk or the settings, as a pull may have changed them."""
@@ -132,6 +149,7 @@ class Backend:
             # The index's files keep the text of removed notes for a while.
             checkout.purged = False
             self.index.rebuild()
+            forget_texts(self.index)
             paths.add(EVERYTHING)
         if not paths:
             return

@@ -29,16 +29,17 @@ class CombinedSnapshot(Snapshot):
         own = parts[0]
         self._parts = {part.source.slot: part for part in parts}
         state = tuple(
-            (p._store.folder, p._store.version, p._store.catalog.redated, p._hidden, p.unapproved)
+            (p._store.folder, p._store.version, p._store.catalog.redated, p._withheld, p.unapproved)
             for p in parts
         )
         caches: dict[object, dict[object, Any]] = own._store.cached("combinations", dict)
         self._cache = caches[state] = caches.pop(state, {})
         if len(caches) > MOST_CACHED_COMBINATIONS:
             del caches[next(iter(caches))]
-        hidden = self.cached("hidden", lambda: _union(part._hidden for part in parts))
+        withheld = self.cached("withheld", lambda: _union(part._withheld for part in parts))
         unapproved = _union(part.unapproved for part in parts)
-        super().__init__(own._store, own._settings, own._root, own.scope, hidden, unapproved)
+        super().__init__(own._store, own._settings, own._root, own.scope, withheld, unapproved)
+        self._hidden = self.cached("hidden", lambda: _union(part._hidden for part in parts))
         self._stores = Stores(part._store for part in parts)
 
     def cached(self, key: object, compute: Callable[[], T]) -> T:
@@ -161,15 +162,18 @@ class CombinedSnapshot(Snapshot):
                 if not part.source.is_team or slot_of(other.note) == REPO_DOCS.slot:
                     yield (key, other.note) if is_older else (other.note, key)
 
-    def select(self, filters: Filters) -> Selection:
-        left_out = self.lifecycle.left_out(inactive=bool(filters.get("inactive")))
+    def _attachments_in_scope(self) -> frozenset[int]:
+        return _union(part._attachments_in_scope() for part in self._parts.values())
+
+    def select(self, filters: Filters, *, attachments: bool = False) -> Selection:
+        left_out = self._left_out(filters, attachments=attachments)
         name, under = split_source(filters.get("under") or "")
         named = [part for part in self._parts.values() if part.source.prefix == f"{name}:"]
         if named:
             filters = {**filters, "under": under or "."}
         parts = [select(p._store, filters, left_out).only for p in named or self._parts.values()]
         only = None if None in parts else _union(filter(None, parts))
-        return Selection(only, left_out, self._slots(filters))
+        return Selection(only, left_out, self._slots(filters), attachments)
 
 
 def _union(sets: Iterable[Set[int]]) -> frozenset[int]:

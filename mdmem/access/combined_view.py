@@ -174,10 +174,11 @@ class CombinedView(VaultView):
 
     def load_if_there(self, path: str, limit: int | None = None) -> Document | None:
         part, own_path = self.part_of(path)
-        note = part.load_if_there(own_path, limit)
-        if note is None or part is self.personal:
-            return note
-        return replace(note, path=path, prefix=part.source.prefix)
+        return _with_prefix(part.load_if_there(own_path, limit), part)
+
+    def load_attachment(self, ref: str) -> Document | None:
+        part, rest = self.part_of(ref)
+        return _with_prefix(part.load_attachment(rest), part)
 
     def is_rule(self, note: Document) -> bool:
         part, path = self.part_of(note.path)
@@ -209,6 +210,11 @@ class CombinedView(VaultView):
         if name == REPO and not self.personal.scope.workspace.repository:
             why = "run this in the repository that has it"
         return MdmemError(error.code, error.message, why) if why else error
+
+
+def _with_prefix(note: Document | None, part: VaultView) -> Document | None:
+    prefix = part.source.prefix
+    return replace(note, path=prefix + note.path, prefix=prefix) if note and prefix else note
 
 
 def _paths_in(other: VaultView, ref: str) -> list[str]:

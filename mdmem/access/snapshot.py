@@ -48,7 +48,14 @@ class Snapshot:
         self._root = root
         self._stores = Stores([store])
         self._settings = settings
-        self._hidden = hidden
+        self._withheld = hidden
+        # Only a search knows attachments. To everything else they are no notes.
+        attachments = store.attachments()
+        self._hidden = (
+            store.cached(("with attachments", hidden), lambda: hidden | attachments)
+            if attachments
+            else hidden
+        )
 
     def _visible(self, values: dict[int, T]) -> Mapping[int, T]:
         if not self._hidden:
@@ -163,10 +170,26 @@ class Snapshot:
     def lifecycle(self) -> Lifecycle:
         return Lifecycle(self._store, self.scope, self._hidden, self.unapproved)
 
-    def select(self, filters: Filters) -> Selection:
+    def select(self, filters: Filters, *, attachments: bool = False) -> Selection:
         """Return the current notes in the caller's scope that pass the filters."""
+        selection = select(self._store, filters, self._left_out(filters, attachments=attachments))
+        return selection._replace(slots=self._slots(filters), attachments=attachments)
+
+    def _left_out(self, filters: Filters, *, attachments: bool) -> frozenset[int]:
         left_out = self.lifecycle.left_out(inactive=bool(filters.get("inactive")))
-        return select(self._store, filters, left_out)._replace(slots=self._slots(filters))
+        return left_out - self._attachments_in_scope() if attachments else left_out
+
+    def _attachments_in_scope(self) -> frozenset[int]:
+        scope = self.scope
+        found = self._store.attachments() - self._withheld
+        if found and not scope.everywhere:
+            members = scope.projects.members.items()
+            return found.difference(*(keys for each, keys in members if not scope.shows(each)))
+        return found
+
+    def attachments(self) -> list[str]:
+        """Return the paths of the attachments that the caller can see, in this source."""
+        return [self._store.paths()[key] for key in self._store.attachments() - self._withheld]
 
     def excluded(self) -> frozenset[int]:
         """Return the notes that `search.exclude`, or Obsidian's settings, keep out of searches."""
@@ -177,8 +200,9 @@ class Snapshot:
     ) -> T:
         """Run a step of `VaultView.search` on what `select` picks, less the hidden notes."""
         selection = select(self)
-        if not self._hidden <= selection.without:
-            selection = selection._replace(without=selection.without | self._hidden)
+        hidden = self._withheld if selection.attachments else self._hidden
+        if not hidden <= selection.without:
+            selection = selection._replace(without=selection.without | hidden)
         return work(self._stores, selection)
 
     def _slots(self, filters: Filters) -> frozenset[int] | None:

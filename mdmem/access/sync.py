@@ -12,6 +12,8 @@ from mdmem.access.source_views import TeamView
 from mdmem.access.usage import flush_usage
 from mdmem.access.view import VaultView
 from mdmem.errors import MdmemError, storage_errors
+from mdmem.index.language_advice import language_advice
+from mdmem.notes.names import is_note
 from mdmem.results.sync import (
     Skipped,
     Status,
@@ -112,7 +114,7 @@ def sync_now(view: VaultView, patience: float, *, teams: bool = False) -> bool:
 
 def visible_status(view: VaultView) -> SyncStatus:
     backend = backend_of(view)
-    indexed = backend.read(lambda store: set(store.paths().values()))
+    indexed = backend.read(lambda store: set(filter(is_note, store.paths().values())))
     state = sync_status(backend.checkout(), indexed, view.policy.explain)
     return replace(state, skipped=[], waiting=[], local=[], arrived=[]) if view.agent else state
 
@@ -120,6 +122,8 @@ def visible_status(view: VaultView) -> SyncStatus:
 def status(view: VaultView, review: str, teams: list[TeamStatus]) -> Status:
     settings = view.settings
     report = index_report(view)
+    notes = view.read(lambda notes: list(notes.paths().values()))
+    advice = language_advice(view.root, notes, settings)
     return Status(
         root=str(view.location.root),
         initialised=bool(view.location.init_record),
@@ -132,6 +136,6 @@ def status(view: VaultView, review: str, teams: list[TeamStatus]) -> Status:
         review=review,
         sync=visible_status(view),
         # They quote the settings, which name what is hidden.
-        warnings=[] if view.agent else list(settings.warnings),
+        warnings=[] if view.agent else [*settings.warnings, *report.warnings, *advice],
         teams=teams,
     )

@@ -52,7 +52,7 @@ def join(view: VaultView, remote: str, name: str | None) -> Membership:
         hint = "check the address and your access to it, then join again"
         raise MdmemError(error.code, error.message, hint) from None
     backend = backend_of(view).of_team(team)
-    notes = backend.read(lambda store: len(store.paths()))
+    notes = backend.read(lambda store: len(store.paths()) - len(store.attachments()))
     warnings = _record_address(view, team.source.name, backend.location.shown_remote)
     return Membership(
         team.source.name, backend.location.shown_remote, str(team.root), notes, started, warnings

@@ -15,11 +15,12 @@ from mdmem.access.snapshot import Snapshot
 from mdmem.access.visibility import Visibility
 from mdmem.config.settings import Settings
 from mdmem.errors import MdmemError, invalid, over_limit
+from mdmem.index.attachments import text_of
 from mdmem.index.catch_up import EVERYTHING
 from mdmem.index.store import Store
 from mdmem.index.stores import Stores
 from mdmem.notes.document import Document, parse_note
-from mdmem.notes.names import NOTE_SUFFIXES, as_on_disk, displayable, inside, is_note
+from mdmem.notes.names import NOTE_SUFFIXES, as_on_disk, displayable, inside, is_document, is_note
 from mdmem.privacy.redaction import Redactor
 from mdmem.projects.caller import Caller
 from mdmem.projects.checkouts import record_checkout
@@ -129,11 +130,14 @@ class VaultView:
         return scores(self._searched(select), self.settings, request)
 
     def _searched(self, select: Callable[[Snapshot], Selection]) -> "Searched":
+        from mdmem.access.withheld import embedding_for
         from mdmem.search.search import Searched
 
         self._backend.catch_up()
         indexes = [self._backend.index]
-        return Searched(indexes, partial(self._on_selected, select), indexes)
+        use = partial(self._on_selected, select)
+        embedding = partial(embedding_for, self._backend, self.settings)
+        return Searched(indexes, use, indexes, embedding, self._backend.indexed_share)
 
     def _on_selected(
         self, select: Callable[[Snapshot], Selection], work: Callable[[Stores, Selection], T]
@@ -200,6 +204,20 @@ class VaultView:
         note = parse_note(path, raw, self.settings.limits_frontmatter)
         return note if self.policy.can_see(note) else None
 
+    def load_attachment(self, ref: str) -> Document | None:
+        """Return the text of the PDF or other document that has this path, or alone this name."""
+        name = refs.bare(ref).removeprefix("./")
+        if not is_document(name):
+            return None
+        paths = self.read(Snapshot.attachments)
+        named = [name] if name in paths else [p for p in paths if f"/{p}".endswith(f"/{name}")]
+        if len(named) > 1:
+            raise refs.ambiguous(ref, sorted(named))
+        if not named or self.policy.hides_path(named[0]):
+            return None
+        text = self._backend.read(lambda store: text_of(self._backend.index, store, named[0]))
+        return None if text is None else parse_note(named[0], text)
+
     def resolve(self, ref: str) -> Document:
         """Return the one note that `ref` names."""
         return self.load(self.find(ref))
@@ -230,6 +248,9 @@ class VaultView:
         if not self.agent and os.path.isdir(self.root / name):
             hint = "name a note; move or remove folders with any other tool"
             raise invalid(f"{name} is a folder", hint)
+        if not self.agent and is_document(name) and os.path.isfile(self.root / name):
+            hint = "it can be searched and shown once `mdmem index` has read it"
+            raise invalid(f"{name} is an attachment, and no note", hint)
         raise refs.not_found(ref, self.read(lambda notes: refs.near_misses(notes, name)))
 
     def _as_path(self, name: str) -> str | None:

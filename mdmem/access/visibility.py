@@ -1,6 +1,7 @@
 """Which notes are hidden from every agent, wherever it works."""
 
 import posixpath
+from collections.abc import Set
 from typing import NamedTuple
 
 from mdmem.files.patterns import fold
@@ -27,7 +28,9 @@ class NoteFacts(NamedTuple):
 class Visibility:
     """The rule, over one version of the index. `hides` is its only statement."""
 
-    def __init__(self, store: Store, patterns: tuple[str, ...]) -> None:
+    def __init__(self, store: Store, patterns: tuple[str, ...], name: str = "hidden") -> None:
+        """Rules with different patterns have different names, so that each stays cached."""
+        self._name = name
         self._store = store
         self._patterns = patterns
         self.hides_path = covering(patterns)
@@ -95,14 +98,33 @@ class Visibility:
 
     def _find_hidden(self) -> frozenset[int]:
         store = self._store
-        by_path = store.by_path("matching", self.hides_path, self._patterns)
+        by_path = store.by_path(f"matching {self._name}", self.hides_path, self._patterns)
         # No other note has anything that the rule looks at.
         copies = store.by_path("copies", possible_originals)
         candidates = {*store.column("private"), *derived_notes(store), *copies}
         for key in copies.keys() & store.column("private").keys():
             original = original_of(store.paths()[key])
             candidates |= store.catalog.having("path", without_suffix(original))
-        return frozenset(by_path).union(key for key in candidates if self.hides(self._facts(key)))
+        hidden = {*by_path, *(key for key in candidates if self.hides(self._facts(key)))}
+        return with_attachments(store, hidden)
+
+
+def with_attachments(store: Store, notes: Set[int]) -> frozenset[int]:
+    """Add the attachments that these notes name. One has no header that could make it private."""
+    found = set(notes)
+    if not found or not store.attachments():
+        return frozenset(found)
+
+    def links() -> dict[int, set[int]]:
+        paths = store.paths()
+        names = {key: posixpath.basename(paths[key]) for key in store.attachments()}
+        return {key: store.catalog.having("link", name) for key, name in names.items()}
+
+    linking = store.cached("links to attachments", links)
+    # A canvas that is hidden so can name further ones.
+    while more := {key for key, sources in linking.items() if sources & found} - found:
+        found |= more
+    return frozenset(found)
 
 
 def derived_notes(store: Store) -> list[int]:

@@ -50,6 +50,8 @@ class LocalRunner:
                 *(self.location, self._indexes.own, self._load_settings),
                 *(self._sync_now, self._git_env, self._indexes),
             )
+            if not operation.needs_whole_index:
+                backend.accept_part()
             view = VaultView(backend, caller)
         try:
             with storage_errors():

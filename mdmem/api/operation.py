@@ -34,6 +34,8 @@ class Operation(NamedTuple):
     """It sets up the default vault if that is missing, unless it is a dry run."""
     needs_vault: bool
     starts_daemon: bool
+    needs_whole_index: bool
+    """It waits for a first index to end, and does not go by the part that is there."""
     in_team: InTeam
     """How a call comes to run on a team's vault: see `api.routing`."""
 
@@ -67,6 +69,7 @@ def operation(
     creates_vault: bool = False,
     needs_vault: bool = True,
     starts_daemon: bool = True,
+    needs_whole_index: bool = True,
     in_team: InTeam = "never",
 ) -> Callable[[Callable[Concatenate[VaultView, P], R]], Callable[Concatenate[Any, P], R]]:
     """Turn a function of a `VaultView` into a method of `Vault` with the same other arguments."""
@@ -76,7 +79,8 @@ def operation(
     ) -> Callable[Concatenate[Any, P], R]:
         name = function.__name__
         OPERATIONS[name] = Operation(
-            function, writes, owner_only, creates_vault, needs_vault, starts_daemon, in_team
+            *(function, writes, owner_only, creates_vault, needs_vault, starts_daemon),
+            *(needs_whole_index, in_team),
         )
 
         @wraps(function)

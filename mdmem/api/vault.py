@@ -239,7 +239,7 @@ class Vault:
 
         return count_tags(view, filters)
 
-    @operation()
+    @operation(needs_whole_index=False)
     def search(
         view: VaultView,
         query: str,
@@ -258,9 +258,8 @@ class Vault:
         from mdmem.ops.read import search_notes
         from mdmem.search.search import Request
 
-        return search_notes(
-            view, Request(query, mode, limit, rerank, explain, operators=True), filters, expand
-        )
+        request = Request(query, mode, limit, rerank, explain, is_typed=True)
+        return search_notes(view, request, filters, expand)
 
     @operation()
     def links(view: VaultView, ref: str, *, depth: int = 1, related: bool = True) -> NoteLinks:

@@ -26,7 +26,7 @@ Output = list[tuple[bool, str]]
 """What was printed, each piece with whether it went to standard error."""
 
 DIFF_COLOURS = {"-": "red", "+": "green"}
-_STAGE_LABELS = {"notes": "Reading notes", "vectors": "Embedding"}
+_STAGE_LABELS = {"notes": "Reading notes", "vectors": "Embedding", "attachments": "Attachments"}
 
 
 def path(text: str) -> str:

@@ -129,7 +129,7 @@ def _problem_rows(problems: list[Problem]) -> Iterator[str]:
     if len(problems) == 1:
         yield _row("Problems", safe(f"{problems[0].path}: {problems[0].reason}"))
     elif problems:
-        line = f"{len(problems):,} notes or folders are not read whole; `mdmem index` lists them"
+        line = f"{len(problems):,} files or folders are not read whole; `mdmem index` lists them"
         yield _row("Problems", line)
 
 

@@ -82,7 +82,8 @@ def _index_lines(result: IndexReport) -> Iterator[str]:
     for problem in result.problems:
         warn(f"{problem.path}: {problem.reason}")
     waiting = f", {result.pending:,} waiting" if result.pending else ""
-    sizes = f"{counted(result.notes, 'note')}, {counted(result.passages, 'passage')}"
+    files = f", {counted(result.attachments, 'attachment')}" if result.attachments else ""
+    sizes = f"{counted(result.notes, 'note')}{files}, {counted(result.passages, 'passage')}"
     yield f"Indexed {sizes} ({result.embedded:,} newly embedded{waiting})."
 
 
@@ -92,7 +93,7 @@ def _index_lines(result: IndexReport) -> Iterator[str]:
 def index(app: App, as_json: bool, no_vectors: bool, rebuild: bool) -> None:
     """Bring the index up to date, and list what cannot be read.
 
-    The first run downloads the 23 MB model.
+    The first run downloads two models of 23 MB each.
 
     \b
     Example:

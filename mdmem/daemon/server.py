@@ -73,7 +73,7 @@ class Daemon:
         self.last_active = time.monotonic()
         self.exit_code = 0
         self.syncer = Syncer(self._view, self.stopping)
-        self.embedding = EmbeddingJob(self.indexes, self._active)
+        self.embedding = EmbeddingJob(self.indexes, self._backend, self._active)
         self.capture = CaptureJob(self._view, self._active)
         self.watcher = Watcher(self.index, self.stopping, self._edited, self.embedding.due.set)
         self.sources: SourceJobs = SourceJobs(
@@ -135,9 +135,11 @@ class Daemon:
         thread.start()
         return thread
 
+    def _backend(self) -> Backend:
+        return Backend(self.location, self.index, self._settings, indexes=self.indexes)
+
     def _view(self) -> VaultView:
-        backend = Backend(self.location, self.index, self._settings, indexes=self.indexes)
-        return VaultView(backend, Caller())
+        return VaultView(self._backend(), Caller())
 
     def _sync_now(self, patience: float, teams: bool) -> bool:
         if teams:

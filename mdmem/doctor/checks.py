@@ -95,10 +95,10 @@ def _model(location: VaultLocation) -> Iterator[Check]:
     embedder = embedder_for(model, location.dirs.model_cache)
     try:
         embedder.load(download=False)
+        embedder.query("a check")
     except MdmemError as error:
         yield Check("model", WARNING, f"search is by keyword only: {error.message}", error.hint)
         return
-    embedder.query("a check", "")
     yield Check("model", OK, f"{model} runs")
 
 
@@ -109,7 +109,7 @@ def _index(location: VaultLocation) -> Iterator[Check]:
     waiting = f", {status.pending:,} passages to embed" if status.pending else ""
     yield Check("index", OK, counted(status.notes, "note") + waiting)
     if status.problems:
-        detail = f"{counted(len(status.problems), 'note')} can be read only in part"
+        detail = f"{counted(len(status.problems), 'file')} can be read only in part"
         yield Check("index", WARNING, detail, "`mdmem index` lists them")
     if status.conflicts:
         yield Check(

@@ -27,3 +27,11 @@ def locked(file: Path, timeout: float = PATIENCE_SECONDS) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def is_locked(file: Path) -> bool:
+    try:
+        with locked(file, timeout=0):
+            return False
+    except MdmemError:
+        return True

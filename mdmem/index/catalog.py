@@ -21,6 +21,7 @@ _SCHEMA = """
 CREATE TABLE state (key TEXT PRIMARY KEY, value);
 CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT, hash TEXT, racy INT, problem TEXT)
     WITHOUT ROWID;
+CREATE INDEX waiting ON files (path) WHERE hash IS NULL AND problem IS NULL;
 CREATE TABLE notes (
     id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE, uid TEXT, title TEXT, type TEXT,
     tags TEXT, created TEXT, updated TEXT, modified TEXT, private INT, language TEXT, tokens INT,

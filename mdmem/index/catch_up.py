@@ -2,13 +2,15 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
-from mdmem.index.record import ReadOptions
+from mdmem.index.record import Reading, ReadOptions
 from mdmem.index.scan import MANY_FILES, FileState, Seen, is_racy
 from mdmem.index.store import Store
-from mdmem.notes.names import displayable
+from mdmem.index.text import TextWriter
+from mdmem.notes.names import displayable, is_note
 
 EVERYTHING = ""
 BATCH_NOTES = 10_000
@@ -87,15 +89,17 @@ def _is_current(root: Path, seen: Seen, state: FileState | None) -> bool:
         return False
 
 
-def in_batches(changes: list[PendingFile]) -> Iterator[list[PendingFile]]:
+def in_batches(changes: list[PendingFile], first: int = BATCH_NOTES) -> Iterator[list[PendingFile]]:
+    """Yield batches that double in size, from `first` notes."""
     batch: list[PendingFile] = []
     size = 0
     for change in changes:
         batch.append(change)
-        if change.seen:
+        if change.seen and is_note(change.path):
             size += change.seen.size
-        if len(batch) >= BATCH_NOTES or size >= BATCH_BYTES:
+        if len(batch) >= min(first, BATCH_NOTES) or size >= BATCH_BYTES:
             yield batch
+            first *= 2
             batch = []
             size = 0
     if batch:
@@ -113,10 +117,11 @@ def apply(
     batch: list[PendingFile],
     options: ReadOptions,
     tick: Callable[[int], None],
+    committing: AbstractContextManager[None] | None = None,
 ) -> None:
     """Index a batch of changes, skipping what another process has done meanwhile.
 
-    The caller holds the index lock.
+    The caller holds the index lock, or gives it as `committing` if it is the only writer.
     """
     from mdmem.index.readers import read_files
 
@@ -129,13 +134,19 @@ def apply(
     ]
     if not gone and not due:
         return
-    with store.writing(sum(seen.size for seen in due)) as text:
-        for path in (*gone, *(seen.path for seen in due if seen.path in known)):
-            if (old := store.catalog.forget(path)) is not None:
-                text.remove(old)
+    with store.writing(sum(seen.size for seen in due), committing) as text:
+        put(store, text, [*gone, *(seen.path for seen in due if seen.path in known)], {})
         for readings in read_files(root, due, options):
-            store.catalog.add_files(readings)
-            records = [reading.record for reading in readings.values() if reading.record]
-            text.add(records, *store.catalog.add_notes(records))
+            put(store, text, (), readings)
             tick(len(readings))
         store.catalog.mark_copied([change.path for change in batch if change.is_copy])
+
+
+def put(store: Store, text: TextWriter, old: Iterable[str], new: dict[str, Reading]) -> None:
+    """Take the files at the `old` paths out, and add the `new` ones."""
+    for path in old:
+        if (key := store.catalog.forget(path)) is not None:
+            text.remove(key)
+    store.catalog.add_files(new)
+    records = [reading.record for reading in new.values() if reading.record]
+    text.add(records, *store.catalog.add_notes(records))

@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import pickle
+import posixpath
 import sys
 from collections.abc import Iterator
 from functools import lru_cache
@@ -14,14 +15,14 @@ from mdmem.config.sources import REPO_DOCS, Source
 from mdmem.files.patterns import fold
 from mdmem.index.analysis import analyse
 from mdmem.index.languages import detect_language
-from mdmem.index.record import PassageRow, Reading, ReadOptions, Record, embedded_text
+from mdmem.index.record import ATTACHMENT, PassageRow, Reading, ReadOptions, Record, embedded_text
 from mdmem.index.scan import FileState, Seen, is_racy, stamp_of
 from mdmem.notes import repo_doc
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document, parse_note, unbracketed
 from mdmem.notes.markdown import Structure
 from mdmem.notes.metadata import author_of, metadata_of, to_stored
-from mdmem.notes.names import without_suffix
+from mdmem.notes.names import is_document, without_suffix
 from mdmem.notes.note import tokens_in
 from mdmem.notes.passages import split_passages
 from mdmem.notes.yaml_values import as_text
@@ -47,7 +48,7 @@ def read_chunk(root: str, chunk: list[Seen], options: ReadOptions) -> dict[str, 
     Each step is taken for every note before the next, as that keeps its code and tables in the
     processor's cache. Note by note takes a quarter longer.
     """
-    files = {seen.path: file for seen in chunk if (file := _read(root, seen, options.note_limit))}
+    files = {seen.path: file for seen in chunk if (file := _read(root, seen, options))}
     limit, source = options.frontmatter_limit, options.source
     notes = [parse_note(p, f.raw, limit) for p, f in files.items() if f.raw is not None]
     if source == REPO_DOCS:
@@ -60,7 +61,7 @@ def read_chunk(root: str, chunk: list[Seen], options: ReadOptions) -> dict[str, 
         _row(note, language, files[note.path].modified, source)
         for note, language in zip(notes, languages, strict=True)
     ]
-    passages = [list(_passages(note)) for note in notes]
+    passages = [list(_passages(note, note.title)) for note in notes]
     terms = list(map(_terms, notes, structures, languages, passages))
     readings = {path: Reading(file.state, None, file.problem) for path, file in files.items()}
     for at, note in enumerate(notes):
@@ -70,11 +71,30 @@ def read_chunk(root: str, chunk: list[Seen], options: ReadOptions) -> dict[str, 
     return readings
 
 
-def _read(root: str, seen: Seen, limit: int) -> _File | None:
+def attachment_record(path: str, text: bytes, modified: float) -> Record:
+    """Return the record of a document's text. No ref, link or rule can mean it."""
+    note = parse_note(path, text)
+    name, suffix = posixpath.splitext(posixpath.basename(path))
+    language = detect_language(note.body)
+    row = (path, None, name, ATTACHMENT, "[]", None, None, timestamp(modified), note.private)
+    facets = {(ATTACHMENT, ""), ("type", ATTACHMENT), ("type", fold(suffix[1:]))}
+    facets |= {(kind, fold(value)) for kind, value in _facets(note) if kind == "link"}
+    passages = list(_passages(note, name))
+    terms = _terms(note, note.structure, language, passages)
+    return Record(
+        (*row, language, tokens_in(text), None, None), [*facets], passages, [], language, *terms
+    )
+
+
+def _read(root: str, seen: Seen, options: ReadOptions) -> _File | None:
+    """An attachment is only listed here."""
     problem = seen.problem
+    is_attachment = is_document(seen.path)
+    limit = options.document_limit if is_attachment else options.note_limit
     if seen.size > limit:
-        problem = f"it is over the limit of {limit:,} bytes (limits.note)"
-    if not problem:
+        setting = "limits.document" if is_attachment else "limits.note"
+        problem = f"it is over the limit of {limit:,} bytes ({setting})"
+    if not problem and not is_attachment:
         try:
             with open(os.path.join(root, seen.path), "rb") as stream:
                 status = os.fstat(stream.fileno())
@@ -104,9 +124,9 @@ def _row(note: Document, language: str, modified: float, source: Source) -> tupl
     )
 
 
-def _passages(note: Document) -> Iterator[PassageRow]:
+def _passages(note: Document, title: str) -> Iterator[PassageRow]:
     for line, headings, text, opening in split_passages(note):
-        context = " > ".join(dict.fromkeys((note.title, *(text for _, text in headings or ()))))
+        context = " > ".join(dict.fromkeys((title, *(text for _, text in headings or ()))))
         digest = hashlib.blake2b(embedded_text(context, text).encode(), digest_size=8).digest()
         yield int.from_bytes(digest, signed=True), line, _as_json(headings), context, text, opening
 

@@ -3,28 +3,34 @@
 import json
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from typing import TypeVar
 
 from mdmem.config.location import VaultLocation
 from mdmem.config.settings import Settings
+from mdmem.config.sources import OWN_VAULT
 from mdmem.errors import MdmemError
-from mdmem.files.locks import locked
+from mdmem.files.locks import is_locked, locked
 from mdmem.git.runner import Git
 from mdmem.index import catch_up
 from mdmem.index.catch_up import EVERYTHING
 from mdmem.index.commit_dates import read_log, record_commits, unread_commits
+from mdmem.index.first_index import FIRST_BATCH, MANY_NOTES, in_safe_order
 from mdmem.index.generations import current_generation, new_generation
-from mdmem.index.record import ReadOptions
-from mdmem.index.scan import Seen, scan
+from mdmem.index.record import Reading, ReadOptions
+from mdmem.index.scan import FileState, Seen, scan
 from mdmem.index.store import Store
 from mdmem.index.text import DamagedIndex
+from mdmem.notes.names import is_document, is_note
 
 # Raise it with any change to the tables, the terms or the passages.
 SCHEMA_VERSION = 4
 MOST_HINTS = 200
 MOST_TRIES = 20
+POLL_SECONDS = 0.05
+_FIRST_LOCK = "first-index.lock"
 _DAMAGE = (DamagedIndex, sqlite3.DatabaseError, json.JSONDecodeError)
 _ENVIRONMENT_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_READONLY)
 
@@ -42,6 +48,7 @@ class Index:
         self.watched = False
         """Whether a watcher supplies hints, so that a query need not check the whole disk."""
         self._store: Store | None = None
+        self._filled: Store | None = None
         self._mutex = threading.RLock()
         self._hints = {EVERYTHING}
         self._hints_mutex = threading.Lock()
@@ -58,7 +65,7 @@ class Index:
             self._hints.update(paths)
 
     def scan(self, under: str) -> Iterator[Seen]:
-        return scan(self.root, under)
+        return scan(self.root, under, lambda path: is_note(path) or is_document(path))
 
     def survey(self) -> set[str]:
         """Return hints for whatever differs on the whole disk.
@@ -69,6 +76,8 @@ class Index:
 
     def catch_up(self, paths: Iterable[str] = (), progress: Progress | None = None) -> None:
         self.hint(paths)
+        if self._is_new():
+            self._build(progress)
         self.use(lambda store: self._catch_up(store, progress))
 
     def use(self, work: Callable[[Store], T]) -> T:
@@ -130,44 +139,125 @@ class Index:
         return store
 
     def _catch_up(self, store: Store, progress: Progress | None) -> None:
-        settings = self.settings
-        options = ReadOptions(settings.limits_note, settings.limits_frontmatter, self.source)
-        limits = f"{settings.limits_note} {settings.limits_frontmatter}"
-        if store.catalog.load_state("limits") != limits:
-            sql = "UPDATE files SET stamp = '' WHERE problem LIKE '%over the limit%'"
-            store.catalog.rows(sql)
-            store.catalog.save_state("limits", limits)
-            self.hint([EVERYTHING])
+        self._follow_limits(store)
         with self._hints_mutex:
             hints, self._hints = self._hints, set()
         if EVERYTHING in hints or len(hints) > MOST_HINTS:
             hints = {EVERYTHING}
         try:
             changes = catch_up.compare(self.root, self.scan, store, hints)
-            done = 0
-            total = sum(1 for change in changes if change.seen)
-
-            def tick(more: int) -> None:
-                nonlocal done
-                if progress:
-                    done += more
-                    progress(done, total)
-
+            tick = _ticker(changes, progress)
             for batch in catch_up.in_batches(changes):
                 with self._lock():
-                    if current_generation(self.folder) != store.folder or store.marker.exists():
-                        raise DamagedIndex("another process replaced it, or died writing it")
-                    catch_up.apply(self.root, self.scan, store, batch, options, tick)
+                    self._require_current(store)
+                    catch_up.apply(self.root, self.scan, store, batch, self._options, tick)
         except BaseException:
             self.hint(hints)
             raise
         store.follow()
         self._read_commits(store)
 
+    @property
+    def _options(self) -> ReadOptions:
+        settings = self.settings
+        sizes = (settings.limits_note, settings.limits_frontmatter, settings.limits_document)
+        return ReadOptions(*sizes, self.source)
+
+    def _follow_limits(self, store: Store) -> None:
+        """Have what was over a limit read again when the limits change."""
+        limits = f"{self._options[:3]} {self.settings.limits_seconds}"
+        if store.catalog.load_state("limits") != limits:
+            sql = "UPDATE files SET stamp = '' WHERE problem LIKE '%over the limit%'"
+            store.catalog.rows(sql)
+            store.catalog.save_state("limits", limits)
+            self.hint([EVERYTHING])
+
+    def _is_new(self) -> bool:
+        """Say whether this is the user's own index, and no catch-up of it has ended yet."""
+        if self.source != OWN_VAULT or (self._store and self._store is self._filled):
+            return False
+        with self._mutex:
+            if self.use(lambda store: store.catalog.load_state("limits")):
+                self._filled = self._store
+            return self._filled is not self._store
+
+    def _build(self, progress: Progress | None) -> None:
+        """Make the first index through a connection of its own, so that searches go on here."""
+        with locked(self.folder / _FIRST_LOCK):
+            if not self._is_new():
+                return
+            builder = Index(self.location, self.settings)
+            with self._hints_mutex:
+                self._hints.discard(EVERYTHING)
+            try:
+                builder.use(lambda store: builder._fill(store, progress))
+            except BaseException:
+                self.hint([EVERYTHING])
+                raise
+            finally:
+                builder.close()
+
+    def _fill(self, store: Store, progress: Progress | None) -> None:
+        changes = catch_up.compare(self.root, self.scan, store, [EVERYTHING])
+        first, needed = catch_up.BATCH_NOTES, len(changes)
+        if len(changes) > MANY_NOTES:
+            first = FIRST_BATCH
+            changes, needed = in_safe_order(self.root, changes, self.settings.limits_frontmatter)
+        tick, done = _ticker(changes, progress), 0
+        for batch in catch_up.in_batches(changes, first):
+            self._require_current(store)
+            catch_up.apply(self.root, self.scan, store, batch, self._options, tick, self._lock())
+            done += len(batch)
+            if needed <= done < len(changes):
+                store.catalog.save_state("share", done / len(changes))
+        self._follow_limits(store)
+
+    def await_part(self) -> float:
+        """Return the share of the notes that is there, once a first index can be searched.
+
+        It is 1 if none is being built, and the caller is to catch up as usual.
+        """
+        while self._is_new() and is_locked(self.folder / _FIRST_LOCK):
+            if share := self.use(lambda store: store.catalog.load_state("share")):
+                return float(share)
+            time.sleep(POLL_SECONDS)
+        return 1.0
+
+    def _require_current(self, store: Store) -> None:
+        if current_generation(self.folder) != store.folder or store.marker.exists():
+            raise DamagedIndex("another process replaced it, or died writing it")
+
+    def replace(self, path: str, listed: FileState, reading: Reading) -> None:
+        """Put in what was read of a file, if the index still has it as it was `listed`."""
+
+        def work(store: Store) -> None:
+            with self._lock():
+                self._require_current(store)
+                if store.catalog.files_at([path]).get(path) == listed:
+                    with store.writing(0) as text:
+                        catch_up.put(store, text, [path], {path: reading})
+
+        self.use(work)
+
     def _read_commits(self, store: Store) -> None:
         git = Git(self.root, self.location.git_dir(self.settings.sync_mode))
         if unread := unread_commits(store.catalog, git):
             record_commits(store.catalog, unread, read_log(git, unread))
+
+
+def _ticker(
+    changes: list[catch_up.PendingFile], progress: Progress | None
+) -> Callable[[int], None]:
+    done = 0
+    total = sum(1 for change in changes if change.seen)
+
+    def tick(more: int) -> None:
+        nonlocal done
+        if progress:
+            done += more
+            progress(done, total)
+
+    return tick
 
 
 def _raise_unless_damage(error: Exception) -> None:

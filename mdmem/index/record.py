@@ -5,6 +5,8 @@ from typing import NamedTuple
 from mdmem.config.sources import Source
 from mdmem.index.scan import FileState
 
+ATTACHMENT = "attachment"
+"""The type of a PDF or another document, and the kind of facet that only those have."""
 PassageRow = tuple[int, int, str, str, str, str | None]
 """A passage's hash, line, headings, context, text and opening."""
 
@@ -28,6 +30,7 @@ class Record(NamedTuple):
 class ReadOptions(NamedTuple):
     note_limit: int
     frontmatter_limit: int
+    document_limit: int
     source: Source
 
 

@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -50,7 +50,7 @@ def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
-def scan(root: Path, under: str = "") -> Iterator[Seen]:
+def scan(root: Path, under: str = "", wanted: Callable[[str], bool] = is_note) -> Iterator[Seen]:
     """Yield the notes at or below `under`, a file or a folder that need not exist."""
     ignores: _Ignores = ()
     prefix = ""
@@ -65,13 +65,13 @@ def scan(root: Path, under: str = "") -> Iterator[Seen]:
             if depth == len(parts) and not _ignored(ignores, under):
                 if os.path.isdir(root / under):
                     yield from _linked_folder(root, under)
-                elif is_note(part):
+                elif wanted(part):
                     yield from _note(root, under, status)
             return
         prefix += part + "/"
         if _is_left_out(prefix) or _ignored(ignores, prefix):
             return
-    yield from _walk(root, prefix, ignores)
+    yield from _walk(root, prefix, ignores, wanted)
 
 
 def is_ignored(root: Path, path: str) -> bool:
@@ -86,7 +86,9 @@ def is_ignored(root: Path, path: str) -> bool:
     return _ignored(_with_ignores(root, prefix, ignores), path)
 
 
-def _walk(root: Path, top: str, inherited: _Ignores) -> Iterator[Seen]:
+def _walk(
+    root: Path, top: str, inherited: _Ignores, wanted: Callable[[str], bool]
+) -> Iterator[Seen]:
     folders = [(top, inherited)]
     while folders:
         prefix, ignores = folders.pop()
@@ -108,7 +110,7 @@ def _walk(root: Path, top: str, inherited: _Ignores) -> Iterator[Seen]:
                 yield from () if _ignored(ignores, path) else _linked_folder(root, path)
             elif entry.name.endswith(".md.icloud"):
                 yield Seen(displayable(path), "evicted", problem="iCloud has evicted this note")
-            elif is_note(path) and not _ignored(ignores, path):
+            elif wanted(path) and not _ignored(ignores, path):
                 try:
                     # On Windows a directory entry's own status has no inode.
                     status = os.lstat(entry.path)

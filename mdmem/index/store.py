@@ -1,13 +1,14 @@
 """An open index, and what stays in memory so that a query need not read every note's row."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from itertools import filterfalse, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from mdmem.config.sources import Source
 from mdmem.index.catalog import Catalog
+from mdmem.index.record import ATTACHMENT
 from mdmem.index.text import DamagedIndex, TextIndex, TextWriter
 from mdmem.notes.metadata import NO_METADATA, Metadata, from_stored
 from mdmem.results.listing import Entry
@@ -39,6 +40,7 @@ class Store:
         self._cached: dict[object, Any] = {}
         self._kept: dict[str, _Kept] = {}
         self._matrix: Matrix | None = None
+        self._dropped: object = None
 
     @property
     def marker(self) -> Path:
@@ -58,8 +60,9 @@ class Store:
     def matrix(self, model: str) -> "Matrix":
         from mdmem.index.vectors import Matrix
 
-        if self._matrix is None or self._matrix.model != model:
-            self._matrix = Matrix(model)
+        dropped = self.catalog.load_state("dropped")
+        if self._matrix is None or (self._matrix.model, self._dropped) != (model, dropped):
+            self._matrix, self._dropped = Matrix(model), dropped
         self._matrix.follow(self.catalog, self.ids())
         return self._matrix
 
@@ -110,6 +113,10 @@ class Store:
     def paths(self) -> dict[int, str]:
         return self.column("path")
 
+    def attachments(self) -> frozenset[int]:
+        """Return the PDFs and other documents, which have rows and ids as notes do."""
+        return self.cached("attachments", lambda: frozenset(self.catalog.having(ATTACHMENT, "")))
+
     def by_path(
         self, name: str, value_of: Callable[[str], T | None], given: object = None
     ) -> dict[int, T]:
@@ -146,12 +153,17 @@ class Store:
         )
 
     @contextmanager
-    def writing(self, size: int) -> Iterator[TextWriter]:
-        with self.catalog.transaction(), self.text.writing(size) as writer:
-            yield writer
-            self.catalog.save_state("version", self.catalog.version + 1)
-            self.marker.touch()  # Until now, a crash left both as they were.
-        self.marker.unlink()
+    def writing(
+        self, size: int, committing: AbstractContextManager[None] | None = None
+    ) -> Iterator[TextWriter]:
+        """`committing` is held only while the two parts may disagree."""
+        with ExitStack() as stack:
+            with self.catalog.transaction(), self.text.writing(size) as writer:
+                yield writer
+                self.catalog.save_state("version", self.catalog.version + 1)
+                stack.enter_context(committing or nullcontext())
+                self.marker.touch()  # Until now, a crash left both as they were.
+            self.marker.unlink()
         self.follow()
 
     def verify(self) -> None:

@@ -72,13 +72,15 @@ class Matrix:
         self.table = np.empty((3, 0), np.int64)  # Passages in order, their notes, their hashes.
         self.rows = _ids([])  # Each passage's row among the vectors, or -1.
 
-    @property
-    def pending(self) -> int:
-        return int(np.count_nonzero(self.rows < 0))
+    def pending(self, ignored: Collection[int] = ()) -> int:
+        """Count the passages that have no vector, but for those of the `ignored` notes."""
+        notes = self.table[1, self.rows < 0]
+        return len(notes) - int(np.isin(notes, _ids(ignored)).sum() if len(notes) else 0)
 
-    @property
-    def coverage(self) -> float:
-        return 1 - self.pending / max(len(self.rows), 1)
+    def coverage(self, ignored: Collection[int]) -> float:
+        """Return the share of passages that have a vector. The `ignored` notes need none."""
+        embedded = int(np.count_nonzero(self.rows >= 0))
+        return embedded / max(embedded + self.pending(ignored), 1)
 
     def follow(self, catalog: Catalog, notes: Collection[int]) -> None:
         """Catch up with the catalog, as far as `notes`.
@@ -100,7 +102,7 @@ class Matrix:
             self.rows = np.concatenate([self.rows[alive], np.full(len(new), -1)])
             self.notes = notes
             searched = 0
-        if searched < len(self.vector_hashes) and self.pending:
+        if searched < len(self.vector_hashes) and self.pending():
             self._find_vectors(np.arange(searched, len(self.vector_hashes)))
 
     def _find_vectors(self, among: _Ids) -> None:

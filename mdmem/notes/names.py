@@ -18,6 +18,7 @@ _ATTACHMENT_SUFFIXES = (
     *(".mp3", ".m4a", ".wav", ".ogg", ".flac", ".mp4", ".mov", ".webm", ".mkv"),
     *(".pdf", ".epub", ".canvas", ".base", ".excalidraw"),
 )
+_READABLE_SUFFIXES = (".pdf", ".docx", ".pptx", ".xlsx", ".xlsm", ".xls", ".epub", ".canvas")
 LONGEST_STEM_BYTES = 80
 _ID_LETTERS = "abcdefghjkmnpqrstuvwxyz"
 # The spellings that Windows and macOS take for `.git`.
@@ -34,6 +35,11 @@ def is_note(path: str) -> bool:
 def is_attachment(path: str) -> bool:
     """Say whether a file is of a kind that people keep beside their notes."""
     return path.lower().endswith(_ATTACHMENT_SUFFIXES)
+
+
+def is_document(path: str) -> bool:
+    """Say whether a file is an attachment whose text is searched. `~$` marks Office's lock."""
+    return path.lower().endswith(_READABLE_SUFFIXES) and "/~$" not in f"/{path}"
 
 
 def is_visible(path: str) -> bool:

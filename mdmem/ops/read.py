@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
+from pathlib import PurePosixPath
 
 from mdmem.access.combined_view import with_sources
 from mdmem.access.snapshot import Snapshot
@@ -13,9 +14,11 @@ from mdmem.config.choices import EXPANSIONS
 from mdmem.config.sources import PERSONAL, REPO
 from mdmem.errors import invalid, require_positive
 from mdmem.files.patterns import fold
+from mdmem.index.record import ATTACHMENT
 from mdmem.notes import repo_doc
 from mdmem.notes.document import Document
 from mdmem.notes.metadata import metadata_of
+from mdmem.notes.names import is_document
 from mdmem.notes.note import to_note
 from mdmem.ops.last_read import remember_part, remember_whole
 from mdmem.results.listing import Entry, TagCount
@@ -51,6 +54,13 @@ def dated_note(
     return note
 
 
+def _as_result(attachment: Document, section: str | None, lines: str | None) -> ReadResult:
+    note = to_note(attachment, created=None, updated=None, section=section, lines=lines)
+    source = attachment.prefix.removesuffix(":") or PERSONAL
+    title = PurePosixPath(attachment.path.removeprefix(attachment.prefix)).stem
+    return ReadResult(**vars(replace(note, type=ATTACHMENT, title=title, source=source)))
+
+
 def read_note(
     view: VaultView,
     ref: str,
@@ -61,6 +71,8 @@ def read_note(
     most_shown: int | None = None,
 ) -> ReadResult:
     view = with_sources(view)
+    if attachment := view.load_attachment(ref):
+        return _as_result(attachment, section, lines)
     document = view.resolve(ref)
     note = dated_note(view, document, section=section, lines=lines)
     key = use_key(note.id, note.path)
@@ -136,6 +148,10 @@ def search_among(
     return hits
 
 
+def _load(view: VaultView, path: str) -> Document | None:
+    return view.load_attachment(path) if is_document(path) else view.load_if_there(path)
+
+
 def search_notes(view: VaultView, request: Request, filters: Filters, expand: str | None) -> Hits:
     if expand is not None and expand not in EXPANSIONS:
         raise invalid(f"a hit cannot expand to {expand!r}", "use " + ", ".join(EXPANSIONS))
@@ -143,7 +159,8 @@ def search_notes(view: VaultView, request: Request, filters: Filters, expand: st
     filters = view.checked(filters)
 
     def select(notes: Snapshot) -> Selection:
-        selection, excluded = notes.select(filters), notes.excluded()
+        selection = notes.select(filters, attachments=request.is_typed)
+        excluded = notes.excluded()
         # Whoever asks for an excluded folder by its name gets it.
         is_named = filters.get("under") and selection.only and selection.only <= excluded
         if is_named or filters.get("inactive") or not excluded:
@@ -153,6 +170,6 @@ def search_notes(view: VaultView, request: Request, filters: Filters, expand: st
     hits = search_among(view, request, select)
     hits.warnings += view.warnings
     if expand:
-        loaded = [(hit, view.load_if_there(hit.path)) for hit in hits]
+        loaded = [(hit, _load(view, hit.path)) for hit in hits]
         hits[:] = [expanded(hit, note, expand) for hit, note in loaded if note]
     return hits

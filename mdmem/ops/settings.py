@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from mdmem.access.view import VaultView
+from mdmem.config.endpoints import endpoint_in, names_endpoint
 from mdmem.config.protections import lift_protections
 from mdmem.config.providers import obstacles
 from mdmem.config.settings import (
@@ -53,13 +54,21 @@ def configure(
         return _set_list(view, key, checked or (), shared=shared, add=add)
     if key == "sync.mode" and checked == "git":
         _require_repository(view)
-    if isinstance(checked, str):
+    warnings = []
+    if key == "search.model" and checked and names_endpoint(checked):
+        endpoint = endpoint_in(checked)
+        if endpoint.is_remote:
+            warnings.append(
+                f"your notes, your repositories' docs and your searches now go to {endpoint.url},"
+                " except notes that are private, hidden from agents or local-only"
+            )
+    elif isinstance(checked, str):
         folder = Path(checked).expanduser()
         is_model = key in ("search.model", "search.reranker")
         if key == "vault.default" or (is_model and folder.is_dir()):
             checked = str(folder.resolve())
     store_setting(view, key, checked, shared=bool(shared))
-    return []
+    return warnings
 
 
 def _require_repository(view: VaultView) -> None:

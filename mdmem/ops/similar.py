@@ -40,11 +40,11 @@ def _cosines(view: VaultView, text: str, others: list[str]) -> list[float]:
     embedder = embedder_for(view.settings.search_model, view.location.dirs.model_cache)
     try:
         embedder.load(download=False)
+        if embedder.is_remote or embedder.readable_share(text) < LEAST_READABLE:
+            return [0.0] * len(others)
+        own, *rest = embedder.passages([text, *others]).astype("float32")
     except MdmemError:
         return [0.0] * len(others)
-    if embedder.readable_share(text) < LEAST_READABLE:
-        return [0.0] * len(others)
-    own, *rest = embedder.passages([text, *others]).astype("float32")
     return [float(own @ other / ((own @ own) * (other @ other)) ** 0.5) for other in rest]
 
 

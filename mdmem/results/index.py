@@ -19,3 +19,4 @@ class IndexReport:
     pending: int
     problems: list[Problem]
     warnings: list[str] = field(default_factory=list)
+    attachments: int = 0

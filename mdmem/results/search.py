@@ -37,6 +37,8 @@ class Hit(Sourced):
     """How the files that the note is about have changed since."""
     inactive: str | None = None
     """Why it is shown only on request: superseded, rejected, expired or closed."""
+    page: int | None = None
+    """In a PDF or a presentation, the page or slide that matched best."""
 
 
 @dataclass(frozen=True)

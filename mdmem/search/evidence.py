@@ -36,6 +36,8 @@ class Meaning:
     vector: "NDArray[np.int8]"
     readable: float
     """From 0, for a script that the model has never seen, to 1."""
+    withheld: frozenset[int] = frozenset()
+    """The notes that the model is never given."""
 
 
 def meaning_of(query: str, embedder: Embedder, prefix: str) -> Meaning:
@@ -53,11 +55,11 @@ def _similarities(keywords: KeywordSearch, meaning: Meaning) -> "tuple[Similarit
 
     parts = []
     coverage = 0.0
-    for store, (only, without, _) in keywords.selection.by_store(keywords.stores):
+    for store, (only, without, *_) in keywords.selection.by_store(keywords.stores):
         matrix = store.matrix(meaning.model)
         if len(matrix.rows):
             parts.append(matrix.similarities(meaning.vector, only, without))
-            coverage = max(coverage, matrix.coverage)
+            coverage = max(coverage, matrix.coverage(store.attachments() | meaning.withheld))
     return Similarities.joined(parts) if parts else None, coverage
 
 

@@ -47,6 +47,8 @@ class Selection(NamedTuple):
     without: frozenset[int]
     slots: frozenset[int] | None = None
     """Only the sources with these slots (None for all)."""
+    attachments: bool = False
+    """It may have PDFs and other documents."""
 
     def admits(self, note: int) -> bool:
         if self.slots is not None and slot_of(note) not in self.slots:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from mdmem.index.catalog import StoredPassage
 from mdmem.notes.markdown import parse_structure
+from mdmem.notes.names import is_document
 from mdmem.notes.note import tokens_in
 from mdmem.results.search import Hit, Linked
 from mdmem.search.graphs import Graphs
@@ -33,6 +34,7 @@ def describe(
             continue  # Another process replaced the note a moment ago.
         passage, snippet = shown
         signals = {name: round(share, 4) for name, share in each.signals.items() if share}
+        headings = _headings_at(passage, snippet.line)
         hits.append(
             Hit(
                 *(entry.path, entry.id, entry.title, entry.type, entry.tags, entry.created),
@@ -40,15 +42,21 @@ def describe(
                 line=snippet.line,
                 snippet=snippet.text,
                 tokens=entry.tokens,
-                headings=_headings_at(passage, snippet.line),
+                headings=headings,
                 lines=(passage.line, passage.line + passage.text.count("\n")),
                 lines_tokens=tokens_in(passage.text.encode()),
                 signals=signals if explain else None,
                 source=entry.source,
                 author=entry.author,
+                page=_page_in(headings) if is_document(entry.path) else None,
             )
         )
     return hits
+
+
+def _page_in(headings: tuple[str, ...]) -> int | None:
+    found = headings and re.fullmatch(r"(?:Page|Slide) (\d{1,9})", headings[0])
+    return int(found[1]) if found else None
 
 
 def _passages_to_try(keywords: KeywordSearch, best: Ranked, others: list[Ranked]) -> Iterator[int]:

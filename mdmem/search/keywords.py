@@ -177,7 +177,7 @@ class KeywordSearch:
         if among is not None:
             selection = selection._replace(only=frozenset(among))
         found: list[Scored] = []
-        for store, (only, without, _) in selection.by_store(self.stores):
+        for store, (only, without, *_) in selection.by_store(self.stores):
             clauses = [(Occur.Must, self._in_languages(store, make, partial(rarity.boost, store)))]
             if only is not None:
                 clauses.append((Occur.Must, _filter(_of_notes(only))))

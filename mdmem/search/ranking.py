@@ -15,11 +15,12 @@ VECTOR_WEIGHT = 1.5
 LITERAL_WEIGHT = 2.0
 TIME_WEIGHT = 1.5
 RERANK_WEIGHT = 0.15  # For each logit, of which the best and the worst passage are about 10 apart.
-RERANKED_PASSAGES = 16
+RERANKED_PASSAGES = 8
+CLOSE_CALL = 0.4
 # In a small vault the last candidate can be nearly as close as the first, which is no contrast.
 LEAST_COSINE_SPREAD = 0.3
 RRF_OFFSET = 60
-RECORD_TYPES = ("conversation", "session", "source")
+RECORD_TYPES = ("conversation", "session", "source", "attachment")
 # Each further record counts for less, so that a pile of them cannot bury a written note.
 RECORD_STEP, LEAST_RECORD_WEIGHT = 0.9, 0.55
 
@@ -117,6 +118,12 @@ def fuse(evidence: Evidence, method: str) -> list[Ranked]:
     return _in_order(
         Ranked(each.note, each.passage, votes[each.note]) for each in by_note(candidates)
     )
+
+
+def is_close_call(candidates: list[Ranked]) -> bool:
+    """Say whether the second note is near enough to the first for a reranker to change them."""
+    other = next((each for each in candidates if each.note != candidates[0].note), None)
+    return other is not None and candidates[0].score - other.score < CLOSE_CALL
 
 
 def rerank(candidates: list[Ranked], judge: Callable[[list[Ranked]], list[float]]) -> list[Ranked]:

@@ -3,15 +3,16 @@
 import heapq
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
+from mdmem.config.endpoints import leaves_machine
 from mdmem.config.settings import SEARCH_MODES, Settings
 from mdmem.errors import MdmemError, invalid, over_limit, require_positive
+from mdmem.index import attachments
 from mdmem.index.analysis import WORD
-from mdmem.index.embedder import embedder_for
-from mdmem.index.embedding import SPARING_CORES, STEP, embed_step
+from mdmem.index.embedding import SPARING_CORES, STEP, Embedding
 from mdmem.index.index import Index
 from mdmem.index.models import NO_MODEL
 from mdmem.index.record import embedded_text
@@ -25,8 +26,8 @@ from mdmem.search.filters import Selection
 from mdmem.search.hit_details import describe, linked_from
 from mdmem.search.keywords import KeywordSearch
 from mdmem.search.operators import Operator, may_have_operators, narrowed, read_operators
-from mdmem.search.ranking import Ranked
-from mdmem.search.reranker import Reranker, reranker_for
+from mdmem.search.ranking import Evidence, Ranked
+from mdmem.search.reranker import Reranker, reranker_for, reranks_close_calls
 from mdmem.search.strength import measure, strength_of
 
 T = TypeVar("T")
@@ -45,8 +46,9 @@ class Request:
     limit: int | None = None
     rerank: bool | None = None
     explain: bool = False
-    operators: bool = False
-    """Read `tag:`, `-word` and the like as filters. A prompt or a note's text has none."""
+    is_typed: bool = False
+    """Someone asked for this search. Only then has it operators, finds attachments, and goes to a
+    model on another machine: a prompt or a note's text does not."""
     only_strong: bool = False
     """Leave out each hit that is not good enough to be injected into a session."""
 
@@ -63,6 +65,9 @@ class Searched(NamedTuple):
     use: _Use
     embedded_now: Sequence[Index]
     """Those whose few waiting passages the search embeds itself."""
+    embedding: Callable[[], Embedding]
+    indexed_share: float
+    """Below 1 while a first index is being built."""
 
 
 def search(searched: Searched, settings: Settings, request: Request) -> Hits:
@@ -74,6 +79,8 @@ def search(searched: Searched, settings: Settings, request: Request) -> Hits:
         found = run.hits(stores, selection)
         return found, list(_stale_folders(searched.indexes, stores, found))
 
+    if searched.indexed_share < 1:
+        return searched.use(run.hits)
     hits, stale = searched.use(hits_and_stale_folders)
     for index, folder in stale:
         index.catch_up([folder])
@@ -146,36 +153,56 @@ class _Search:
     def prepare(self) -> None:
         """Load the models. One that cannot be had costs its signal, and a warning."""
         settings = self.settings
-        if self.request.operators and may_have_operators(self.query):
+        if self.request.is_typed and may_have_operators(self.query):
             self.query, self.operators = self.searched.use(partial(read_operators, self.query))
-        if self.mode == "hybrid" and settings.search_model == NO_MODEL:
+        stays_here = leaves_machine(settings.search_model) and not self.request.is_typed
+        if stays_here or (self.mode == "hybrid" and settings.search_model == NO_MODEL):
             self.mode = "keyword"
+        if (share := self.searched.indexed_share) < 1:
+            self.mode = "keyword"
+            self.warnings.append(
+                f"only {share:.0%} of the notes were searched, by keyword, as the first index is"
+                " still being built; `mdmem index` waits for it"
+            )
         if self.mode != "keyword":
             try:
                 self._embed()
             except MdmemError as error:
                 self.mode = "keyword"
                 self.warnings.append(f"searched by keyword only: {error}")
-        rerank = settings.search_rerank if self.request.rerank is None else self.request.rerank
-        if rerank:
+        reranker = reranker_for(settings.search_reranker, self.model_cache)
+        if self.request.rerank:
             try:
-                reranker = reranker_for(settings.search_reranker, self.model_cache)
-                reranker.ready()
+                reranker.fetch()
                 self.reranker = reranker
             except MdmemError as error:
                 self.warnings.append(f"not reranked: {error}")
+        elif self.request.rerank is None and self.mode != "keyword":
+            self.reranker = reranker if reranks_close_calls(settings) else None
 
     def _embed(self) -> None:
-        embedder = embedder_for(self.settings.search_model, self.model_cache)
+        embedding = self.searched.embedding()
+        embedder = embedding.embedder
         embedder.load(download=False)
+        meaning = None
+        if WORD.search(self.query):
+            meaning = meaning_of(self.query, embedder, self.settings.search_prefix)
+        withheld: set[int] = set()
+
+        def count(store: Store) -> tuple[int, int]:
+            if meaning:
+                embedding.drop_other_lengths(store, meaning.vector.size)
+            matrix = store.matrix(embedder.name)
+            withheld.update(embedding.withheld(store).notes if matrix.pending() else ())
+            return matrix.pending(withheld), len(matrix.rows)
+
         pending = total = 0
         for index in self.searched.indexes:
-            matrix = index.use(lambda store: store.matrix(embedder.name))
-            waiting = matrix.pending
-            total += len(matrix.rows)
+            waiting, passages = index.use(count)
+            total += passages
             if waiting <= EMBED_WHILE_SEARCHING and index in self.searched.embedded_now:
                 for _ in range(0, waiting, STEP):
-                    embed_step(index, embedder, SPARING_CORES)
+                    embedding.step(index, SPARING_CORES)
             else:
                 pending += waiting
         if pending and pending == total:
@@ -183,8 +210,7 @@ class _Search:
         if pending:
             left = f"{pending:,} passages are not embedded yet, and are found by keyword only"
             self.warnings.append(f"{left}; `mdmem index` finishes them")
-        if WORD.search(self.query):
-            self.meaning = meaning_of(self.query, embedder, self.settings.search_prefix)
+        self.meaning = meaning and replace(meaning, withheld=frozenset(withheld))
 
     def hits(self, stores: Stores, selection: Selection) -> Hits:
         if self.operators:
@@ -204,8 +230,7 @@ class _Search:
             written = KeywordSearch(stores, self.query, without)
             evidence.add(gather(self.query, written, self.meaning, self.mode, depth))
         candidates = ranking.fuse(evidence, self.settings.search_fusion)
-        # The reranker, too, reads only the languages that it was trained on.
-        if self.reranker and self.reranker.reads(self.query):
+        if self.reranker and self._is_to_rerank(self.reranker, keywords, evidence, candidates):
             candidates = ranking.rerank(candidates, partial(self._judge, stores, self.reranker))
         if found_records:
             candidates = ranking.demote_records(candidates, records)
@@ -220,7 +245,22 @@ class _Search:
         hits.linked = [] if hits.weak else linked_from(keywords, best)
         hits.corrections = keywords.corrections if self.mode != "semantic" else {}
         hits.operators = [each.typed for each in self.operators]
+        if self.request.is_typed and any(map(attachments.readable, stores)):
+            hits.warnings.append("some attachments are not read yet; `mdmem index` finishes them")
         return hits
+
+    def _is_to_rerank(
+        self,
+        reranker: Reranker,
+        keywords: KeywordSearch,
+        evidence: Evidence,
+        candidates: list[Ranked],
+    ) -> bool:
+        # One word, or only a time, is no question that a passage could answer better.
+        is_question = len(keywords.wordings[0].words) > 1 and not evidence.only_time
+        is_due = self.request.rerank or (is_question and ranking.is_close_call(candidates))
+        # It, too, reads only the languages that it was trained on.
+        return bool(is_due) and reranker.is_at_hand() and reranker.reads(self.query)
 
     def _newest(self, keywords: KeywordSearch) -> Hits:
         """Answer a query that is only operators."""

@@ -9,6 +9,7 @@ from mdmem.config.location import VaultLocation
 from mdmem.config.settings import FORMAT, SYNC_MODES, VAULT_CONFIG, load_settings, save_user_setting
 from mdmem.errors import MdmemError, invalid
 from mdmem.git.runner import Git, split_z, without_credentials
+from mdmem.index.language_advice import language_advice
 from mdmem.index.scan import scan
 from mdmem.notes.names import displayable
 from mdmem.notes.write import Swap
@@ -113,6 +114,7 @@ def init_vault(
     found = list(scan(root))
     report.notes = sum(not seen.problem for seen in found)
     report.warnings += [f"{seen.path}: {seen.problem}" for seen in found if seen.problem][:10]
+    report.warnings += language_advice(root, [s.path for s in found if not s.problem], settings)
     return report
 
 

@@ -15,7 +15,7 @@ from mdmem.config.sources import REPO, source_of
 from mdmem.config.teams import joined_teams
 from mdmem.errors import MdmemError, invalid
 from mdmem.index.scan import is_ignored
-from mdmem.notes.names import inside, slug
+from mdmem.notes.names import inside, is_document, slug
 from mdmem.results.history import Revision
 from mdmem.results.listing import Entry
 from mdmem.results.note import Note
@@ -90,6 +90,8 @@ def _body_without_title(note: Note) -> str:
 @routes.get("/note/{path:path}")
 def note(site: Site, request: Request) -> Response:
     note = site.reader.read(request.path_params["path"], counted=False)
+    if is_document(note.path):
+        return site.page(request, "attachment", note=note, html=rendered(note.body, []))
     links = site.reader.links(note.path, related=False)
     facts = {key: value for key, value in note.meta.items() if key not in _SHOWN_APART}
     html = rendered(_body_without_title(note), links.links)
