@@ -47,6 +47,7 @@ def scratch_environment(tmp_path, monkeypatch):
     monkeypatch.setenv("MDMEM_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("MDMEM_MODEL_CACHE", MODEL_CACHE)
     monkeypatch.setenv("MDMEM_SEARCH_MODEL", "none")
+    monkeypatch.setenv("MDMEM_SEARCH_RERANKER", "none")
     monkeypatch.setenv("MDMEM_DAEMON", "0")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
 

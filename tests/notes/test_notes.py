@@ -7,8 +7,9 @@ import pytest
 
 from mdmem import MdmemError
 from mdmem.config.settings import Settings
+from mdmem.config.sources import OWN_VAULT
 from mdmem.index.extract import read_chunk
-from mdmem.index.record import Limits
+from mdmem.index.record import ReadOptions
 from mdmem.index.scan import scan
 from mdmem.notes.dates import read_date, timestamp
 from mdmem.notes.document import parse_note
@@ -234,6 +235,6 @@ def test_a_megabyte_of_any_shape_is_read(tmp_path, start, repeated):
     for size in (200_000, 1_000_000):
         text = start + repeated * (size // len(repeated)) + "\n---\n"
         (tmp_path / "a.md").write_bytes(text.encode())
-        limits = Limits(Settings.limits_note, Settings.limits_frontmatter)
+        limits = ReadOptions(Settings.limits_note, Settings.limits_frontmatter, 0, OWN_VAULT)
         record = read_chunk(str(tmp_path), list(scan(tmp_path)), limits)["a.md"].record
         assert sum(len(str(row)) for row in record.passages) < 10 * size

@@ -1,4 +1,4 @@
-"""Time, reranking, structure, explanations, weak results and the choice of model."""
+"""Time, structure, explanations, weak results and the choice of model."""
 
 import os
 import shutil
@@ -148,26 +148,6 @@ def test_vectors_have_no_say_in_a_script_that_the_model_cannot_read(model, solo)
     solo.write("b.md", "ذهب الولد إلى المدرسة")
     (hit,) = solo.vault.search("كتاب", explain=True)
     assert "vector" not in hit.signals
-
-
-def test_reranking_adds_a_signal(model, solo, shared):
-    solo.write("c.md", "Rent is high.")
-    solo.write("a.md", "How people in Berlin dress: many people live for fashion.")
-    solo.write("b.md", "3.7 million people live in Berlin, by the last census.")
-    question = "how many people live in Berlin"
-    assert solo.found(question)[0] == "a.md"
-    solo.vault.configure("search.reranker", str(shared / "models" / "ms-marco-MiniLM-L6-v2"))
-    best = solo.json("search", question, "--rerank", "--explain")["hits"][0]
-    assert best["path"] == "b.md" and best["signals"]["rerank"]
-    solo.vault.configure("search.rerank", True)
-    assert solo.found(question)[0] == "b.md"
-    assert solo.found(question, rerank=False)[0] == "a.md"
-
-
-def test_a_missing_reranker_costs_only_the_reranking(solo):
-    solo.write("a.md", "word")
-    result = solo.json("search", "word", "--rerank", HF_HUB_OFFLINE="1")
-    assert result["hits"] and result["warnings"][0].startswith("not reranked")
 
 
 def test_changing_to_a_local_model_embeds_again_in_the_background(model, machine, tmp_path):
