@@ -129,15 +129,27 @@ class Matrix:
             self.vector_hashes = np.concatenate([self.vector_hashes, _ids([r[1] for r in rows])])
             self.last_vector = rows[-1][0]
 
+    def _at(self, rows: _Ids) -> NDArray[np.int8]:
+        starts = np.cumsum([0, *map(len, self.blocks)])
+        blocks = np.searchsorted(starts, rows, "right") - 1
+        places = zip(blocks.tolist(), (rows - starts[blocks]).tolist(), strict=True)
+        return np.array([self.blocks[block][row] for block, row in places], np.int8)
+
+    def of(self, passages: Collection[int]) -> dict[int, NDArray[np.int8]]:
+        """Return the vector of each of these passages that has one."""
+        if not len(self.rows):
+            return {}
+        wanted = _ids(passages)
+        at = np.minimum(np.searchsorted(self.table[0], wanted), len(self.rows) - 1)
+        has_one = (self.table[0, at] == wanted) & (self.rows[at] >= 0)
+        return dict(zip(wanted[has_one].tolist(), self._at(self.rows[at[has_one]]), strict=True))
+
     def centre_of(self, note: int) -> NDArray[np.int8] | None:
         """Return the mean of a note's passage vectors, or None if it has none."""
         rows = self.rows[(self.table[1] == note) & (self.rows >= 0)]
         if not len(rows):
             return None
-        starts = np.cumsum([0, *map(len, self.blocks)])
-        blocks = np.searchsorted(starts, rows, "right") - 1
-        vectors = [self.blocks[b][row - starts[b]] for b, row in zip(blocks, rows, strict=True)]
-        centre: NDArray[np.int8] = np.mean(vectors, axis=0, keepdims=True).round().astype(np.int8)
+        centre: NDArray[np.int8] = self._at(rows).mean(0, keepdims=True).round().astype(np.int8)
         return centre
 
     def similarities(

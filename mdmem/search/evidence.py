@@ -1,24 +1,18 @@
 """Asking each signal about a query."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from mdmem.index.embedder import Embedder
 from mdmem.notes.periods import find_period
 from mdmem.search import timing
 from mdmem.search.keywords import PASSAGES_PER_NOTE, KeywordSearch
+from mdmem.search.meaning import Meaning
 from mdmem.search.ranking import Evidence
 
 if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
     from mdmem.index.vectors import Similarities
 
 # Below this cosine, a passage that shares no word with the query is unrelated to it.
 LEAST_COSINE = 0.15
-# The vectors count from nothing to in full as the model has words for more of the query.
-UNREADABLE, READABLE = 0.2, 0.65
 # Keywords give way to vectors when their best passage has less of the query than this.
 ENOUGH_WORDS = 0.6
 # When a query is only a time, its words and digits are poor evidence.
@@ -26,24 +20,6 @@ TRUST_BESIDE_TIME = 0.25
 # A file's time, or its first commit's, says little of when its subject happened.
 UNDATED_TRUST = 0.3
 LEAST_QUOTED_WORDS, QUOTED_SHARE = 4, 0.95
-
-
-@dataclass(frozen=True)
-class Meaning:
-    """A query as the embedding model sees it."""
-
-    model: str
-    vector: "NDArray[np.int8]"
-    readable: float
-    """From 0, for a script that the model has never seen, to 1."""
-    withheld: frozenset[int] = frozenset()
-    """The notes that the model is never given."""
-
-
-def meaning_of(query: str, embedder: Embedder, prefix: str) -> Meaning:
-    share = embedder.readable_share(query)
-    readable = min(max((share - UNREADABLE) / (READABLE - UNREADABLE), 0), 1)
-    return Meaning(embedder.name, embedder.query(query, prefix), readable)
 
 
 def _similarities(keywords: KeywordSearch, meaning: Meaning) -> "tuple[Similarities | None, float]":

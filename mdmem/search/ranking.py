@@ -10,10 +10,12 @@ from dataclasses import dataclass, field
 from mdmem.config.sources import slot_of
 
 NOTE_WEIGHT = 0.8
+NOTE_WEIGHT_BESIDE_VECTORS = 0.5
 PASSAGE_WEIGHT = 1.0
 VECTOR_WEIGHT = 1.5
 LITERAL_WEIGHT = 2.0
 TIME_WEIGHT = 1.5
+FEEDBACK_WEIGHT, COMPARED_PASSAGES = 0.5, 60
 RERANK_WEIGHT = 0.15  # For each logit, of which the best and the worst passage are about 10 apart.
 RERANKED_PASSAGES = 8
 CLOSE_CALL = 0.4
@@ -89,10 +91,12 @@ def _shares(evidence: Evidence) -> list[Ranked]:
         of_passage[note, passage]["vector"] = VECTOR_WEIGHT * evidence.trust * share
     of_note: dict[int, dict[str, float]] = {note: {} for note, _ in of_passage}
     top = max(evidence.notes.values(), default=0) or 1
+    trust = evidence.trust if evidence.cosines else 0
+    weight = (1 - trust) * NOTE_WEIGHT + trust * NOTE_WEIGHT_BESIDE_VECTORS
     for note, score in evidence.notes.items():
         if note not in of_note:
             of_passage[note, None] = {}
-        of_note.setdefault(note, {})["note"] = NOTE_WEIGHT * evidence.keyword_trust * score / top
+        of_note.setdefault(note, {})["note"] = weight * evidence.keyword_trust * score / top
     for name, weight, values in (
         ("literal", LITERAL_WEIGHT, evidence.literals),
         ("time", TIME_WEIGHT, evidence.closeness),
@@ -120,6 +124,19 @@ def fuse(evidence: Evidence, method: str) -> list[Ranked]:
     )
 
 
+def add_feedback(
+    candidates: list[Ranked], evidence: Evidence, likeness: Callable[[list[int]], dict[int, float]]
+) -> list[Ranked]:
+    """Lift the passages that are like the best ones."""
+    if not evidence.cosines or evidence.only_time:
+        return candidates
+    best = candidates[:COMPARED_PASSAGES]
+    shares = likeness([each.passage for each in best if each.passage])
+    for each in (each for each in best if each.passage in shares):
+        each.signals["feedback"] = FEEDBACK_WEIGHT * evidence.trust * shares[each.passage or 0]
+    return _in_order(best) + candidates[COMPARED_PASSAGES:]
+
+
 def is_close_call(candidates: list[Ranked]) -> bool:
     """Say whether the second note is near enough to the first for a reranker to change them."""
     other = next((each for each in candidates if each.note != candidates[0].note), None)
@@ -132,7 +149,7 @@ def rerank(candidates: list[Ranked], judge: Callable[[list[Ranked]], list[float]
     scores = judge(best) if best else [0.0]
     for each, score in zip(best, scores, strict=False):
         each.signals = each.signals | {"rerank": RERANK_WEIGHT * (score - min(scores))}
-    return _in_order(candidates)
+    return _in_order(best) + candidates[RERANKED_PASSAGES:]
 
 
 def demote_records(candidates: list[Ranked], records: Set[int]) -> list[Ranked]:

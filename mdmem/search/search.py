@@ -21,10 +21,11 @@ from mdmem.index.store import Store
 from mdmem.index.stores import Stores
 from mdmem.results.search import Hits
 from mdmem.search import ranking
-from mdmem.search.evidence import Meaning, gather, meaning_of
+from mdmem.search.evidence import gather
 from mdmem.search.filters import Selection
 from mdmem.search.hit_details import describe, linked_from
 from mdmem.search.keywords import KeywordSearch
+from mdmem.search.meaning import Meaning, likeness_to_best, meaning_of, without_common_words
 from mdmem.search.operators import Operator, may_have_operators, narrowed, read_operators
 from mdmem.search.ranking import Evidence, Ranked
 from mdmem.search.reranker import Reranker, reranker_for, reranks_close_calls
@@ -186,7 +187,10 @@ class _Search:
         embedder.load(download=False)
         meaning = None
         if WORD.search(self.query):
-            meaning = meaning_of(self.query, embedder, self.settings.search_prefix)
+            query = shortened = self.query
+            if self.request.is_typed:
+                shortened = without_common_words(query, self.searched.indexes)
+            meaning = meaning_of(query, shortened, embedder, self.settings.search_prefix)
         withheld: set[int] = set()
 
         def count(store: Store) -> tuple[int, int]:
@@ -230,6 +234,9 @@ class _Search:
             written = KeywordSearch(stores, self.query, without)
             evidence.add(gather(self.query, written, self.meaning, self.mode, depth))
         candidates = ranking.fuse(evidence, self.settings.search_fusion)
+        if self.request.is_typed and self.meaning and self.settings.search_fusion != "rrf":
+            likeness = partial(likeness_to_best, stores, self.meaning.model)
+            candidates = ranking.add_feedback(candidates, evidence, likeness)
         if self.reranker and self._is_to_rerank(self.reranker, keywords, evidence, candidates):
             candidates = ranking.rerank(candidates, partial(self._judge, stores, self.reranker))
         if found_records:

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from mdmem.search.evidence import Meaning
 from mdmem.search.keywords import KeywordSearch
+from mdmem.search.meaning import Meaning, cosines_of
 from mdmem.search.ranking import Evidence, Ranked
 
 JUDGED_PASSAGES = 3
@@ -61,4 +61,6 @@ def measure(
     words = max(keywords.share_in(each.note, each.passage) for each in best)
     passages = {each.passage for each in best}
     cosines = [cosine for cosine, _, passage in evidence.cosines if passage in passages]
+    if cosines and meaning and meaning.vector is not meaning.whole:
+        cosines = cosines_of(keywords.stores, meaning, filter(None, passages))
     return Strength(words, max(cosines, default=None), meaning.readable if meaning else 0.0)
