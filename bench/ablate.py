@@ -13,11 +13,12 @@ import sets
 from harness import hold_still, print_table, say, scratch
 
 import mdmem
-from mdmem.search import evidence, keywords, query, ranking, timing
+from mdmem.search import evidence, keywords, meaning, query, ranking, timing
 
 SAMPLE = 200
 VARIANTS = [
     (ranking, "NOTE_WEIGHT", 1e-6),
+    (ranking, "NOTE_WEIGHT_BESIDE_VECTORS", 0.8),
     (ranking, "PASSAGE_WEIGHT", 0),
     (ranking, "VECTOR_WEIGHT", 0.75),
     (ranking, "TIME_WEIGHT", 0),
@@ -31,7 +32,9 @@ VARIANTS = [
     (timing, "NEARBY", 1),
     (evidence, "LEAST_COSINE", 0),
     (evidence, "ENOUGH_WORDS", 1e-6),
-    (evidence, "UNREADABLE", -1e6),
+    (meaning, "UNREADABLE", -1e6),
+    (meaning, "COMMON_SHARE", 9),
+    (ranking, "FEEDBACK_WEIGHT", 0),
 ]
 
 
@@ -85,7 +88,9 @@ def main() -> None:
         def row(label: str) -> list[str]:
             cells = [label]
             for corpora, metric in columns.values():
-                searches = ((sets.vault_search(vaults[c.name], "hybrid"), c) for c in corpora)
+                searches = (
+                    (sets.vault_search(vaults[c.name], "hybrid", rerank=False), c) for c in corpora
+                )
                 scores = [each for search, c in searches for each in sets.score(search, c.queries)]
                 cells.append(f"{sets.means(scores)[metric]:.3f}")
             say(" ".join(cells))

@@ -9,7 +9,7 @@ from statistics import fmean, quantiles
 from typing import NamedTuple
 
 import sets
-from harness import hold_still, print_table, require, say, scratch
+from harness import hold_still, print_table, require, require_reranker, say, scratch
 from speed import copy_vault
 
 import mdmem
@@ -97,6 +97,7 @@ def main() -> None:
     with scratch(args.work) as work:
         if args.reranker:
             os.environ["MDMEM_SEARCH_RERANKER"] = str(args.reranker.resolve())
+        require_reranker()
         found = list(rows(args, work))
     header = ["Set", "Questions", "Right first hits", "Answer shown", "Tokens of that hit"]
     print_table([*header, "Tokens of the reply: mean; p95"], found)

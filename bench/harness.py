@@ -69,6 +69,14 @@ def hold_still(vault) -> None:
     vault.runner._indexes.own.watched = True
 
 
+def require_reranker() -> None:
+    """A search does without it in silence, which would be scored under the wrong name."""
+    from mdmem.config.settings import DEFAULT_RERANKER
+    from mdmem.search.reranker import reranker_for
+
+    reranker_for(os.environ.get("MDMEM_SEARCH_RERANKER", DEFAULT_RERANKER), MODEL_CACHE).fetch()
+
+
 def hook(checkout: Path, session: str, event: str, **fields: object) -> str:
     """Send an event as Claude Code does, and return what the agent is told."""
     payload = {"hook_event_name": event, "session_id": session, "cwd": str(checkout), **fields}

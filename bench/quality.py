@@ -6,11 +6,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import sets
-from harness import hold_still, print_table, require, say, scratch
+from harness import hold_still, print_table, require, require_reranker, say, scratch
 
 import mdmem
 
-BASELINE, RERANKED = "plain BM25", "reranked"
+BASELINE = "plain BM25"
+MODES = {
+    "keyword": ("keyword", None),
+    "unreranked": ("hybrid", False),
+    "default": ("hybrid", None),
+    "reranked": ("hybrid", True),
+    "semantic": ("semantic", False),
+}
+"""Each one's search mode, and its `rerank`."""
 
 
 def score_corpus(corpus: sets.Corpus, modes: list[str], work: Path) -> dict[str, list]:
@@ -22,9 +30,7 @@ def score_corpus(corpus: sets.Corpus, modes: list[str], work: Path) -> dict[str,
         require(report.notes == len(corpus.notes), f"{report.notes} notes were indexed")
         hold_still(vault)
         for mode in modes:
-            search = sets.vault_search(
-                vault, "hybrid" if mode == RERANKED else mode, rerank=mode == RERANKED
-            )
+            search = sets.vault_search(vault, MODES[mode][0], rerank=MODES[mode][1])
             scores[mode] = sets.score(search, corpus.queries)
     return scores
 
@@ -44,9 +50,11 @@ def rows_of(name: str, results: list[dict[str, list]]) -> Iterator[list]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of sets, or one that has retrieval/")
-    parser.add_argument("--sets", nargs="+", help="folder names (all), or scifact-train")
-    modes = ["keyword", "hybrid", "semantic", RERANKED]
-    parser.add_argument("--mode", nargs="+", choices=modes, default=modes[:2])
+    parser.add_argument(
+        "--sets", nargs="+", help="folder names (all), scifact-train or xquad-de-en"
+    )
+    parser.add_argument("--mode", nargs="+", choices=MODES, default=list(MODES)[:3])
+    parser.add_argument("--model", help="another embedding model, or a folder with one")
     parser.add_argument("--work", type=Path, help="keep the vaults and indexes in this folder")
     parser.add_argument("--reranker", type=Path, help="a folder with the cross-encoder")
     args = parser.parse_args()
@@ -59,6 +67,10 @@ def main() -> None:
     with scratch(args.work) as work:
         if args.reranker:
             os.environ["MDMEM_SEARCH_RERANKER"] = str(args.reranker.resolve())
+        if args.model:
+            os.environ["MDMEM_SEARCH_MODEL"] = args.model
+        if {"default", "reranked"} & set(args.mode):
+            require_reranker()
         for name, corpora in loaded.items():
             rows += rows_of(name, [score_corpus(corpus, args.mode, work) for corpus in corpora])
     print_table(["Set", "Queries", "Metric", BASELINE, *(f"mdmem {m}" for m in args.mode)], rows)

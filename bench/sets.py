@@ -108,7 +108,13 @@ def default_sets(data: Path) -> list[str]:
 
 
 def load(data: Path, name: str) -> list[Corpus]:
-    """A set by its folder's name. `scifact-train` asks the training queries of the same notes."""
+    """A set by its folder's name. `scifact-train` asks the training queries of the same notes.
+
+    `xquad-de-en` asks the German questions of the English paragraphs.
+    """
+    if across := re.fullmatch(r"xquad-(\w+)-(\w+)", name):
+        asked, notes = (beir(data, f"xquad-{language}") for language in across.groups())
+        return [Corpus(notes.name, notes.notes, asked.queries)]
     if name == "locomo":
         return locomo(data)
     folder = name.removesuffix("-train")

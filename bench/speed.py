@@ -1,4 +1,4 @@
-"""Time mdmem beside qmd, on a copy of one vault, in one run."""
+"""Time mdmem beside qmd and ripgrep, on a copy of one vault, in one run."""
 
 import argparse
 import json
@@ -133,15 +133,33 @@ class Bench:
 
         self.compare(label, len(notes) - 1, ours, theirs)
 
-    def warm_search(self, notes: list[dict], more: list[dict]) -> float:
+    def beside_ripgrep(self, notes: list[dict]) -> None:
+        """Each prints as it would for a person. ripgrep is given the title's longest word."""
+
+        def ours(number: int) -> float:
+            command = (MDMEM, "--vault", self.vault, "search", notes[number]["title"])
+            seconds, output = timed(run, *command, MDMEM_DAEMON="1")
+            if notes[number]["path"] not in output:
+                self.misses.append(f"mdmem's search missed {notes[number]['path']}")
+            return seconds
+
+        def theirs(number: int) -> float:
+            word = max(notes[number]["title"].split(), key=len)
+            return timed(run, "rg", "-il", word, self.vault)[0]
+
+        self.compare("Hybrid search, daemon warm (beside ripgrep)", len(notes) - 1, ours, theirs)
+
+    def warm_search(self, queries: list[list[dict]]) -> float:
         try:
             self.mdmem("daemon", "start", daemon=True)
             time.sleep(6)  # It loads the model, and the MCP server.
             before = self.mdmem("status", daemon=True)[1]["daemon"]
-            self.search("Hybrid search, daemon warm (qmd: keywords)", notes, "hybrid", daemon=True)
+            label = "Hybrid search, daemon warm (qmd: keywords)"
+            self.search(label, queries[0], "hybrid", daemon=True)
+            self.beside_ripgrep(queries[1])
             after = self.mdmem("status", daemon=True)[1]["daemon"]
             require(before["running"] and before["pid"] == after.get("pid"), "the daemon ended")
-            return warm.over_mcp(self, more, 7)
+            return warm.over_mcp(self, queries[2], 7)
         finally:
             self.mdmem("daemon", "stop", daemon=True)
 
@@ -153,17 +171,24 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=9, help="rounds of each kind of index (9)")
     parser.add_argument("--searches", type=int, default=41, help="queries of each kind (41)")
     parser.add_argument("--small", action="store_true", help="skip ten times the notes")
+    parser.add_argument("--reranker", type=Path, help="a folder with the cross-encoder")
     args = parser.parse_args()
     qmd = shutil.which(args.qmd)
-    if not qmd or not args.vault.is_dir() or min(args.runs, args.searches) < 1:
-        parser.error("give a folder, a program that runs, and counts of at least 1")
+    if (
+        not qmd
+        or not shutil.which("rg")
+        or not args.vault.is_dir()
+        or min(args.runs, args.searches) < 1
+    ):
+        parser.error("give a folder, programs qmd and rg that run, and counts of at least 1")
     with scratch() as work:
+        os.environ["MDMEM_SEARCH_RERANK"] = "false"
         copy_vault(args.vault, work / "vault")
         bench = Bench(work, work / "vault", os.path.abspath(qmd))
         print(f"{run(MDMEM, '--version').strip()}; {bench.qmd('--version')[1].strip()}.")
         bench.first_index(args.runs)
         each = args.searches + 1
-        notes = draw_queries(bench.vault, bench.mdmem("ls")[1]["notes"], 3 * each + warm.SAVES)
+        notes = draw_queries(bench.vault, bench.mdmem("ls")[1]["notes"], 4 * each + warm.SAVES)
         say("Embedding, which is not timed")
         lend_vectors(bench.vault)
         report = bench.mdmem("index", "--rebuild")[1]
@@ -171,7 +196,8 @@ def main() -> None:
         lend_vectors(bench.vault, keep=True)
         bench.unchanged_index(args.runs)
         bench.search("Keyword search, no daemon", notes[:each], "keyword", daemon=False)
-        peer_search = bench.warm_search(notes[each : 2 * each], notes[2 * each : 3 * each])
+        peer_search = bench.warm_search([notes[n * each : (n + 1) * each] for n in (1, 2, 3)])
+        warm.reranked(bench, args.reranker and args.reranker.resolve())
         warm.embedding(bench, work)
         if not args.small:
             warm.ten_times(bench, notes, peer_search)

@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 from statistics import median, quantiles
+from unittest import mock
 
 import psutil
 from harness import MDMEM, MODEL_CACHE, duration, home_in, lend_vectors, require, say, timed
@@ -39,6 +40,11 @@ def found(bench, client: Connection, note: dict, *, whole: bool = True) -> float
     return seconds
 
 
+def peer_search(peer: Connection, text: str) -> float:
+    asked = [{"type": "lex", "query": text}]
+    return timed(peer.call, "query", searches=asked, rerank=False, limit=10)[0]
+
+
 def over_mcp(bench, notes: list[dict], rounds: int) -> float:
     """Returns the time of qmd's warm search."""
 
@@ -54,8 +60,7 @@ def over_mcp(bench, notes: list[dict], rounds: int) -> float:
     with server(bench) as client, Connection(bench.qmd_path, "mcp") as peer:
 
         def theirs(number: int) -> float:
-            asked = [{"type": "lex", "query": notes[number]["title"]}]
-            return timed(peer.call, "query", searches=asked, rerank=False, limit=10)[0]
+            return peer_search(peer, notes[number]["title"])
 
         label = "Hybrid search over MCP (qmd: keywords)"
         peer_time = bench.compare(
@@ -71,6 +76,37 @@ def over_mcp(bench, notes: list[dict], rounds: int) -> float:
     empty = started(sys.executable, "-c", EMPTY_SERVER)
     bench.compare("MCP start, cold (beside an empty SDK server)", rounds, started(*ours), empty)
     return peer_time
+
+
+def reranked(bench, folder: Path | None) -> None:
+    """With reranking at its default, on questions, as titles are seldom close calls."""
+    rows = Path(__file__).with_name("howto.tsv").read_text("utf-8").splitlines()
+    questions = [row.rpartition("\t")[2] for row in rows]
+    settings = {"MDMEM_SEARCH_RERANK": "true"} | (
+        {"MDMEM_SEARCH_RERANKER": str(folder)} if folder else {}
+    )
+    with mock.patch.dict(os.environ, settings):
+        try:
+            daemon = daemon_of(bench)
+            warnings = bench.mdmem("search", "a check", "--rerank", daemon=True)[1]["warnings"]
+            require(not warnings, "; ".join(warnings))
+            embed_more(bench)
+            ours, theirs = [], []
+            with server(bench) as client, Connection(bench.qmd_path, "mcp") as peer:
+                for text in questions:
+                    ours.append(timed(client.call, "memory_search", query=text)[0])
+                    theirs.append(peer_search(peer, text))
+            memory = daemon.memory_info().rss / MB
+        finally:
+            bench.mdmem("daemon", "stop", daemon=True)
+    slowest, usual = p95(ours[1:]), median(theirs[1:])
+    label = "Questions over MCP, reranking on: p95 (qmd: median)"
+    bench.rows.append(
+        [label, len(ours) - 1, duration(slowest), duration(usual), f"{slowest / usual:.2f}"]
+    )
+    bench.facts["Those questions' median; daemon memory"] = (
+        f"{duration(median(ours))}; {memory:.0f} MB"
+    )
 
 
 def await_vectors(bench, pause: float) -> None:
@@ -169,7 +205,7 @@ def multiply(small: Path, large: Path) -> None:
             file.write_text(header + body, "utf-8")
 
 
-def ten_times(bench, notes: list[dict], peer_search: float) -> None:
+def ten_times(bench, notes: list[dict], peer_seconds: float) -> None:
     say("Ten times the notes")
     multiply(bench.vault, large := bench.work / "large")
     small, times = bench.vault, {}
@@ -188,7 +224,7 @@ def ten_times(bench, notes: list[dict], peer_search: float) -> None:
 
     def beside_peer(times: list[float]) -> str:
         spread = f"median {duration(median(times))}, p95 {duration(p95(times))}"
-        return f"{spread}, which is {p95(times) / peer_search:.1f} times qmd's on the small one"
+        return f"{spread}, which is {p95(times) / peer_seconds:.1f} times qmd's on the small one"
 
     def spaced(client: Connection, note: dict, *, edit: bool) -> float:
         if edit:
