@@ -59,7 +59,7 @@ def row(label: str, root: Path, questions: list[Question], *, misses: bool) -> l
         require(not vault.index().pending, "not every passage was embedded")
         hold_still(vault)
         for question in questions:
-            reply = actions.search(vault, question.text)
+            reply = actions.search(vault, query=question.text)
             reply_tokens.append(len(reply.encode()) / 4)
             first = next(iter(vault.search(question.text)), None)
             if first and first.path == question.path:

@@ -147,3 +147,9 @@ def analyse(text: str, language: str) -> Terms:
     known = _vocabulary(language)
     parts = " ".join(map(known.__getitem__, found)).split("\0")
     return Terms("".join(parts[::2]), " ".join(parts[1::2]))
+
+
+def terms_in(text: str, language: str) -> set[str]:
+    """Return all of a text's terms, in no order."""
+    found = " ".join(map(_vocabulary(language).__getitem__, _words(text)))
+    return set(found.replace("\0", " ").split())

@@ -212,10 +212,10 @@ class Catalog:
             found = self._passages("id = ?", passage)
         return next(iter(found), None)
 
-    def passages_around(self, note: int, passage: int, reach: int) -> list[StoredPassage]:
-        """Return a passage of the body with so many neighbours on either side, in order."""
+    def passages_between(self, note: int, first: int, last: int) -> list[StoredPassage]:
+        """Return the passages of a note's body whose ids lie in a span, in order."""
         clauses = "id BETWEEN ? AND ? AND +note = ? AND headings != 'null' ORDER BY id"
-        return self._passages(clauses, passage - reach, passage + reach, note)
+        return self._passages(clauses, first, last, note)
 
     def _passages(self, clauses: str, *arguments: object) -> list[StoredPassage]:
         sql = f"SELECT id, line, headings, context, text, opening FROM passages WHERE {clauses}"

@@ -20,11 +20,21 @@ _PARTS = (CATALOG, VECTORS, *(f"{table}/meta.json" for table in TABLES))
 
 
 def current_generation(top: Path) -> Path | None:
+    name = _current_name(top)
+    return top / name if name else None
+
+
+def is_current(top: Path, store: Store) -> bool:
+    """Say whether an open index is still the one in use, and no writer has left it half done."""
+    return _current_name(top) == store.folder.name and not os.access(store.marker, os.F_OK)
+
+
+def _current_name(top: Path) -> str | None:
     # Every use of the index asks, so the checks go without pathlib.
     with suppress(OSError, ValueError), open(f"{top}/current", "rb", buffering=0) as current:
         name = current.read().decode("ascii")
         if all(os.path.getsize(f"{top}/{name}/{part}") for part in _PARTS):
-            return top / name
+            return name
     return None
 
 

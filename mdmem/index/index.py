@@ -18,7 +18,7 @@ from mdmem.index import catch_up
 from mdmem.index.catch_up import EVERYTHING
 from mdmem.index.commit_dates import read_log, record_commits, unread_commits
 from mdmem.index.first_index import FIRST_BATCH, MANY_NOTES, in_safe_order
-from mdmem.index.generations import current_generation, new_generation
+from mdmem.index.generations import current_generation, is_current, new_generation
 from mdmem.index.record import Reading, ReadOptions
 from mdmem.index.scan import FileState, Seen, scan
 from mdmem.index.store import Store
@@ -128,8 +128,7 @@ class Index:
 
     def _opened(self) -> Store:
         store = self._store
-        folder = current_generation(self.folder)
-        if not store or store.folder != folder or store.marker.exists():
+        if not store or not is_current(self.folder, store):
             with self._lock():
                 folder = current_generation(self.folder)
                 if not store or store.folder != folder:
@@ -224,7 +223,7 @@ class Index:
         return 1.0
 
     def _require_current(self, store: Store) -> None:
-        if current_generation(self.folder) != store.folder or store.marker.exists():
+        if not is_current(self.folder, store):
             raise DamagedIndex("another process replaced it, or died writing it")
 
     def replace(self, path: str, listed: FileState, reading: Reading) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import cached_property
 from itertools import filterfalse, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -42,7 +43,7 @@ class Store:
         self._matrix: Matrix | None = None
         self._dropped: object = None
 
-    @property
+    @cached_property
     def marker(self) -> Path:
         """Return the marker file, which exists while Tantivy and SQLite may disagree.
 

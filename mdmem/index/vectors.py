@@ -1,6 +1,6 @@
 """Passages' vectors in memory, and an exact scan over them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Set
 
 import numkong
 import numpy as np
@@ -16,6 +16,12 @@ BLOCK_ROWS = 8192
 
 def _ids(values: Collection[int]) -> _Ids:
     return np.fromiter(values, np.int64, len(values))
+
+
+def _lengths(vectors: NDArray[np.int8]) -> NDArray[np.float32]:
+    squares = np.einsum("ij,ij->i", vectors, vectors, dtype=np.int32)
+    lengths: NDArray[np.float32] = np.sqrt(np.maximum(squares, 1), dtype=np.float32)
+    return lengths
 
 
 class Similarities:
@@ -68,9 +74,11 @@ class Matrix:
         self.notes: Collection[int] = ()
         self.last_vector = self.last_passage = 0
         self.blocks: list[NDArray[np.int8]] = []
+        self.lengths = np.empty(0, np.float32)
         self.vector_hashes = _ids([])
         self.table = np.empty((3, 0), np.int64)  # Passages in order, their notes, their hashes.
         self.rows = _ids([])  # Each passage's row among the vectors, or -1.
+        self._last_among: tuple[object, tuple[_Ids, _Ids, _Ids]] | None = None
 
     def pending(self, ignored: Collection[int] = ()) -> int:
         """Count the passages that have no vector, but for those of the `ignored` notes."""
@@ -101,8 +109,10 @@ class Matrix:
             )
             self.rows = np.concatenate([self.rows[alive], np.full(len(new), -1)])
             self.notes = notes
+            self._last_among = None
             searched = 0
         if searched < len(self.vector_hashes) and self.pending():
+            self._last_among = None
             self._find_vectors(np.arange(searched, len(self.vector_hashes)))
 
     def _find_vectors(self, among: _Ids) -> None:
@@ -123,6 +133,7 @@ class Matrix:
             if any(len(row[2]) != width for row in rows):
                 raise DamagedIndex("a vector has the wrong length")
             block = np.frombuffer(b"".join(row[2] for row in rows), np.int8).reshape(-1, width)
+            self.lengths = np.concatenate([self.lengths, _lengths(block)])
             if self.blocks and len(self.blocks[-1]) < BLOCK_ROWS:
                 block = np.concatenate([self.blocks.pop(), block])
             self.blocks.append(block)
@@ -152,18 +163,33 @@ class Matrix:
         centre: NDArray[np.int8] = self._at(rows).mean(0, keepdims=True).round().astype(np.int8)
         return centre
 
+    def _among(self, only: Set[int] | None, without: Set[int]) -> tuple[_Ids, _Ids, _Ids]:
+        """Return the passages that may be found, their notes and their rows.
+
+        One search after another mostly leaves out the same notes.
+        """
+        if not self._last_among or self._last_among[0] != (only, without):
+            keep = self.rows >= 0
+            if only is not None:
+                keep &= np.isin(self.table[1], _ids(only))
+            if without:
+                keep &= ~np.isin(self.table[1], _ids(without))
+            at = slice(None) if keep.all() else keep  # A slice copies nothing.
+            self._last_among = (
+                (only, without),
+                (self.table[0][at], self.table[1][at], self.rows[at]),
+            )
+        return self._last_among[1]
+
     def similarities(
-        self, query: NDArray[np.int8], only: Collection[int] | None, without: Collection[int]
+        self, query: NDArray[np.int8], only: Set[int] | None, without: Set[int]
     ) -> Similarities:
-        keep = self.rows >= 0
-        if only is not None:
-            keep &= np.isin(self.table[1], _ids(only))
-        if without:
-            keep &= ~np.isin(self.table[1], _ids(without))
-        distances = [
-            np.asarray(numkong.cdist(query, block, metric="angular", out_dtype="float32")).ravel()
+        # With the lengths known, a dot product is three times as fast as numkong's cosine.
+        products = [
+            np.asarray(numkong.cdist(query, block, metric="dot", out_dtype="float32")).ravel()
             for block in self.blocks
         ]
-        at = slice(None) if keep.all() else keep  # A slice copies nothing.
-        cosines = 1 - np.concatenate([*distances, np.empty(0, np.float32)]).take(self.rows[at])
-        return Similarities(self.table[0][at], self.table[1][at], cosines)
+        cosines = np.concatenate([*products, np.empty(0, np.float32)])
+        cosines /= self.lengths * _lengths(query)
+        passages, notes, rows = self._among(only, without)
+        return Similarities(passages, notes, cosines.take(rows))

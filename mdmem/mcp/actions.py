@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 LISTED = 30
 SEARCH_TOKENS, EXPANDED_TOKENS = 1200, 4000
+USUAL_HITS, TOKENS_PER_FURTHER_HIT = 10, 100
 LEAST_NOTE_CHARACTERS = 2000
 
 
@@ -48,7 +49,8 @@ def search(
     for text in texts:
         hits = vault.search(text, mode=mode, limit=limit, rerank=rerank, expand=expand, **filters)
         heading = f"## {' '.join(text.split())}\n" if len(texts) > 1 else ""
-        parts.append(heading + render.hits(hits, each, snippets=detail == "snippets"))
+        more = 0 if budget else TOKENS_PER_FURTHER_HIT * max(len(hits) - USUAL_HITS, 0)
+        parts.append(heading + render.hits(hits, each + more, snippets=detail == "snippets"))
     return "\n\n".join(parts)
 
 

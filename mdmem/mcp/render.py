@@ -18,6 +18,7 @@ from mdmem.results.why import CodeNote
 
 PAGE_CHARACTERS = 16_000
 BYTES_PER_TOKEN = 4
+LEAST_CUT_BYTES = 100
 MOST_LINKS = 15
 MOST_REPAIRED = 20
 _NOT_REPEATED = ("title", "type", "tags", "created", *FINGERPRINT_KEYS)
@@ -78,19 +79,22 @@ def hits(result: Hits, budget: int, *, snippets: bool) -> str:
     if result.operators:
         lines.append(f"Read as filters: {' '.join(result.operators)}")
     heads = list(map(_hit_line, result))
-    room = budget * BYTES_PER_TOKEN - sum(len(line.encode()) for line in (*lines, *heads))
-    for hit, head in zip(result, heads, strict=True):
-        lines.append(head)
-        # An expansion that does not fit gives way to the snippet; its lines say what to read.
-        texts = (_indented(text) for text in (hit.text, hit.snippet) if text and snippets)
-        if text := next((each for each in texts if len(each.encode()) <= room), None):
-            room -= len(text.encode())
-            lines.append(text)
-    lines += [
+    linked = [
         f"Linked from `{each.source}`: `{each.path}` {each.title} (~{each.tokens} tokens)"
         for each in result.linked
     ]
-    return with_warnings(lines, result.warnings)
+    room = budget * BYTES_PER_TOKEN
+    room -= len(with_warnings([*lines, *heads, *linked], result.warnings).encode())
+    for hit, head in zip(result, heads, strict=True):
+        lines.append(head)
+        # An expansion that does not fit gives way to the snippet; its lines say what to read.
+        texts = [_indented(text) for text in (hit.text, hit.snippet) if text and snippets]
+        if texts and hit is result[0] and room > LEAST_CUT_BYTES:
+            texts.append(texts[-1].encode()[: room - 4].decode(errors="ignore") + "…")
+        if text := next((each for each in texts if len(each.encode()) < room), None):
+            room -= len(text.encode()) + 1
+            lines.append(text)
+    return with_warnings([*lines, *linked], result.warnings)
 
 
 def links(result: NoteLinks) -> str:

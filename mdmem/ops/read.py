@@ -137,12 +137,10 @@ def search_among(
 
     def marked(notes: Snapshot, hit: Hit) -> Hit:
         key = notes.id_of(hit.path) or 0
-        return replace(
-            hit,
-            stale=tuple(map(str, notes.stale(key))),
-            inactive=notes.lifecycle.why_inactive(key),
-            unapproved=key in notes.unapproved,
-        )
+        stale, inactive = tuple(map(str, notes.stale(key))), notes.lifecycle.why_inactive(key)
+        if stale or inactive or key in notes.unapproved:
+            return replace(hit, stale=stale, inactive=inactive, unapproved=key in notes.unapproved)
+        return hit
 
     hits[:] = view.read(lambda notes: [marked(notes, hit) for hit in hits])
     return hits

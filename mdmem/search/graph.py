@@ -154,11 +154,12 @@ class Graph:
     def every_edge(self) -> Iterator[Edge]:
         return self._edges("ORDER BY path, line")
 
-    def links(self, note: int, *, nearest_to: int = 0, limit: int = -1) -> list[Edge]:
-        """Return a note's links in the order of their lines, or of their distance from a line."""
-        return list(
-            self._edges("WHERE note = ? ORDER BY abs(line - ?) LIMIT ?", note, nearest_to, limit)
-        )
+    def links(self, note: int) -> list[Edge]:
+        return list(self._edges("WHERE note = ? ORDER BY line", note))
+
+    def links_near(self, note: int, line: int, limit: int) -> Iterator[Edge]:
+        """Yield a note's links by their distance from a line. Each is resolved when asked for."""
+        return self._edges("WHERE note = ? ORDER BY abs(line - ?) LIMIT ?", note, line, limit)
 
     def names_of(self, note: int) -> set[str]:
         """Return what a link to a note may end in, folded."""

@@ -53,8 +53,11 @@ class Graphs:
         """Yield the links of the first source's notes."""
         return self._first.every_edge()
 
-    def links(self, note: int, *, nearest_to: int = 0, limit: int = -1) -> list[Edge]:
-        return self._graphs[slot_of(note)].links(note, nearest_to=nearest_to, limit=limit)
+    def links(self, note: int) -> list[Edge]:
+        return self._graphs[slot_of(note)].links(note)
+
+    def links_near(self, note: int, line: int, limit: int) -> Iterator[Edge]:
+        return self._graphs[slot_of(note)].links_near(note, line, limit)
 
     def backlinks(self, note: int) -> list[Edge]:
         own = self._graphs.get(slot_of(note))

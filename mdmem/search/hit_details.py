@@ -8,13 +8,14 @@ from mdmem.notes.markdown import parse_structure
 from mdmem.notes.names import is_document
 from mdmem.notes.note import tokens_in
 from mdmem.results.search import Hit, Linked
+from mdmem.search.graph import Edge
 from mdmem.search.graphs import Graphs
 from mdmem.search.keywords import KeywordSearch
 from mdmem.search.ranking import Ranked
 from mdmem.search.snippets import Snippet, Weigh, properties_of, snippet_of
 
 ROOMS = (1600, 700, 700, 300)
-"""The characters shown of the first hit, of the next two, and of each other one."""
+"""The bytes shown of the first hit, of the next two, and of each other one."""
 SHORTEST_PASSAGE, MOST_TRIED = 300, 3
 LINKING_HITS, MOST_LINKED = 3, 3
 _HEADING_MARK = re.compile(r"#(?!\S)|[-=][ \t]*$", re.M)
@@ -78,10 +79,13 @@ def _shown(
     weigh: Weigh = wording.weight_in if wording.terms else lambda text: keywords.text in text
     reach = room // SHORTEST_PASSAGE
     for key in _passages_to_try(keywords, best, others):
-        near = catalog.passages_around(best.note, key, reach)
+        # The least room is filled by one passage, or by the code that it leads up to.
+        near = catalog.passages_between(best.note, key - (reach if reach > 1 else 0), key + reach)
         passage = next((each for each in near if each.id == key), None)
-        if passage and (snippet := snippet_of(near, key, title, weigh, room)):
-            return passage, snippet
+        if passage:
+            characters = room * (len(passage.text) + 1) // (len(passage.text.encode()) + 1)
+            if snippet := snippet_of(near, key, title, weigh, characters):
+                return passage, snippet
     if not (only := catalog.passage(best.note, best.passage)):
         return None
     return only, properties_of(only, weigh, room) if only.in_header else Snippet(only.line, "")
@@ -98,7 +102,7 @@ def _headings_at(passage: StoredPassage, line: int) -> tuple[str, ...]:
     return tuple(text for _, text in trail)
 
 
-def linked_from(keywords: KeywordSearch, ranked: list[Ranked]) -> list[Linked]:
+def linked_from(keywords: KeywordSearch, ranked: list[Ranked], hits: list[Hit]) -> list[Linked]:
     """Return the notes that the best hits link to.
 
     They are offered beside the hits, and have no say in the order.
@@ -106,15 +110,20 @@ def linked_from(keywords: KeywordSearch, ranked: list[Ranked]) -> list[Linked]:
     stores, selection = keywords.stores, keywords.selection
     graph = Graphs(stores, selection.without)
     shown = {each.note for each in ranked}
-    found: dict[int, tuple[int, str]] = {}
-    for each in ranked[:LINKING_HITS]:
-        passage = stores.passage(each.note, each.passage)
-        near = passage.line if passage else 0
-        for edge in graph.links(each.note, nearest_to=near, limit=4 * MOST_LINKED):
-            if edge.target and edge.target not in shown and selection.admits(edge.target):
-                found.setdefault(edge.target, (each.note, edge.kind))
-    notes = stores.entries([*found, *shown])
+    edges = (
+        edge
+        for each, hit in zip(ranked[:LINKING_HITS], hits, strict=False)
+        for edge in graph.links_near(each.note, hit.line, 4 * MOST_LINKED)
+    )
+    found: dict[int, Edge] = {}
+    for edge in edges:
+        if edge.target and edge.target not in shown and selection.admits(edge.target):
+            found.setdefault(edge.target, edge)
+        if len(found) == MOST_LINKED:
+            break
+    notes = stores.entries(found)
     return [
-        Linked(notes[note].path, notes[note].title, notes[note].tokens, notes[source].path, kind)
-        for note, (source, kind) in list(found.items())[:MOST_LINKED]
+        Linked(note.path, note.title, note.tokens, stores.path(edge.source), edge.kind)
+        for key, edge in found.items()
+        if (note := notes.get(key))
     ]

@@ -111,6 +111,7 @@ class KeywordSearch:
         used = sum(map(_languages, stores), Counter[str]())
         self.languages = [language for language, _ in used.most_common()] or [ENGLISH]
         self.warnings: list[str] = []
+        self._shares: dict[tuple[int, int | None], float] = {}
         self.text = text.strip().strip('"')
         self.corrections: dict[str, str] = {}
         self.wordings = [word_query(text, each, {}, {}) for each in self.languages]
@@ -254,6 +255,11 @@ class KeywordSearch:
 
     def share_in(self, note: int, passage: int | None) -> float:
         """Return the share of the query that a passage has. Rare words weigh more, as in BM25."""
+        if (note, passage) not in self._shares:
+            self._shares[note, passage] = self._share_in(note, passage)
+        return self._shares[note, passage]
+
+    def _share_in(self, note: int, passage: int | None) -> float:
         wording = self.wording_for(note)
         stored = self.stores.passage(note, passage)
         sql = "SELECT value FROM facets WHERE note = ? AND kind IN ('name', 'alias', 'tag')"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from string import ascii_lowercase
 
-from mdmem.index.analysis import WORD, analyse, composed
+from mdmem.index.analysis import WORD, analyse, composed, terms_in
 from mdmem.index.languages import ENGLISH, is_stop_word
 
 _QUOTED = re.compile(r'(?<![\w=(])["“”„]([^"“”„]+)["“”](?!\w)')
@@ -35,7 +35,7 @@ class Wording:
     """The significant terms in order, each with what would do in its place."""
 
     def terms_in(self, text: str) -> set[str]:
-        return self.terms.keys() & analyse(text, self.language).both.split()
+        return terms_in(text, self.language).intersection(self.terms)
 
     def weight_in(self, text: str) -> float:
         return sum(self.terms[term] for term in self.terms_in(text))

@@ -3,9 +3,10 @@
 Scores are fused, not ranks: rank fusion lets a weak signal outvote a strong one.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Set
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from mdmem.config.sources import slot_of
 
@@ -28,6 +29,8 @@ RECORD_STEP, LEAST_RECORD_WEIGHT = 0.9, 0.55
 
 Scored = tuple[float, int, int]
 """A score, a note and a passage."""
+_Key = tuple[int, int]
+"""A note and a passage, which is 0 if the note matched only as a whole."""
 
 
 @dataclass
@@ -70,45 +73,73 @@ class Ranked:
         return sum(self.signals.values())
 
 
+def _in_a_tie(note: int, passage: int | None) -> tuple[int, int, int]:
+    """The user's own note comes first, and then the newer one."""
+    return slot_of(note), -note, passage or 0
+
+
 def _in_order(candidates: Iterable[Ranked]) -> list[Ranked]:
-    """Sort by score. In a tie the user's own note comes first, and then the newer one."""
-    return sorted(
-        candidates,
-        key=lambda c: (-sum(c.signals.values()), slot_of(c.note), -c.note, c.passage or 0),
-    )
+    return sorted(candidates, key=lambda c: (-c.score, _in_a_tie(c.note, c.passage)))
 
 
-def _shares(evidence: Evidence) -> list[Ranked]:
+def _by_passage(evidence: Evidence) -> tuple[dict[_Key, float], dict[_Key, float]]:
     """Scale each signal so that its best candidate gets the signal's weight."""
-    of_passage: dict[tuple[int, int | None], dict[str, float]] = defaultdict(dict)
-    top = max((score for score, _, _ in evidence.passages), default=0) or 1
-    for score, note, passage in evidence.passages:
-        of_passage[note, passage]["passage"] = PASSAGE_WEIGHT * evidence.keyword_trust * score / top
-    top = max((cosine for cosine, _, _ in evidence.cosines), default=0)
+    top = max(evidence.passages, default=(0,))[0] or 1
+    scale = PASSAGE_WEIGHT * evidence.keyword_trust / top
+    words = {(note, passage): scale * score for score, note, passage in evidence.passages}
+    top = max(evidence.cosines, default=(0,))[0]
     floor = min(evidence.cosine_floor, top - LEAST_COSINE_SPREAD)
-    for cosine, note, passage in evidence.cosines:
-        share = (cosine - floor) / (top - floor) if cosine > floor else 0.0
-        of_passage[note, passage]["vector"] = VECTOR_WEIGHT * evidence.trust * share
-    of_note: dict[int, dict[str, float]] = {note: {} for note, _ in of_passage}
-    top = max(evidence.notes.values(), default=0) or 1
+    scale = VECTOR_WEIGHT * evidence.trust / (top - floor)
+    return words, {
+        (note, passage): scale * (cosine - floor) if cosine > floor else 0.0
+        for cosine, note, passage in evidence.cosines
+    }
+
+
+def _by_note(evidence: Evidence) -> dict[str, dict[int, float]]:
     trust = evidence.trust if evidence.cosines else 0
     weight = (1 - trust) * NOTE_WEIGHT + trust * NOTE_WEIGHT_BESIDE_VECTORS
-    for note, score in evidence.notes.items():
-        if note not in of_note:
-            of_passage[note, None] = {}
-        of_note.setdefault(note, {})["note"] = weight * evidence.keyword_trust * score / top
-    for name, weight, values in (
-        ("literal", LITERAL_WEIGHT, evidence.literals),
-        ("time", TIME_WEIGHT, evidence.closeness),
-    ):
-        for note in values.keys() & of_note.keys():
-            of_note[note][name] = weight * values[note]
-    return [Ranked(*key, of_note[key[0]] | signals) for key, signals in of_passage.items()]
+    scale = weight * evidence.keyword_trust / (max(evidence.notes.values(), default=0) or 1)
+    return {
+        "note": {note: scale * score for note, score in evidence.notes.items()},
+        "literal": {note: LITERAL_WEIGHT * share for note, share in evidence.literals.items()},
+        "time": {note: TIME_WEIGHT * near for note, near in evidence.closeness.items()},
+    }
 
 
-def fuse(evidence: Evidence, method: str) -> list[Ranked]:
-    """Return every candidate passage, best first."""
-    candidates = _in_order(_shares(evidence))
+def _best_first(evidence: Evidence) -> Iterator[Ranked]:
+    """Yield every candidate. Most are never asked for, so only their totals are worked out."""
+    words, vectors = _by_passage(evidence)
+    of_notes = _by_note(evidence)
+    note_totals = Counter[int]()
+    for shares in of_notes.values():
+        note_totals.update(shares)
+    keys = words.keys() | vectors.keys()
+    keys |= {(note, 0) for note in evidence.notes.keys() - {note for note, _ in keys}}
+    totals = {
+        key: words.get(key, 0) + vectors.get(key, 0) + note_totals.get(key[0], 0) for key in keys
+    }
+    for _, tied in groupby(sorted(keys, key=totals.__getitem__, reverse=True), totals.get):
+        for key in sorted(tied, key=lambda each: _in_a_tie(*each)):
+            note, passage = key
+            signals = {name: shares[note] for name, shares in of_notes.items() if note in shares}
+            if key in words:
+                signals["passage"] = words[key]
+            if key in vectors:
+                signals["vector"] = vectors[key]
+            yield Ranked(note, passage or None, signals)
+
+
+def fuse(evidence: Evidence, method: str, notes: int, records: Set[int]) -> list[Ranked]:
+    """Return the best passages: enough to have so many `notes`, however the `records` sink."""
+    candidates: list[Ranked] = []
+    written: set[int] = set()
+    for each in _best_first(evidence):
+        if method != "rrf" and len(written) >= notes and len(candidates) >= COMPARED_PASSAGES:
+            break
+        candidates.append(each)
+        if each.note not in records:
+            written.add(each.note)
     if method != "rrf":
         return candidates
     votes: dict[int, dict[str, float]] = defaultdict(dict)

@@ -225,7 +225,7 @@ class _Search:
         depth = max(DEPTH, self.limit * 2)
         evidence = gather(self.query, keywords, self.meaning, self.mode, depth)
         records = _records(stores, keywords.selection)
-        found_records = records.intersection(
+        found_records = records and records.intersection(
             [*evidence.notes, *(row[1] for row in evidence.cosines)]
         )
         if len(found_records) > depth // 2:
@@ -233,7 +233,7 @@ class _Search:
             without = keywords.selection._replace(without=keywords.selection.without | records)
             written = KeywordSearch(stores, self.query, without)
             evidence.add(gather(self.query, written, self.meaning, self.mode, depth))
-        candidates = ranking.fuse(evidence, self.settings.search_fusion)
+        candidates = ranking.fuse(evidence, self.settings.search_fusion, self.limit, records)
         if self.request.is_typed and self.meaning and self.settings.search_fusion != "rrf":
             likeness = partial(likeness_to_best, stores, self.meaning.model)
             candidates = ranking.add_feedback(candidates, evidence, likeness)
@@ -249,7 +249,7 @@ class _Search:
         found = describe(keywords, best, candidates, explain=self.request.explain)
         hits = Hits(found, self.mode, self.warnings + keywords.warnings)
         hits.weak = not hits or strength_of(keywords, evidence, candidates, self.meaning).weak
-        hits.linked = [] if hits.weak else linked_from(keywords, best)
+        hits.linked = [] if hits.weak else linked_from(keywords, best, found)
         hits.corrections = keywords.corrections if self.mode != "semantic" else {}
         hits.operators = [each.typed for each in self.operators]
         if self.request.is_typed and any(map(attachments.readable, stores)):
@@ -283,7 +283,8 @@ class _Search:
     def scores(self, stores: Stores, selection: Selection) -> dict[str, float]:
         keywords = KeywordSearch(stores, self.query, selection)
         evidence = gather(self.query, keywords, self.meaning, self.mode, DEPTH)
-        best = ranking.by_note(ranking.fuse(evidence, self.settings.search_fusion))[: self.limit]
+        candidates = ranking.fuse(evidence, self.settings.search_fusion, self.limit, frozenset())
+        best = ranking.by_note(candidates)[: self.limit]
         return {stores.path(each.note): each.score / (best[0].score or 1) for each in best}
 
     def _judge(self, stores: Stores, reranker: Reranker, best: list[Ranked]) -> list[float]:

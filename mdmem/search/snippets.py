@@ -32,7 +32,7 @@ def snippet_of(
     inside = [at for at, block in enumerate(blocks) if best in block.passages]
     if not inside:
         return None
-    seed = max(inside, key=lambda at: (weigh(blocks[at].text), -at))
+    seed = max(inside, key=lambda at: weigh(blocks[at].text)) if inside[1:] else inside[0]
     line = blocks[seed].line + _best_line(blocks[seed].text, weigh)
     line = min(line, blocks[seed].last)
     if sum(len(block.text) + 1 for block in blocks) <= room:

@@ -58,7 +58,10 @@ def measure(
     keywords: KeywordSearch, evidence: Evidence, best: list[Ranked], meaning: Meaning | None
 ) -> Strength:
     """Measure how well the `best` passages match the query's words and meaning."""
-    words = max(keywords.share_in(each.note, each.passage) for each in best)
+    words = 0.0
+    for each in best:
+        if words < ALL_WORDS:  # More would change nothing.
+            words = max(words, keywords.share_in(each.note, each.passage))
     passages = {each.passage for each in best}
     cosines = [cosine for cosine, _, passage in evidence.cosines if passage in passages]
     if cosines and meaning and meaning.vector is not meaning.whole:
