@@ -34,7 +34,7 @@ CREATE TABLE passages (
     context TEXT, text TEXT, opening TEXT);
 CREATE INDEX passages_by_note ON passages (note, hash);
 CREATE TABLE links (note INT, kind TEXT, target TEXT, after_bar TEXT, is_path INT, line INT);
-CREATE INDEX links_by_note ON links (note);
+CREATE INDEX links_by_note ON links (note, line);
 CREATE TABLE commit_dates (path TEXT PRIMARY KEY, first TEXT, committer TEXT, bulk INT)
     WITHOUT ROWID;
 CREATE TABLE renames (old TEXT PRIMARY KEY, new TEXT) WITHOUT ROWID;

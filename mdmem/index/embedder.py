@@ -31,6 +31,8 @@ _PREFIXES = (
 
 class Embedder(Model):
     setting = "search.model"
+    length: int | None = None
+    """That of its vectors, once a model in this process has given one. A server's may change."""
 
     def _kind(self) -> Any:
         from fastembed import TextEmbedding
@@ -66,7 +68,10 @@ class Embedder(Model):
         return _quantise(self._embed_passages([self.prefixes[1] + text for text in texts], cores))
 
     def query(self, text: str, prefix: str = "") -> "NDArray[np.int8]":
-        return _quantise(self._embed_query((prefix or self.prefixes[0]) + text))
+        vector = _quantise(self._embed_query((prefix or self.prefixes[0]) + text))
+        if self._model:
+            self.length = vector.size
+        return vector
 
     def _embed_passages(self, texts: Sequence[str], cores: int) -> list[Any]:
         """Embed each text by itself.

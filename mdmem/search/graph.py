@@ -29,6 +29,7 @@ class Edge(NamedTuple):
     is_path: bool
 
 
+NEAR_LINES = 100
 NAMESPACE = "___"
 """How Logseq writes the slash of `[[a/b]]` in a file name."""
 _EDGES = (
@@ -159,7 +160,10 @@ class Graph:
 
     def links_near(self, note: int, line: int, limit: int) -> Iterator[Edge]:
         """Yield a note's links by their distance from a line. Each is resolved when asked for."""
-        return self._edges("WHERE note = ? ORDER BY abs(line - ?) LIMIT ?", note, line, limit)
+        near = f"line BETWEEN ?2 - {NEAR_LINES} AND ?2 + {NEAR_LINES}"
+        return self._edges(
+            f"WHERE note = ?1 AND {near} ORDER BY abs(line - ?2) LIMIT ?3", note, line, limit
+        )
 
     def names_of(self, note: int) -> set[str]:
         """Return what a link to a note may end in, folded."""

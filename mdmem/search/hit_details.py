@@ -94,11 +94,11 @@ def _shown(
 def _headings_at(passage: StoredPassage, line: int) -> tuple[str, ...]:
     """Return the headings above `line`, in a passage that may hold several short sections."""
     trail = list(passage.headings)
-    has_more = not passage.in_header and _HEADING_MARK.search(passage.text, 2)
-    if has_more:
-        for level, text, start in parse_structure(passage.text).headings:
+    above = "\n".join(passage.text.split("\n")[: line - passage.line + 2])
+    if not passage.in_header and _HEADING_MARK.search(above, 2):
+        for level, text, start in parse_structure(above).headings:
             if start and passage.line + passage.text.count("\n", 0, start) <= line:
-                trail = [*(above for above in trail if above[0] < level), (level, text)]
+                trail = [*(each for each in trail if each[0] < level), (level, text)]
     return tuple(text for _, text in trail)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from mdmem.index.analysis import plain_term
@@ -21,27 +21,33 @@ if TYPE_CHECKING:
 UNREADABLE, READABLE = 0.2, 0.65
 COMMON_SHARE, LEAST_PASSAGES = 0.5, 50
 FEEDBACK_PASSAGES, LEAST_COMPARED = 3, 20
+_BESIDE = ThreadPoolExecutor()
 _WORD = re.compile(r"(\w+)(?:['’]s\b)?")
 
 
-@dataclass(frozen=True)
 class Meaning:
-    model: str
-    vector: "NDArray[np.int8]"
-    """What is searched for, which may leave words out."""
-    whole: "NDArray[np.int8]"
-    readable: float
-    """From 0, for a script that the model has never seen, to 1."""
-    withheld: frozenset[int] = frozenset()
-    """The notes that the model is never given."""
+    """A query's vectors. They are made on another core while its words are searched."""
 
+    def __init__(self, query: str, shortened: str, embedder: Embedder, prefix: str) -> None:
+        def embed() -> "list[NDArray[np.int8]]":
+            return [embedder.query(text, prefix) for text in dict.fromkeys((query, shortened))]
 
-def meaning_of(query: str, shortened: str, embedder: Embedder, prefix: str) -> Meaning:
-    share = embedder.readable_share(query)
-    readable = min(max((share - UNREADABLE) / (READABLE - UNREADABLE), 0), 1)
-    whole = embedder.query(query, prefix)
-    vector = whole if shortened == query else embedder.query(shortened, prefix)
-    return Meaning(embedder.name, vector, whole, readable)
+        share = embedder.readable_share(query)
+        self.model = embedder.name
+        self.readable = min(max((share - UNREADABLE) / (READABLE - UNREADABLE), 0), 1)
+        """From 0, for a script that the model has never seen, to 1."""
+        self.withheld: frozenset[int] = frozenset()
+        """The notes that the model is never given."""
+        self._vectors = _BESIDE.submit(embed)
+
+    @property
+    def vector(self) -> "NDArray[np.int8]":
+        """What is searched for, which may leave words out."""
+        return self._vectors.result()[-1]
+
+    @property
+    def whole(self) -> "NDArray[np.int8]":
+        return self._vectors.result()[0]
 
 
 def without_common_words(query: str, indexes: Sequence[Index]) -> str:

@@ -3,7 +3,7 @@
 import heapq
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -25,7 +25,7 @@ from mdmem.search.evidence import gather
 from mdmem.search.filters import Selection
 from mdmem.search.hit_details import describe, linked_from
 from mdmem.search.keywords import KeywordSearch
-from mdmem.search.meaning import Meaning, likeness_to_best, meaning_of, without_common_words
+from mdmem.search.meaning import Meaning, likeness_to_best, without_common_words
 from mdmem.search.operators import Operator, may_have_operators, narrowed, read_operators
 from mdmem.search.ranking import Evidence, Ranked
 from mdmem.search.reranker import Reranker, reranker_for, reranks_close_calls
@@ -185,20 +185,21 @@ class _Search:
         embedding = self.searched.embedding()
         embedder = embedding.embedder
         embedder.load(download=False)
-        meaning = None
-        if WORD.search(self.query):
-            query = shortened = self.query
-            if self.request.is_typed:
-                shortened = without_common_words(query, self.searched.indexes)
-            meaning = meaning_of(query, shortened, embedder, self.settings.search_prefix)
-        withheld: set[int] = set()
+        if not WORD.search(self.query):
+            return
+        shortened = self.query
+        if self.request.is_typed:
+            shortened = without_common_words(self.query, self.searched.indexes)
+        meaning = Meaning(self.query, shortened, embedder, self.settings.search_prefix)
+        # A server is waited for here, where it holds up no other search and may still fail.
+        length = embedder.length or meaning.vector.size
 
         def count(store: Store) -> tuple[int, int]:
-            if meaning:
-                embedding.drop_other_lengths(store, meaning.vector.size)
+            embedding.drop_other_lengths(store, length)
             matrix = store.matrix(embedder.name)
-            withheld.update(embedding.withheld(store).notes if matrix.pending() else ())
-            return matrix.pending(withheld), len(matrix.rows)
+            if matrix.pending():
+                meaning.withheld |= embedding.withheld(store).notes
+            return matrix.pending(meaning.withheld), len(matrix.rows)
 
         pending = total = 0
         for index in self.searched.indexes:
@@ -214,7 +215,7 @@ class _Search:
         if pending:
             left = f"{pending:,} passages are not embedded yet, and are found by keyword only"
             self.warnings.append(f"{left}; `mdmem index` finishes them")
-        self.meaning = meaning and replace(meaning, withheld=frozenset(withheld))
+        self.meaning = meaning
 
     def hits(self, stores: Stores, selection: Selection) -> Hits:
         if self.operators:
