@@ -56,12 +56,12 @@ def blocks_of(passages: Sequence[StoredPassage]) -> list[Block]:
         if fence and last:
             _extend(last, number, text, passage)
             fence = "" if text.strip(" \t>").startswith(fence) else fence
+        elif not text.strip():
+            head = ""
         elif opened := _FENCE.match(text):
             fence = opened[1]
             blocks.append(Block(number, number, CODE, text, {passage}))
-        elif not text.strip():
-            head = ""
-        elif last and goes_on and "|" in last.text and _RULE_OF_TABLE.fullmatch(text):
+        elif last and goes_on and "|" in text and "|" in last.text and _RULE_OF_TABLE.fullmatch(text):
             head = f"{blocks.pop().text}\n{text}"
         elif head and "|" in text:
             blocks.append(Block(number, number, ROW, text, {passage}, head))
