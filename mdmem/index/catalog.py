@@ -22,6 +22,7 @@ CREATE TABLE state (key TEXT PRIMARY KEY, value);
 CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT, hash TEXT, racy INT, problem TEXT)
     WITHOUT ROWID;
 CREATE INDEX waiting ON files (path) WHERE hash IS NULL AND problem IS NULL;
+CREATE INDEX problems ON files (problem) WHERE problem IS NOT NULL;
 CREATE TABLE notes (
     id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE, uid TEXT, title TEXT, type TEXT,
     tags TEXT, created TEXT, updated TEXT, modified TEXT, private INT, language TEXT, tokens INT,
@@ -147,9 +148,10 @@ class Catalog:
         rows = self.rows(sql + within, under) if under else self.rows(sql)
         return {path: FileState(stamp, digest, racy) for path, stamp, digest, racy in rows}
 
-    def stamps(self) -> dict[str, str | None]:
-        """Return each file's stamp, or None where it cannot be relied on."""
-        return dict(self.rows("SELECT path, CASE WHEN NOT racy THEN stamp END FROM files"))
+    def stamps(self, after: str, limit: int) -> dict[str, str | None]:
+        """Return the stamps of the next files by path, or None where one cannot be relied on."""
+        sql = "SELECT path, iif(racy, NULL, stamp) FROM files WHERE path > ? ORDER BY path LIMIT ?"
+        return dict(self.rows(sql, after, limit))
 
     def files_at(self, paths: list[str]) -> dict[str, FileState]:
         sql = f"SELECT path, stamp, hash, racy FROM files WHERE path IN {EACH}"

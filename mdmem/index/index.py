@@ -29,6 +29,7 @@ from mdmem.notes.names import is_document, is_note
 SCHEMA_VERSION = 4
 MOST_HINTS = 200
 MOST_TRIES = 20
+SURVEY_ROWS, SURVEY_FILES = 2000, 50
 POLL_SECONDS = 0.05
 _FIRST_LOCK = "first-index.lock"
 _DAMAGE = (DamagedIndex, sqlite3.DatabaseError, json.JSONDecodeError)
@@ -72,7 +73,19 @@ class Index:
 
         Unlike a catch-up, this holds up no query.
         """
-        return catch_up.suspects(self.scan, self.use(lambda store: store.catalog.stamps()))
+        stamps: dict[str, str | None] = {}
+        while more := self.use(lambda s: s.catalog.stamps(next(reversed(stamps), ""), SURVEY_ROWS)):
+            stamps |= more
+            time.sleep(0)
+        return catch_up.suspects(self._scan_in_pauses, stamps)
+
+    def _scan_in_pauses(self, under: str) -> Iterator[Seen]:
+        """Scan while nobody uses the index. Two busy threads slow each other several times."""
+        for count, seen in enumerate(self.scan(under)):
+            if not count % SURVEY_FILES:
+                with self._mutex:
+                    pass
+            yield seen
 
     def catch_up(self, paths: Iterable[str] = (), progress: Progress | None = None) -> None:
         self.hint(paths)

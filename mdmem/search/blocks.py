@@ -61,7 +61,9 @@ def blocks_of(passages: Sequence[StoredPassage]) -> list[Block]:
         elif opened := _FENCE.match(text):
             fence = opened[1]
             blocks.append(Block(number, number, CODE, text, {passage}))
-        elif last and goes_on and "|" in text and "|" in last.text and _RULE_OF_TABLE.fullmatch(text):
+        elif (
+            last and goes_on and "|" in text and "|" in last.text and _RULE_OF_TABLE.fullmatch(text)
+        ):
             head = f"{blocks.pop().text}\n{text}"
         elif head and "|" in text:
             blocks.append(Block(number, number, ROW, text, {passage}, head))

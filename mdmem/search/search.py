@@ -76,15 +76,15 @@ def search(searched: Searched, settings: Settings, request: Request) -> Hits:
     run.prepare()
 
     # The watcher may not yet have heard that a note was moved, changed or removed.
-    def hits_and_stale_folders(stores: Stores, selection: Selection) -> tuple[Hits, list[_Stale]]:
+    def hits_and_stale_paths(stores: Stores, selection: Selection) -> tuple[Hits, list[_Stale]]:
         found = run.hits(stores, selection)
-        return found, list(_stale_folders(searched.indexes, stores, found))
+        return found, list(_stale_paths(searched.indexes, stores, found))
 
     if searched.indexed_share < 1:
         return searched.use(run.hits)
-    hits, stale = searched.use(hits_and_stale_folders)
-    for index, folder in stale:
-        index.catch_up([folder])
+    hits, stale = searched.use(hits_and_stale_paths)
+    for index, path in stale:
+        index.catch_up([path])
     if stale:
         hits = searched.use(run.hits)
     return hits
@@ -112,7 +112,7 @@ def _records(stores: Stores, selection: Selection) -> frozenset[int]:
     return frozenset() if all(notes <= records for notes in searched) else records
 
 
-def _stale_folders(indexes: Sequence[Index], stores: Stores, hits: Hits) -> set[_Stale]:
+def _stale_paths(indexes: Sequence[Index], stores: Stores, hits: Hits) -> set[_Stale]:
     roots = {index.source: index for index in indexes}
     found = set()
     shown = [each.path for each in (*hits, *hits.linked)]
@@ -121,11 +121,10 @@ def _stale_folders(indexes: Sequence[Index], stores: Stores, hits: Hits) -> set[
         paths = [path.removeprefix(prefix) for path in shown if path.startswith(prefix)]
         for path, known in store.catalog.files_at(paths).items():
             try:
-                is_current = known.stamp == stamp_of(os.lstat(os.path.join(index.root, path)))
+                if known.stamp != stamp_of(os.lstat(os.path.join(index.root, path))):
+                    found.add((index, path))
             except OSError:
-                is_current = False
-            if not is_current:
-                found.add((index, os.path.dirname(path)))
+                found.add((index, os.path.dirname(path)))  # It may have another name there.
     return found
 
 
