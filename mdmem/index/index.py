@@ -75,7 +75,7 @@ class Index:
         """
         stamps: dict[str, str | None] = {}
         while more := self.use(lambda s: s.catalog.stamps(next(reversed(stamps), ""), SURVEY_ROWS)):
-            stamps |= more
+            stamps.update(more)
             time.sleep(0)
         return catch_up.suspects(self._scan_in_pauses, stamps)
 
