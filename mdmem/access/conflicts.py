@@ -15,7 +15,7 @@ from mdmem.results.changes import ChangeResult
 from mdmem.results.history import Conflict, ConflictSides
 from mdmem.sync import messages
 from mdmem.sync.checkout import Checkout
-from mdmem.sync.conflicts import open_conflicts, resolution, sides_of
+from mdmem.sync.conflicts import open_conflicts, resolution, side_file, sides_of
 
 CHOICES = {"1": 0, "2": 1, "merge": None}
 
@@ -56,10 +56,20 @@ def show_sides(view: VaultView, ref: str) -> ConflictSides:
     view.policy.require_owner("look at the sides of a conflict")
     checkout = backend_of(view).checkout()
     conflict = _conflicts_in(view, checkout, ref)[0]
-    return ConflictSides(conflict.path, conflict.kind, tuple(sides_of(checkout.repo, conflict)))
+    return ConflictSides(
+        conflict.path, conflict.kind, tuple(sides_of(checkout.repo, conflict)), conflict.rev
+    )
 
 
-def settle(view: VaultView, ref: str | None, choice: str) -> ChangeResult:
+def file_of_side(view: VaultView, ref: str, side: int) -> bytes:
+    view.policy.require_owner("look at the sides of a conflict")
+    if side not in (1, 2):
+        raise invalid(f"there is no side {side}", "use 1 or 2")
+    checkout = backend_of(view).checkout()
+    return side_file(checkout.repo, _conflicts_in(view, checkout, ref)[0], side - 1)
+
+
+def settle(view: VaultView, ref: str | None, choice: str, if_rev: str | None) -> ChangeResult:
     """Take side `1` or `2`, `merge` overwritten text back, or `dismiss` (all, with no ref)."""
     if choice != "dismiss" and (choice not in CHOICES or ref is None):
         raise invalid(f"{choice!r} does not settle that", "name a note, and 1, 2, merge or dismiss")
@@ -67,6 +77,9 @@ def settle(view: VaultView, ref: str | None, choice: str) -> ChangeResult:
         if writer.pause:
             raise writer.pause
         conflicts = _conflicts_in(view, writer.checkout, ref)
+        if if_rev and conflicts and conflicts[0].rev != if_rev:
+            message = f"{conflicts[0].path} has another conflict by now"
+            raise MdmemError("changed", message, "look at it again")
         if choice == "dismiss":
             op, writes = "dismiss", []
         else:

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterator
+from itertools import islice, takewhile
+from pathlib import Path
 
 from mdmem.access.backend import backend_of
 from mdmem.access.refs import ambiguous, bare
@@ -9,19 +11,20 @@ from mdmem.access.view import VaultView
 from mdmem.access.visibility import Visibility
 from mdmem.errors import MdmemError, forbidden, invalid, require_positive
 from mdmem.files.patterns import fold
+from mdmem.files.state import read_if_there
 from mdmem.index.catalog import EACH
 from mdmem.index.store import Store
 from mdmem.notes.document import Document, parse_note
 from mdmem.notes.metadata import metadata_of
-from mdmem.notes.names import displayable, is_note, without_suffix
+from mdmem.notes.names import displayable, is_note, numbered, without_suffix
 from mdmem.notes.periods import read_bounds
 from mdmem.results.history import FileChange, Revision, TrashEntry
 from mdmem.sync import history, messages, unversioned
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.content import read_blob, read_blobs
 from mdmem.sync.disk_changes import unsaved_paths
-from mdmem.sync.history import Commit
-from mdmem.sync.repo import Blob, BlobChange, Repo
+from mdmem.sync.history import Commit, Deletion
+from mdmem.sync.repo import BlobChange, Repo
 
 
 def require_history(view: VaultView) -> None:
@@ -127,23 +130,29 @@ def locate(view: VaultView, ref: str) -> str:
     """Return the path of a note that is there, or else of one that was removed."""
     require_history(view)
     try:
-        return view.find(ref)
+        path = view.find(ref)
     except MdmemError as error:
         if error.code == "not_found" and (note := in_trash(view, ref)):
             return note.path
         raise
+    # A removed note's path does not mean another note that has the same file name.
+    is_elsewhere = is_note(ref) and fold(path) != fold(ref.removeprefix("./"))
+    removed = in_trash(view, f"./{ref}") if is_elsewhere else None
+    return removed.path if removed else path
 
 
 def trash(view: VaultView) -> list[TrashEntry]:
     return [entry for entry, _ in _removed_notes(view)]
 
 
-def in_trash(view: VaultView, ref: str) -> Document | None:
-    name = fold(without_suffix(bare(ref)))
-    notes = [note for _, note in _removed_notes(view)]
+def in_trash(view: VaultView, ref: str, rev: str | None = None) -> Document | None:
+    """Return the removed note that `ref` names: the one that commit `rev` removed, or the last."""
+    name = fold(without_suffix(bare(ref).removeprefix("./")))
+    notes = [n for entry, n in _removed_notes(view) if not rev or (entry.rev or "").startswith(rev)]
     matches = [note for note in notes if name in (fold(without_suffix(note.path)), note.id)]
-    matches = matches or [n for n in notes if name in map(fold, (n.title, n.name, *n.aliases))]
-    if len(matches) > 1:
+    if not matches and not ref.startswith("./"):
+        matches = [n for n in notes if name in map(fold, (n.title, n.name, *n.aliases))]
+    if len({note.path for note in matches}) > 1:
         raise ambiguous(ref, [note.path for note in matches])
     return next(iter(matches), None)
 
@@ -167,14 +176,25 @@ def _removed_files(view: VaultView) -> list[tuple[Commit | None, str, bytes]]:
     checkout = _checkout(view)
     repo, root = checkout.repo, view.location.root
     missing = [path for path in unsaved_paths(checkout) if not (root / path).exists()]
-    gone: list[tuple[Commit | None, str, Blob]] = [
-        (None, path, blob) for path, blob in repo.blobs(repo.head(), missing).items()
-    ]
+    gone = [Deletion(None, *each) for each in repo.blobs(repo.head(), missing).items()]
     gone += history.deletions(repo)
-    contents = read_blobs(repo, [(path, blob.oid) for _, path, blob in gone])
-    found = [(commit, path, data) for (commit, path, _), data in zip(gone, contents, strict=True)]
+    contents = read_blobs(repo, [(each.path, each.blob.oid) for each in gone])
+    later = iter(read_blobs(repo, [(e.path, e.successor.oid) for e in gone if e.successor]))
+    found = []
+    for (commit, path, _, successor), data in zip(gone, contents, strict=True):
+        following = next(later) if successor else read_if_there(root / path)
+        if following is None or not is_same_note(*(parse_note(path, d) for d in (data, following))):
+            found.append((commit, path, data))
     copies = unversioned.copies(view.location)
     return found + [(None, path, file.read_bytes()) for path, file in copies]
+
+
+def is_same_note(old: Document, new: Document) -> bool:
+    """Say whether a path's new note is its old one again: by their ids, or else their words."""
+    if old.id and new.id:
+        return old.id == new.id
+    words = set(old.body.split())
+    return 2 * len(words.intersection(new.body.split())) >= len(words)
 
 
 def _removed_notes(view: VaultView) -> Iterator[tuple[TrashEntry, Document]]:
@@ -184,11 +204,13 @@ def _removed_notes(view: VaultView) -> Iterator[tuple[TrashEntry, Document]]:
     sealed = _removed_projects(view, [(path, data) for _, path, data in removed])
     seen = set()
     for commit, path, data in removed:
-        is_back = (view.location.root / path).exists()
-        if path in seen or is_back or not is_note(path) or displayable(path) != path:
+        is_covered = not commit and (path in seen or (view.location.root / path).exists())
+        if is_covered or not is_note(path) or displayable(path) != path:
             continue
         seen.add(path)
         note = parse_note(path, data)
+        if commit and (view.location.root / path).exists() and _is_beside(view, note):
+            continue
         names = {fold(name) for name in (note.id or "", note.name, note.title)}
         if path.startswith(sealed) or names & hidden_names or not view.policy.can_see(note):
             continue
@@ -197,6 +219,13 @@ def _removed_notes(view: VaultView) -> Iterator[tuple[TrashEntry, Document]]:
             yield TrashEntry(path, note.title, commit.id, commit.time, device, agent), note
         else:
             yield TrashEntry(path, note.title, None, None, None, None), note
+
+
+def _is_beside(view: VaultView, note: Document) -> bool:
+    """Say whether a removed note has been restored under a numbered name, as its own was taken."""
+    files = (view.location.root / name for name in islice(numbered(note.path), 1, None))
+    copies = (parse_note(note.path, file.read_bytes()) for file in takewhile(Path.is_file, files))
+    return any(is_same_note(note, copy) for copy in copies)
 
 
 def _removed_projects(view: VaultView, gone: list[tuple[str, bytes]]) -> tuple[str, ...]:

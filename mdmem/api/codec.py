@@ -51,6 +51,8 @@ def encode(value: Any) -> Any:
         return [name, fields, *items]
     if isinstance(value, Mapping):
         return ["dict", {key: encode(item) for key, item in value.items()}]
+    if isinstance(value, bytes):
+        return ["bytes", value.hex()]
     if isinstance(value, list | tuple):
         return ["list" if isinstance(value, list) else "tuple", *map(encode, value)]
     return os.fspath(value)
@@ -62,6 +64,8 @@ def decode(data: Any) -> Any:
     name, *rest = data
     if name == "list":
         return [decode(item) for item in rest]
+    if name == "bytes":
+        return bytes.fromhex(rest[0])
     if name == "tuple":
         return tuple(map(decode, rest))
     fields = {key: decode(item) for key, item in rest[0].items()}

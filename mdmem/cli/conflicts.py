@@ -57,7 +57,7 @@ def _side_line(sign: str, number: int, side: Side, kind: str) -> str:
     else:
         action = "saved"
     device = "this machine" if side.this_device else side.device
-    who = safe(" on ".join(filter(None, (side.author, device))))
+    who = safe(" on ".join(filter(None, (side.agent or side.author, device))))
     line = f"{sign} side {number}: {action} by {who}, {local_time(side.time)}"
     return click.style(line, fg=DIFF_COLOURS[sign])
 

@@ -19,6 +19,7 @@ from mdmem.notes.own_header import split_own_header, unused
 from mdmem.ops.last_read import count_unread_and_dropped, last_read, remember_read
 from mdmem.ops.read import dated_note
 from mdmem.ops.relations import Relations
+from mdmem.ops.retitling import keeping_links
 from mdmem.results.changes import SaveResult
 from mdmem.text import counted
 
@@ -160,7 +161,7 @@ def commit_edit(
         keys, more = clean.relations.keys(view, note, text, is_directive=note.has_type("directive"))
         meant = replace(clean, set={**(clean.set or {}), **keys})
         merged, merge_warnings = _with_others_text(meant, note, base)
-        after = edited(view, note, merged)
+        after, aliased = keeping_links(view, note, edited(view, note, merged))
         try:
             (made,) = transaction.commit(op, [Change(note, after)])
         except MdmemError as error:
@@ -173,7 +174,7 @@ def commit_edit(
             if not made.deferred and (is_own or meant.body is not None):
                 with suppress(MdmemError):  # It may have edited a passage that it only searched.
                     remember_read(view, edited(view, base or note, meant))
-            return made, warnings + more + merge_warnings
+            return made, warnings + more + merge_warnings + aliased
 
 
 def _check_unread(view: VaultView, note: Document, body: str) -> list[str]:

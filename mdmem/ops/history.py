@@ -12,6 +12,7 @@ from mdmem.notes.document import Document, parse_note
 from mdmem.notes.metadata import author_of
 from mdmem.notes.names import displayable, inside
 from mdmem.notes.note import to_note
+from mdmem.ops.placement import free_path
 from mdmem.results.changes import ChangeResult
 from mdmem.results.note import ReadResult
 
@@ -44,17 +45,24 @@ def restore(view: VaultView, ref: str | None, at: str | None) -> ChangeResult:
         return holds.revert(view, (), removals_only=True)
     history.require_history(view)
     with view.transaction() as transaction:
-        if at:
+        is_commit = at and len(at) > 4 and at.isalnum()
+        removed = history.in_trash(view, ref, at) if is_commit or not at else None
+        if removed:
+            note = removed
+        elif at:
             path = history.locate(view, ref)
             note = parse_note(path, history.read_version(view, path, at).raw)
-        elif removed := history.in_trash(view, ref):
-            note = removed
         else:
             hint = "name one of its versions with --at, or see `mdmem trash`"
             raise invalid(f"{view.find(ref)} has not been removed", hint)
         path = inside(view.location.root, note.path)
         current = view.load_if_there(path, view.settings.limits_sync)
-        title = f"Restore {path} as at {at}" if at else None
+        warnings = []
+        if current and (removed or (note.id and current.id not in (None, note.id))):
+            warnings.append(f"{path} is now another note, which stays as it is")
+            path, current = free_path(view, path), None
+            note = parse_note(path, note.raw)
+        title = f"Restore {path} as at {at}" if at and not removed else None
         (made,) = transaction.commit("restore", [Change(current, note)], title)
     paths = () if made.deferred else (displayable(path),)
-    return ChangeResult(paths, tuple(transaction.warnings))
+    return ChangeResult(paths, (*warnings, *transaction.warnings))

@@ -1,6 +1,6 @@
 """Forgetting: notes that were given an end, and agents' notes that fade when nobody reads them."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from datetime import UTC, date, datetime, timedelta
 
 from mdmem.access.change import Change
@@ -70,22 +70,25 @@ def _due(view: VaultView, notes: Snapshot) -> list[SweptNote]:
     return sorted(due, key=lambda each: each.path)
 
 
-def sweep(view: VaultView, *, apply: bool) -> Sweep:
+def sweep(view: VaultView, only: Container[str] | None, *, apply: bool) -> Sweep:
     """List what is due, or remove it in one commit. The preview and the removal are one plan."""
     if not apply:
-        due, _, warnings = _plan(view)
+        due, _, warnings = _plan(view, only)
         return Sweep(due, applied=False, warnings=tuple(warnings))
     with view.transaction() as transaction:
         view.catch_up()  # A note pinned a moment ago must not be swept.
-        due, changes, warnings = _plan(view)
+        due, changes, warnings = _plan(view, only)
         if changes:
             transaction.commit("sweep", changes)
     return Sweep(due, applied=True, warnings=(*warnings, *transaction.warnings))
 
 
-def _plan(view: VaultView) -> tuple[tuple[SweptNote, ...], list[Change], list[str]]:
+def _plan(
+    view: VaultView, only: Container[str] | None
+) -> tuple[tuple[SweptNote, ...], list[Change], list[str]]:
     """Return what is due and may be removed, the removals, and why each of the rest stays."""
     due = view.read(lambda notes: _due(view, notes))
+    due = [each for each in due if only is None or each.path in only]
     leaving = {each.path for each in due}
     swept, changes, warnings = [], [], []
     for each in due:

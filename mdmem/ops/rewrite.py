@@ -4,12 +4,14 @@ from mdmem.access.change import Change
 from mdmem.access.combined_view import with_sources
 from mdmem.access.view import VaultView
 from mdmem.errors import MdmemError
+from mdmem.merge.diff import differences
 from mdmem.merge.files import merge_file
 from mdmem.merge.kinds import BOTH_LINES_KEPT, SAME_KEY, SAME_LINE
-from mdmem.notes.document import encoded
-from mdmem.notes.header import BOM
+from mdmem.notes.document import Document, encoded
+from mdmem.notes.header import BOM, split_lines
 from mdmem.ops.edit import save_result
 from mdmem.ops.history import version_of
+from mdmem.ops.retitling import keeping_links
 from mdmem.results.changes import SaveResult
 from mdmem.results.note import NoteText
 
@@ -23,25 +25,43 @@ def _plain(text: str) -> str:
     return text.removeprefix(BOM).replace("\r\n", "\n")
 
 
+def _ended_as(note: Document, plain: str) -> str:
+    """Give the lines of an edited text the endings that they, or those they replace, had."""
+    old, new = split_lines(note.text.removeprefix(BOM)), split_lines(plain)
+    ends = ["\r\n" if line.endswith("\r\n") else "\n" for line in old]
+    ends[-1:] = ends[-1:] if note.text.endswith("\n") else [note.newline]
+    wanted: list[str] = []
+    done = 0
+    for gone, came in differences([_plain(line) for line in old], new):
+        count = came.stop - came.start
+        wanted += ends[done : gone.start] + (ends[gone] + [note.newline] * count)[:count]
+        done = gone.stop
+    wanted += ends[done : len(old)]
+    lines = (line.replace("\n", end) for line, end in zip(new, wanted, strict=True))
+    return BOM * note.text.startswith(BOM) + "".join(lines)
+
+
 def text_of(view: VaultView, ref: str, at: str | None) -> NoteText:
     note = version_of(view, ref, at) if at else with_sources(view).resolve(ref)
     return NoteText(note.path, _plain(note.text))
 
 
 def rewrite(view: VaultView, ref: str, text: str, base: str) -> SaveResult:
-    """Save through the merger, which also keeps the file's own line endings."""
+    """Merge an edit with the note as it is now. Each line keeps its own ending."""
     with view.transaction() as transaction:
         note = view.resolve(ref)
         old, new = (encoded(_plain(each)) for each in (base, text))
-        if not (merged := merge_file(note.path, old, note.raw, new)):
+        merged = note.is_text and merge_file(note.path, old, encoded(_plain(note.text)), new)
+        if not merged:
             message = (
                 f"{note.path} is not UTF-8, or changed meanwhile in a way that cannot be merged"
             )
             raise MdmemError("changed", message, "copy your text, and open it again")
-        after = view.parse(note.path, merged.data)
+        after = view.parse(note.path, encoded(_ended_as(note, merged.data.decode())))
+        after, kept = keeping_links(view, note, after)
         (made,) = transaction.commit("edit", [Change(note, after)])
-    warnings = [after.problem] if after.problem else []
+    warnings = [after.problem, *kept] if after.problem else kept
     if _plain(note.text) != _plain(base):
-        kept = _KEPT.get(merged.clash or "", "merged")
-        warnings.append(f"it was changed elsewhere meanwhile: {kept}")
+        outcome = _KEPT.get(merged.clash or "", "merged")
+        warnings.append(f"it was changed elsewhere meanwhile: {outcome}")
     return save_result(view, made, warnings + transaction.warnings)

@@ -7,6 +7,7 @@ from mdmem.access.view import VaultView
 from mdmem.config.settings import (
     RULES,
     VAULT_CONFIG,
+    Settings,
     coerce,
     known,
     patterns_in,
@@ -19,6 +20,7 @@ from mdmem.ops.settings import is_shared_by_default, lift_kept, store_setting
 from mdmem.results.settings import SettingChange
 
 KEPT_STEPS = 20
+_SET_TO = "set to"
 PRESETS: dict[str, dict[str, object]] = {
     "Best ranking": {"search.mode": "hybrid", "search.rerank": True},
     "Light on battery": {"search.mode": "keyword", "search.rerank": False, "sync.interval": 600},
@@ -37,7 +39,7 @@ def retune(
     steps: list[dict[str, Any]] = read_json(record).get("steps", [])
     rolls_back = values is None
     if values is None:
-        values = steps.pop() if steps else {}
+        values = _to_roll_back(view, steps)
     changes = [_change(view, key, value) for key, value in values.items()]
     changes = [change for change in changes if change.before != change.after]
     if dry_run or not (changes or rolls_back):
@@ -50,9 +52,22 @@ def retune(
         data = with_setting(data, change.key, value)
     if not rolls_back:
         steps.append({change.key: change.before for change in changes})
+        steps[-1][_SET_TO] = {change.key: change.after for change in changes}
     write_json(record, {"steps": steps[-KEPT_STEPS:]})
     write_state(dirs.config_file.resolve(), data)
     return changes
+
+
+def _to_roll_back(view: VaultView, steps: list[dict[str, Any]]) -> dict[str, object]:
+    """Take the last step off. A value that has been set since, in any other way, stays."""
+    while steps:
+        step = steps.pop()
+        set_to = step.pop(_SET_TO, {})
+        changes = [_change(view, key, value) for key, value in set_to.items() if key in RULES]
+        set_since = {change.key for change in changes if change.before != change.after}
+        if earlier := {key: value for key, value in step.items() if key not in set_since}:
+            return earlier
+    return {}
 
 
 def _change(view: VaultView, key: str, value: object) -> SettingChange:
@@ -64,6 +79,11 @@ def _change(view: VaultView, key: str, value: object) -> SettingChange:
     else:
         held = read_settings_file(view.location.dirs.config_file).get(key)
     before, after = (v if v is None else coerce(key, v, "the form") for v in (held, value))
+    if isinstance(after, tuple) and not is_shared_by_default(view, key):
+        # A form shows the vault's items too, and they stay the vault's.
+        shared = {*patterns_in(view.root / VAULT_CONFIG, key), *view.settings.kept.get(key, ())}
+        shared -= {*(before or ()), *Settings().value(key)}
+        after = tuple(each for each in after if each not in shared) or None
     return SettingChange(key, before, after)
 
 

@@ -66,6 +66,7 @@ class Side:
     author: str
     time: str
     text: str | None
+    agent: str | None = None
 
 
 @dataclass(frozen=True)
@@ -73,3 +74,5 @@ class ConflictSides:
     path: str
     kind: str
     sides: tuple[Side, ...]
+    rev: str
+    """The commit that kept both."""

@@ -123,10 +123,14 @@ def sides_of(repo: Repo, conflict: Conflict) -> list[Side]:
             data = taken
         device = last.trailer(messages.DEVICE)
         text = None if b"\0" in data else data.decode(errors="replace")
-        sides.append(
-            Side(path, not version, device, device == repo.device, last.author, last.time, text)
-        )
+        who = (device, device == repo.device, last.author)
+        sides.append(Side(path, not version, *who, last.time, text, last.trailer(messages.AGENT)))
     return sides
+
+
+def side_file(repo: Repo, conflict: Conflict, number: int) -> bytes:
+    version = _replay(repo, conflict)[0].sides[number]
+    return _bytes(repo, version) if version else b""
 
 
 def resolution(checkout: Checkout, conflict: Conflict, side: int | None) -> list[Write]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from mdmem.git.runner import Git, split_z
 from mdmem.notes.dates import timestamp
@@ -11,6 +12,7 @@ from mdmem.notes.names import is_note
 from mdmem.sync import messages
 from mdmem.sync.repo import Blob, BlobChange, Repo, read_changes
 
+MOST_NAMED_PATHS = 100
 MOST_NAMES = 40
 
 
@@ -117,13 +119,42 @@ def _follow(
             )
 
 
-def deletions(repo: Repo) -> list[tuple[Commit, str, Blob]]:
-    """Return the last version of each note that was removed and is still gone, newest first."""
-    seen = set(repo.blobs(repo.head()))
-    found = []
+class Deletion(NamedTuple):
+    commit: Commit | None
+    path: str
+    blob: Blob
+    successor: Blob | None = None
+    """What was next added at that path: the note again, or another."""
+
+
+def deletions(repo: Repo) -> list[Deletion]:
+    """Return the last version of each removed note, newest first, unless it is back unchanged."""
+    present = repo.blobs(repo.head())
+    seen = set(present)
+    found, reused = [], set()
     for commit in log(repo, "--no-merges", "--diff-filter=DR", "HEAD"):
         for source, _, old, new in commit.changes:
-            if source not in seen and is_note(source) and old and old.is_file and not new:
-                found.append((commit, source, old))
+            if is_note(source) and old and old.is_file and not new and present.get(source) != old:
+                found.append(Deletion(commit, source, old))
+                reused |= {source} & seen
             seen.add(source)
+    successors = _successors(repo, reused) if reused else {}
+    return [
+        each._replace(successor=successors.get((each.commit.id, each.path), present.get(each.path)))
+        for each in found
+        if each.commit
+    ]
+
+
+def _successors(repo: Repo, paths: set[str]) -> dict[tuple[str, str], Blob]:
+    """Return what was added at each path after each commit that removed it."""
+    named = tuple(paths) if len(paths) <= MOST_NAMED_PATHS else ()
+    added: dict[str, Blob] = {}
+    found = {}
+    for commit in log(repo, "--no-merges", "--diff-filter=ADR", "HEAD", paths=named):
+        for source, path, old, new in commit.changes:
+            if path in paths and new and (not old or source != path):
+                added[path] = new
+            elif path in added and not new:
+                found[commit.id, path] = added[path]
     return found
