@@ -6,6 +6,15 @@ from typing import NamedTuple
 from mdmem.notes.document import Document
 
 
+class FileEdit(NamedTuple):
+    """A file that is no note: it moves, or a canvas has its links repaired."""
+
+    old: str
+    before: bytes
+    new: str
+    after: bytes
+
+
 class Change(NamedTuple):
     """A note as it was read, and as it is to be. None is no note, and two paths are a move."""
 

@@ -22,7 +22,8 @@ def _supersessions(store: Store) -> set[tuple[int, int]]:
         if metadata.proposed:
             continue
         for ref in metadata.supersedes:
-            if old := graph.resolve(paths[new], ref, None, False):
+            # An editor that renames a note repairs no frontmatter, and git knows where it went.
+            if old := graph.resolve(paths[new], ref, None, False) or graph.find_from_outside(ref):
                 pairs.add((old.note, new))
     # Of two that name each other, neither can be told to be the old one.
     pairs = {(old, new) for old, new in pairs if (new, old) not in pairs}
@@ -75,7 +76,7 @@ class Lifecycle:
         found: dict[int, list[int]] = {}
         store, scope = self._store, self._scope
         owner, paths = scope.projects.owner, store.paths()
-        for old, new in sorted(store.cached("supersessions", lambda: _supersessions(store))):
+        for old, new in sorted(store.dated("supersessions", lambda: _supersessions(store))):
             applies = owner(paths[new]) in (None, owner(paths[old]), scope.project)
             waits = new in self._unapproved and old not in self._unapproved
             if applies and not waits and new not in self.out_of_scope:

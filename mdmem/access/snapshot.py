@@ -212,8 +212,8 @@ class Snapshot:
         sources = (store.source for store in self._stores)
         return frozenset(each.slot for each in sources if any(map(each.goes_by, names)))
 
-    def graph(self, moved: tuple[int, str] | None = None) -> Graphs:
-        """Return the links between notes; with `moved`, as they would be once a note had a path."""
+    def graph(self, moved: Mapping[int, str] | None = None) -> Graphs:
+        """Return the links between notes; with `moved`, as they would be at those paths."""
         return Graphs(self._stores, self._hidden, moved)
 
     def related(

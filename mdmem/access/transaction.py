@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 
 from mdmem.access.backend import Backend
-from mdmem.access.change import Change
+from mdmem.access.change import Change, FileEdit
 from mdmem.access.policy import Policy, check_change
 from mdmem.access.proposals import Proposals
 from mdmem.errors import MdmemError
@@ -35,11 +35,19 @@ class Transaction:
         about_git = (each for each in self._writer.warnings if each.path not in self._unseen)
         return list(dict.fromkeys(self._notices + worded(about_git, self._policy)))
 
-    def commit(self, op: str, changes: Sequence[Change], title: str | None = None) -> list[Change]:
+    def commit(
+        self,
+        op: str,
+        changes: Sequence[Change],
+        title: str | None = None,
+        files: Sequence[FileEdit] = (),
+    ) -> list[Change]:
         """Make all the changes in one commit, or none. Returns them as they were made."""
         leaving = {each.before.path for each in changes if each.before and each.vacates}
         reviewed = [self._check(change, leaving) for change in changes]
         writes = [write for change in reviewed for write in self._writes(change)]
+        if not any(change.deferred for change in reviewed):
+            writes += [write for file in files for write in self._file_writes(file)]
         if reviewed and all(change.deferred for change in reviewed):
             op, title = "propose", messages.subject("Propose a change to", _paths(reviewed))
         elif op in ("approve", "reject"):
@@ -116,6 +124,14 @@ class Transaction:
             return move + self._moved_proposals(before, after.path)
         write = Write(change.path, before.raw if before else None, after.raw if after else None)
         return [write] if after else [write, *self._unproposed(change)]
+
+    def _file_writes(self, file: FileEdit) -> list[Write]:
+        if file.old != file.new:
+            self._policy.require_owner("move a file that is no note")
+            return [Write(file.old, file.before, None), Write(file.new, None, file.after, file.old)]
+        if self._writer.checkout.agent:
+            self._unseen.add(file.old)
+        return [Write(file.old, file.before, file.after)]
 
     def _unproposed(self, change: Change) -> list[Write]:
         """Return the writes that drop the changes that wait for a note."""

@@ -34,7 +34,8 @@ CREATE TABLE passages (
     id INTEGER PRIMARY KEY AUTOINCREMENT, note INT, hash INT, line INT, headings TEXT,
     context TEXT, text TEXT, opening TEXT);
 CREATE INDEX passages_by_note ON passages (note, hash);
-CREATE TABLE links (note INT, kind TEXT, target TEXT, after_bar TEXT, is_path INT, line INT);
+CREATE TABLE links (note INT, kind TEXT, target TEXT, after_bar TEXT, is_path INT, line INT,
+    anchor TEXT);
 CREATE INDEX links_by_note ON links (note, line);
 CREATE TABLE commit_dates (path TEXT PRIMARY KEY, first TEXT, committer TEXT, bulk INT)
     WITHOUT ROWID;

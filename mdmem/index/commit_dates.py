@@ -21,6 +21,8 @@ _UNDATED = """SELECT 1 FROM notes LEFT JOIN commit_dates USING (path)
     WHERE id > ? AND created IS NULL AND first IS NULL LIMIT 1"""
 _REDATED = f"""SELECT 1 FROM notes JOIN commit_dates USING (path)
     WHERE path IN {EACH} AND created IS NULL AND first < modified LIMIT 1"""
+_MISSES_NOTE = """SELECT 1 FROM facets f WHERE kind = '=supersedes' AND value NOT LIKE '[[%'
+    AND NOT EXISTS (SELECT 1 FROM facets WHERE kind = 'path' AND value = f.value) LIMIT 1"""
 
 
 def _head_stamp(git_dir: Path) -> str:
@@ -58,7 +60,7 @@ def unread_commits(catalog: Catalog, git: Git) -> Unread | None:
     stamp = _head_stamp(git.git_dir)
     if not stamp or stamp == catalog.load_state("head_stamp"):
         return None
-    if not catalog.source.is_team and _all_are_dated(catalog):
+    if not catalog.source.is_team and _all_are_dated(catalog) and not catalog.rows(_MISSES_NOTE):
         return None
     return Unread(catalog.load_state("head"), stamp)
 
@@ -85,6 +87,7 @@ def record_commits(catalog: Catalog, unread: Unread, log: bytes) -> None:
         commit: tuple[str, str | None] = ("", None)
         subject = ""
         dated = []
+        is_renamed = False
         added: dict[str | None, list[str]] = defaultdict(list)
         for field in fields:
             if field.startswith("\x01"):
@@ -106,12 +109,18 @@ def record_commits(catalog: Catalog, unread: Unread, log: bytes) -> None:
             if catalog.rows(sql, path, *first) and not earlier:
                 added[known].append(path)
             dated.append(path)
-            if old and is_team:
+            if old:
+                is_renamed = True
                 catalog.rows("UPDATE renames SET new = ? WHERE new = ?", path, old)
                 catalog.rows("REPLACE INTO renames VALUES (?, ?)", without_suffix(old), path)
         in_bulk = [path for paths in added.values() if len(paths) >= MANY_FILES for path in paths]
         catalog.rows(f"UPDATE commit_dates SET bulk = 1 WHERE path IN {EACH}", json.dumps(in_bulk))
-        if in_bulk or (is_team and dated) or catalog.rows(_REDATED, json.dumps(dated)):
+        if (
+            in_bulk
+            or is_renamed
+            or (is_team and dated)
+            or catalog.rows(_REDATED, json.dumps(dated))
+        ):
             catalog.save_state("redated", catalog.redated + 1)
         catalog.save_state("head", known)
         catalog.save_state("head_stamp", unread.stamp)

@@ -25,6 +25,7 @@ from mdmem.notes.metadata import author_of, metadata_of, to_stored
 from mdmem.notes.names import is_document, without_suffix
 from mdmem.notes.note import tokens_in
 from mdmem.notes.passages import split_passages
+from mdmem.notes.tasks import tasks_in
 from mdmem.notes.yaml_values import as_text
 
 LONGEST_FACET = 500
@@ -161,14 +162,15 @@ def _distinct_facets(note: Document, source: Source) -> list[tuple[str, str]]:
     return sorted({(kind, fold(text)) for kind, text in facets if len(text) <= LONGEST_FACET})
 
 
-def _links(note: Document) -> Iterator[tuple[str, str, str | None, bool, int]]:
+def _links(note: Document) -> Iterator[tuple[str, str, str | None, bool, int, str]]:
     line = 1
     counted = 0
     for link in note.links:
         line += note.text.count("\n", counted, link.start)
         counted = link.start
         after_bar = link.after_bar.target if link.after_bar else None
-        yield link.kind, link.target, after_bar, link.is_path, line
+        anchor = link.anchor or (link.after_bar.anchor if link.after_bar else "")
+        yield link.kind, link.target, after_bar, link.is_path, line, anchor
 
 
 def _facets(note: Document) -> Iterator[tuple[str, str]]:
@@ -189,6 +191,10 @@ def _facets(note: Document) -> Iterator[tuple[str, str]]:
             yield "link", without_suffix(each.target.rpartition("/")[2])
             if not each.is_path:
                 yield "link", each.target
+    if any(tasks_in(note)):
+        yield "has", "task"
+    if "template::" in note.text:
+        yield "has", "template"
     yield from (("defines", symbol) for symbol in note.structure.defines)
     yield from (("mentions", symbol) for symbol in note.structure.mentions)
     for key, value in note.header.values.items():

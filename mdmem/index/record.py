@@ -20,7 +20,7 @@ class Record(NamedTuple):
     row: tuple[object, ...]
     facets: list[tuple[str, str]]
     passages: list[PassageRow]
-    links: list[tuple[str, str, str | None, bool, int]]
+    links: list[tuple[str, str, str | None, bool, int, str]]
     language: str
     name_terms: str
     terms: str

@@ -5,16 +5,17 @@ Every repetition in these patterns is bounded, since a note may be megabytes of 
 
 import re
 from collections.abc import Iterator
+from html import unescape
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from mdmem.config.sources import NAME
 from mdmem.notes.header import Header
 
-WIKILINK, EMBED, MARKDOWN = "wikilink", "embed", "markdown"
+WIKILINK, EMBED, MARKDOWN, HTML = "wikilink", "embed", "markdown", "html"
 _WIKILINK = re.compile(
-    r"(?<!\\)(!?)\[\[([^\[\]|#\n\0]{1,300}+)(?:#[^\[\]|\n]{0,300}+)?"
-    r"(?:\|([^\[\]|#\n]{0,300}+)[^\[\]\n]{0,300}+)?\]\]"
+    r"(?<!\\)(!?)\[\[([^\[\]|#\n\0]{1,300}+)(?:#([^\[\]|\n]{0,300}+))?"
+    r"(?:\|([^\[\]|#\n]{0,300}+)#?([^\[\]\n]{0,300}+))?\]\]"
 )
 _DOTTED_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)+")
 _DESTINATION = (
@@ -26,6 +27,12 @@ _DEFINITION = re.compile(
     r"(?:#\S*+)?[ \t]*+(?:[\"'(]|\r?$)",
     re.M,
 )
+_IN_A_TAG = re.compile(
+    r"<(?:a|img|audio|video|source|embed|object|iframe)\s(?:[^<>]{0,500}?\s)??(href|src|data)="
+    r"""(?:"([^"<>#?\n]{1,500}+)|'([^'<>#?\n]{1,500}+)|([^\s"'<>#?]{1,500}+))""",
+    re.I,
+)
+_ANCHOR = re.compile(r"""#([^\s()<>"']{1,300}+)""")
 # `acme:global/x.md` is a note of another source, and no address.
 _ELSEWHERE = re.compile(rf"(?!{NAME}:[^/].*\.md$)[A-Za-z][A-Za-z0-9+.-]*:|//")
 _NO_LINKS = ("title", "aliases", "merge_conflicts")
@@ -47,6 +54,8 @@ class Link(NamedTuple):
     """It is relative to the note, as in a markdown link, and not a name."""
     after_bar: "Link | None" = None
     """In `[[label|a.b]]`, the dotted name: the target in Dendron, but a label in Obsidian."""
+    anchor: str = ""
+    """The heading or `^block` after the `#`."""
 
     def shifted(self, by: int) -> "Link":
         other = self.after_bar and self.after_bar.shifted(by)
@@ -56,12 +65,13 @@ class Link(NamedTuple):
 def _wikilinks(text: str) -> Iterator[Link]:
     for match in _WIKILINK.finditer(text):
         kind = EMBED if match[1] else WIKILINK
-        dotted = kind == WIKILINK and _DOTTED_NAME.fullmatch(match[3] or "")
-        other = Link(kind, match[3], *match.span(3)) if dotted else None
+        dotted = kind == WIKILINK and _DOTTED_NAME.fullmatch(match[4] or "")
+        other = Link(kind, match[4], *match.span(4), anchor=match[5] or "") if dotted else None
         written = match[2].removesuffix("\\")  # The bar is escaped in a table.
         if written.strip():
             start = match.start(2)
-            yield Link(kind, written.strip(), start, start + len(written), after_bar=other)
+            anchor = (match[3] or "").removesuffix("\\")
+            yield Link(kind, written.strip(), start, start + len(written), False, other, anchor)
 
 
 def links_in(prose: str) -> list[Link]:
@@ -75,8 +85,22 @@ def links_in(prose: str) -> list[Link]:
             if match[group] and not _ELSEWHERE.match(match[group]) and match[group][:2] != "[[":
                 label = prose.rfind("[", max(match.start() - 500, 0), match.start())
                 kind = EMBED if mark == "](" and label > 0 and prose[label - 1] == "!" else MARKDOWN
-                links.append(Link(kind, unquote(match[group]), *match.span(group), is_path=True))
+                links.append(_by_path(kind, match, group))
     return sorted(links, key=lambda link: link.start)
+
+
+def _by_path(kind: str, match: re.Match[str], group: int) -> Link:
+    anchor = _ANCHOR.match(match.string, match.end(group))
+    target = unquote(unescape(match[group]) if match.re is _IN_A_TAG else match[group])
+    return Link(kind, target, *match.span(group), True, None, unquote(anchor[1]) if anchor else "")
+
+
+def links_in_html(text: str, start: int, end: int) -> Iterator[Link]:
+    """Yield the `href` and `src` of the tags in a span of `text`."""
+    for match in _IN_A_TAG.finditer(text, start, end):
+        group = next(number for number in (2, 3, 4) if match[number])
+        if not _ELSEWHERE.match(match[group]):
+            yield _by_path(HTML if match[1].lower() == "href" else EMBED, match, group)
 
 
 def _whole_values(key: str, source: str, value: object) -> Iterator[Link]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pyromark
 
-from mdmem.notes.links import Link, links_in
+from mdmem.notes.links import Link, links_in, links_in_html
 
 # Every passage below a heading repeats it.
 LONGEST_HEADING = 300
@@ -58,6 +58,7 @@ class Structure:
 def parse_structure(text: str) -> Structure:
     found = Structure()
     literal: list[Span] = []
+    in_html: list[Link] = []
     heading: tuple[int, int, list[str]] | None = None
     # With one byte for each character, the parser's offsets are offsets into `text`.
     events: Any = _PARSER.events_with_range(text.encode("ascii", "replace").decode())
@@ -73,6 +74,8 @@ def parse_structure(text: str) -> Structure:
                 r"\s*<(style|script|pre|!--)", text[span.start : span.start + 12]
             ):
                 literal.append(span)
+            elif tag == "HtmlBlock":
+                in_html += links_in_html(text, *span)
             elif isinstance(tag, str):
                 continue
             elif "Heading" in tag:
@@ -90,7 +93,9 @@ def parse_structure(text: str) -> Structure:
                 found.tables.append(span)
         elif "Code" in event or "InlineHtml" in event:
             literal.append(Span(where["start"], where["end"]))
-            if heading and "Code" in event:
+            if "InlineHtml" in event:
+                in_html += links_in_html(text, *literal[-1])
+            elif heading:
                 heading[2].append(text[where["start"] : where["end"]].strip("`"))
         elif heading and "Text" in event:
             heading[2].append(text[where["start"] : where["end"]])
@@ -105,7 +110,7 @@ def parse_structure(text: str) -> Structure:
     found.tags = [tag for tag in tags if tag and not tag.isdecimal() and not _COLOUR.fullmatch(tag)]
     if "::" in prose:
         found.properties = [(key.lower(), value) for key, value in _PROPERTY.findall(prose)]
-    found.links = links_in(prose)
+    found.links = sorted(links_in(prose) + in_html, key=lambda link: link.start)
     defined = (match for start, end in found.code for match in _DEFINED.finditer(text, start, end))
     found.defines = list(dict.fromkeys(match[match.lastindex or 0] for match in defined))
     found.mentions = [m[1] for start, end in literal if (m := _SYMBOL.fullmatch(text, start, end))]

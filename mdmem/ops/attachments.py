@@ -27,6 +27,14 @@ class Attachments:
             path = min((p for p in named if f"/{fold(p)}".endswith(ending)), key=len, default=None)
         return None if path is None or self.view.policy.hides_path(path) else path
 
+    def named(self, name: str) -> list[str]:
+        return self._names().get(fold(name), [])
+
+    def canvases(self) -> list[str]:
+        return [
+            p for name, paths in self._names().items() if name.endswith(".canvas") for p in paths
+        ]
+
     def _names(self) -> dict[str, list[str]]:
         if self._by_name is None:
             self._by_name = {}

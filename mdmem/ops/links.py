@@ -1,21 +1,29 @@
 """A note's place in the link graph, and the graph's loose ends."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+
 from mdmem.access.combined_view import with_sources
 from mdmem.access.snapshot import Snapshot
 from mdmem.access.view import VaultView
 from mdmem.config.sources import REPO, slot_of, split_source
 from mdmem.errors import MdmemError, require_positive
+from mdmem.notes.anchors import part_named
 from mdmem.ops.attachments import Attachments
 from mdmem.results.links import LinkEnd, LooseEnds, Neighbour, NoteLinks, Related
 from mdmem.search.graph import Edge
 from mdmem.search.graphs import Graphs
 
 MOST_RELATED = 8
+MOST_LOADED = 256
 MOST_NEIGHBOURS = 500
 
 
 def note_links(view: VaultView, ref: str, depth: int, *, related: bool) -> NoteLinks:
-    require_positive("depth", depth)
+    if depth:
+        require_positive("depth", depth)
     view = with_sources(view)
     document = view.resolve(ref)
     attachments = Attachments(view.part_of(document.path)[0])
@@ -30,8 +38,9 @@ def note_links(view: VaultView, ref: str, depth: int, *, related: bool) -> NoteL
         adjacent = {other for other, distance in depths.items() if distance < 2}
         alike = notes.related(note, adjacent, MOST_RELATED) if related else []
         links = graph.links(note)
-        backlinks = graph.backlinks(note)
-        entries = notes.entries_of([*depths, *(other for other, _ in alike)])
+        backlinks = graph.backlinks(note) if depth else []
+        targets = (edge.target for edge in links if edge.target)
+        entries = notes.entries_of({*depths, *targets, *(other for other, _ in alike)})
 
         def end(other: int | None, edge: Edge) -> LinkEnd:
             if other is None:
@@ -39,7 +48,7 @@ def note_links(view: VaultView, ref: str, depth: int, *, related: bool) -> NoteL
                 path, title = file and document.prefix + file, None
             else:
                 path, title = entries[other].path, entries[other].title
-            return LinkEnd(path, title, edge.kind, edge.written, edge.line)
+            return LinkEnd(path, title, edge.kind, edge.written, edge.line, edge.anchor)
 
         neighbours = [
             Neighbour(entries[other].path, entries[other].title, distance)
@@ -58,7 +67,25 @@ def note_links(view: VaultView, ref: str, depth: int, *, related: bool) -> NoteL
         )
 
     view.catch_up(document.path)
-    return view.read(gather)
+    found = view.read(gather)
+    lacks = _anchor_check(view)
+    links = [
+        replace(e, lacks_anchor=bool(e.title) and lacks(e.path, e.anchor)) for e in found.links
+    ]
+    return replace(found, links=links)
+
+
+def _anchor_check(view: VaultView) -> Callable[[str | None, str], bool]:
+    """Return a test of whether a note lacks a heading or a block."""
+    load = lru_cache(maxsize=MOST_LOADED)(view.load_if_there)
+
+    def lacks(path: str | None, anchor: str) -> bool:
+        with suppress(MdmemError):
+            note = load(path) if path and anchor else None
+            return note is not None and part_named(note, anchor) is None
+        return False
+
+    return lacks
 
 
 def _depths(graph: Graphs, note: int, depth: int) -> dict[int, int]:
@@ -77,7 +104,8 @@ def _depths(graph: Graphs, note: int, depth: int) -> dict[int, int]:
 
 def loose_ends(view: VaultView) -> LooseEnds:
     """Look at one vault's notes. Their links may lead to any source."""
-    attachments = Attachments(view)
+    attachments, sources = Attachments(view), with_sources(view)
+    lacks = _anchor_check(sources)
 
     def gather(notes: Snapshot) -> LooseEnds:
         entries = {k: each for k, each in notes.entries().items() if slot_of(k) == view.source.slot}
@@ -87,12 +115,14 @@ def loose_ends(view: VaultView) -> LooseEnds:
             if split_source(edge.written)[0] == REPO:
                 continue  # It holds in its own repository, which may not be this one.
             source = entries[edge.source]
+            about = (source.path, source.title, edge.kind)
             if edge.target is None and not attachments.find(source.path, edge.written):
-                broken.append(
-                    LinkEnd(source.path, source.title, edge.kind, edge.written, edge.line)
-                )
-            elif edge.target is not None and edge.target != edge.source:
+                broken.append(LinkEnd(*about, edge.written, edge.line, edge.anchor))
+            elif edge.target and lacks(notes.paths().get(edge.target), edge.anchor):
+                written = f"{edge.written}#{edge.anchor}"
+                broken.append(LinkEnd(*about, written, edge.line, edge.anchor, lacks_anchor=True))
+            if edge.target is not None and edge.target != edge.source:
                 linked |= {edge.source, edge.target}
         return LooseEnds(broken, sorted(entries[note].path for note in entries.keys() - linked))
 
-    return with_sources(view).read(gather)
+    return sources.read(gather)

@@ -33,11 +33,11 @@ def move(view: VaultView, ref: str, path: str) -> MoveResult:
             if view.agent and not view.load_if_there(taken):
                 raise forbidden(f"write to {target}", "choose another path")
             raise MdmemError("exists", f"{taken} already exists", "choose another path")
-        repair = plan_repair(view, note, target)
+        repair = plan_repair(view, {note.path: target})
         was_briefed = is_protected(note) and not briefing_warnings(view, note.path)
-        changes = [Change(note, repair.moved), *repair.changes]
-        made = transaction.commit("move", changes, f"Move {note.path} to {target}")[0]
-    follow_move(view, note, repair.moved)
+        title = f"Move {note.path} to {target}"
+        made = transaction.commit("move", repair.changes, title, repair.files)[0]
+    follow_move(view, note, repair.changes[0].after or note)
     warnings = repair.warnings + transaction.warnings + _lost_protections(view, note, target)
     warnings += briefing_warnings(view, target) if was_briefed else []
     return MoveResult(**vars(save_result(view, made, warnings)), repaired=tuple(repair.repaired))

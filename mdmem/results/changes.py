@@ -54,3 +54,13 @@ class Sweep:
     notes: tuple[SweptNote, ...]
     applied: bool
     warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class FilesMoved:
+    """An attachment or a folder at its new `path`, with the `paths` of all the files that moved."""
+
+    path: str
+    paths: tuple[str, ...]
+    repaired: tuple[str, ...]
+    warnings: tuple[str, ...]

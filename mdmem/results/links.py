@@ -12,6 +12,10 @@ class LinkEnd:
     kind: str
     target: str
     line: int
+    anchor: str = ""
+    """The heading or `^block` that it names."""
+    lacks_anchor: bool = False
+    """The note is there, and has no such heading or block."""
 
 
 @dataclass(frozen=True)

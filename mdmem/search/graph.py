@@ -2,7 +2,8 @@
 
 import json
 import posixpath
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from mdmem.files.patterns import fold
@@ -27,14 +28,14 @@ class Edge(NamedTuple):
     written: str
     line: int
     is_path: bool
+    anchor: str
 
 
 NEAR_LINES = 100
 NAMESPACE = "___"
 """How Logseq writes the slash of `[[a/b]]` in a file name."""
-_EDGES = (
-    "SELECT note, path, kind, target, after_bar, is_path, line FROM links JOIN notes ON id = note"
-)
+_EDGES = """SELECT note, path, kind, target, after_bar, is_path, line, anchor
+    FROM links JOIN notes ON id = note"""
 
 
 def beside(source: str, target: str) -> str:
@@ -50,15 +51,20 @@ class Graph:
     """
 
     def __init__(
-        self, store: Store, hidden: frozenset[int], moved: tuple[int, str] | None = None
+        self, store: Store, hidden: frozenset[int], moved: Mapping[int, str] | None = None
     ) -> None:
-        """With `moved`, links resolve as they would once that note had that path."""
+        """With `moved`, links resolve as they would once those notes had those paths."""
         self.catalog = store.catalog
         self.source = store.source
         self.elsewhere: Callable[[str, str, bool], Target | None] = lambda *link: None
         """Follows a link that leads to no note of this source."""
         self.hidden = hidden
-        self.moved = moved
+        self.moved = moved or {}
+        self._arrived: dict[tuple[str, str], list[tuple[int, str]]] = defaultdict(list)
+        for note, path in self.moved.items():
+            stem = fold(without_suffix(path))
+            self._arrived["path", stem].append((note, path))
+            self._arrived["name", posixpath.basename(stem)].append((note, path))
         self._named: dict[tuple[str, str], list[tuple[int, str]]] = {}
 
     def _having(self, kind: str, value: str) -> list[tuple[int, str]]:
@@ -66,11 +72,8 @@ class Graph:
             sql = "SELECT id, path FROM facets JOIN notes ON id = note WHERE kind = ? AND value = ?"
             found = self.catalog.rows(sql, kind, fold(value))
             if self.moved and kind in ("path", "name"):
-                moved_note, new_path = self.moved
-                stem = without_suffix(new_path)
-                found = [row for row in found if row[0] != moved_note]
-                if fold(value) == fold(stem if kind == "path" else posixpath.basename(stem)):
-                    found.append(self.moved)
+                found = [row for row in found if row[0] not in self.moved]
+                found += self._arrived.get((kind, fold(value)), ())
             self._named[kind, value] = found
         return self._named[kind, value]
 
@@ -103,6 +106,8 @@ class Graph:
                 yield self._having("name", stem.replace("/", NAMESPACE)), True
                 for kind in ("title", "alias", "id"):
                     yield self._having(kind, target), False
+                # A file that was named for its note's title outlasts a change of that title.
+                yield self._having("name", stem.replace(" ", "-")), True
 
         def distance(found: tuple[int, str]) -> tuple[bool, int, int, str]:
             path = found[1]
@@ -144,13 +149,13 @@ class Graph:
         wanted: Callable[[str | None], bool] = lambda written: True,
     ) -> Iterator[Edge]:
         rows = self.catalog.rows(f"{_EDGES} {clauses}", *arguments)
-        for note, path, kind, target, after_bar, is_path, line in rows:
+        for note, path, kind, target, after_bar, is_path, line, anchor in rows:
             if note not in self.hidden and (wanted(target) or wanted(after_bar)):
                 found = self.resolve(path, target, after_bar, is_path)
                 written = after_bar if found and found.after_bar else target
                 if after_bar and not found:
                     written += f"|{after_bar}"
-                yield Edge(note, found.note if found else None, kind, written, line, bool(is_path))
+                yield Edge(note, found and found.note, kind, written, line, bool(is_path), anchor)
 
     def every_edge(self) -> Iterator[Edge]:
         return self._edges("ORDER BY path, line")
@@ -169,6 +174,7 @@ class Graph:
         """Return what a link to a note may end in, folded."""
         own = "FROM facets WHERE note = ?1 AND kind IN ('name', 'title', 'alias', 'id')"
         sql = f"SELECT value {own} UNION SELECT replace(value, '{NAMESPACE}', '/') {own}"
+        sql += f" UNION SELECT replace(value, '-', ' ') {own}"
         names = set(self.catalog.column(sql, note))
         sql = "SELECT old FROM renames JOIN notes ON new = path WHERE id = ?"
         names |= {fold(posixpath.basename(old)) for old in self.catalog.column(sql, note)}

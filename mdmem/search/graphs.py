@@ -5,7 +5,7 @@ its own vault is tried in the teams', or from a team's in the user's own, since 
 been shared while its neighbours stayed. A repository's links stay within it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 from mdmem.config.sources import OWN_VAULT, REPO_DOCS, slot_of, split_source
@@ -15,13 +15,13 @@ from mdmem.search.graph import Edge, Graph, Target
 
 class Graphs:
     def __init__(
-        self, stores: Stores, hidden: frozenset[int], moved: tuple[int, str] | None = None
+        self, stores: Stores, hidden: frozenset[int], moved: Mapping[int, str] | None = None
     ) -> None:
-        """With `moved`, links resolve as they would once that note had that path."""
+        """With `moved`, links resolve as they would once those notes had those paths."""
         self._graphs: dict[int, Graph] = {}
         for store in stores:
-            is_its_own = moved and slot_of(moved[0]) == store.source.slot
-            graph = Graph(store, hidden, moved if is_its_own else None)
+            own = {k: path for k, path in (moved or {}).items() if slot_of(k) == store.source.slot}
+            graph = Graph(store, hidden, own)
             self._graphs[store.source.slot] = graph
             if store.source != REPO_DOCS and len(stores) > 1:
                 graph.elsewhere = partial(self._elsewhere, graph)

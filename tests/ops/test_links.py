@@ -43,7 +43,9 @@ def test_every_kind_of_link_is_a_backlink(solo, every_kind_of_link):
 
 
 def test_only_a_link_to_nothing_is_broken(solo, every_kind_of_link):
-    assert [(each.target, each.line) for each in solo.vault.loose_ends().broken] == [("nowhere", 7)]
+    assert [(e.target, e.line) for e in solo.vault.loose_ends().broken if not e.lacks_anchor] == [
+        ("nowhere", 7)
+    ]
 
 
 def test_a_name_that_two_notes_have_means_the_nearer(solo):
