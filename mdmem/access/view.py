@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
+from datetime import datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar, cast
 
@@ -19,6 +20,7 @@ from mdmem.index.attachments import text_of
 from mdmem.index.catch_up import EVERYTHING
 from mdmem.index.store import Store
 from mdmem.index.stores import Stores
+from mdmem.notes.daily import DAYS_AGO, DailyNotes, daily_notes_of
 from mdmem.notes.document import Document, parse_note
 from mdmem.notes.names import NOTE_SUFFIXES, as_on_disk, displayable, inside, is_document, is_note
 from mdmem.privacy.redaction import Redactor
@@ -245,13 +247,26 @@ class VaultView:
             raise refs.ambiguous(ref, paths)
         if refusal:
             raise refusal
+        if name.lower() in DAYS_AGO:
+            return self._daily_note(name.lower())
         if not self.agent and os.path.isdir(self.root / name):
-            hint = "name a note; move or remove folders with any other tool"
+            hint = "name a note; `mdmem mv` also takes a folder"
             raise invalid(f"{name} is a folder", hint)
         if not self.agent and is_document(name) and os.path.isfile(self.root / name):
             hint = "it can be searched and shown once `mdmem index` has read it"
             raise invalid(f"{name} is an attachment, and no note", hint)
         raise refs.not_found(ref, self.read(lambda notes: refs.near_misses(notes, name)))
+
+    def daily_notes(self) -> DailyNotes:
+        paths = partial(self.read, lambda notes: list(notes.paths().values()))
+        return daily_notes_of(self.root, self.settings.notes_root, paths)
+
+    def _daily_note(self, day: str) -> str:
+        wanted = self.daily_notes().path_on(datetime.now() - timedelta(DAYS_AGO[day]))
+        if path := self._as_path(wanted):
+            return path
+        hint = "`mdmem today` starts it" if day == "today" and not self.agent else ""
+        raise MdmemError("not_found", f"{day} has no daily note", hint)
 
     def _as_path(self, name: str) -> str | None:
         root = self.root

@@ -19,11 +19,11 @@ from mdmem.projects.caller import Caller
 if TYPE_CHECKING:
     from mdmem.access.view import VaultView
     from mdmem.results.briefing import Briefing, ClosedFolder, Handoff, Section
-    from mdmem.results.changes import ChangeResult, MoveResult, SaveResult, Sweep
+    from mdmem.results.changes import ChangeResult, FilesMoved, MoveResult, SaveResult, Sweep
     from mdmem.results.history import Conflict, ConflictSides, Revision, TrashEntry, UndoResult
     from mdmem.results.index import IndexReport, Progress
     from mdmem.results.links import LooseEnds, NoteLinks
-    from mdmem.results.listing import Entry, TagCount, TimelineEntry
+    from mdmem.results.listing import Entry, TagCount, Task, TimelineEntry
     from mdmem.results.note import NoteText, ReadResult
     from mdmem.results.projects import ProjectInfo, StaleNote
     from mdmem.results.proposals import ApproveResult, Proposal
@@ -210,6 +210,13 @@ class Vault:
 
         return move(view, ref, path)
 
+    @operation(writes=True, owner_only=True, in_team="named")
+    def move_files(view: VaultView, ref: str, path: str) -> FilesMoved:
+        """Move an attachment or a folder, by its path, and repair the links to and from it."""
+        from mdmem.ops.move_files import move_files
+
+        return move_files(view, ref, path)
+
     @operation(writes=True, in_team="named")
     def remove(view: VaultView, refs: str | Sequence[str]) -> ChangeResult:
         """Remove notes, with what mdmem derived from them: all, or none if one is not found."""
@@ -231,6 +238,13 @@ class Vault:
         from mdmem.ops.read import list_notes
 
         return list_notes(view, filters, order, limit)
+
+    @operation()
+    def tasks(view: VaultView, **filters: Unpack[Filters]) -> list[Task]:
+        """List the open checkboxes of the notes that match."""
+        from mdmem.ops.tasks import open_tasks
+
+        return open_tasks(view, filters)
 
     @operation()
     def tags(view: VaultView, **filters: Unpack[Filters]) -> list[TagCount]:
@@ -263,7 +277,10 @@ class Vault:
 
     @operation()
     def links(view: VaultView, ref: str, *, depth: int = 1, related: bool = True) -> NoteLinks:
-        """Return a note's links, backlinks, neighbours to a `depth`, and related notes."""
+        """Return a note's links, backlinks, neighbours to a `depth`, and related notes.
+
+        With a depth of 0, it gives only the note's own links.
+        """
         from mdmem.ops.links import note_links
 
         return note_links(view, ref, depth, related=related)
@@ -403,9 +420,16 @@ class Vault:
 
     # Sessions
 
+    @operation(writes=True, owner_only=True, creates_vault=True)
+    def today(view: VaultView) -> SaveResult:
+        """Return today's daily note, which is made from its template if it is not there."""
+        from mdmem.ops.daily import today
+
+        return today(view)
+
     @operation(writes=True, creates_vault=True)
     def log(view: VaultView, text: str) -> SaveResult:
-        """Add a line to today's work log."""
+        """Add a line to today's daily note, or for an agent to its own work log."""
         from mdmem.ops.log import log
 
         return log(view, text)
@@ -483,11 +507,14 @@ class Vault:
         return confirm(view, _as_list(refs))
 
     @operation(writes=True)
-    def sweep(view: VaultView, *, apply: bool = False) -> Sweep:
-        """List the expired and decayed notes, or with `apply` remove them in one commit."""
+    def sweep(view: VaultView, *, apply: bool = False, only: Sequence[str] | None = None) -> Sweep:
+        """List the expired and decayed notes, or with `apply` remove them in one commit.
+
+        `only` limits it to these paths, such as those of a list that was shown.
+        """
         from mdmem.ops.retention import sweep
 
-        return sweep(view, apply=apply)
+        return sweep(view, None if only is None else set(only), apply=apply)
 
     # Projects
 
@@ -669,12 +696,24 @@ class Vault:
 
         return show_sides(view, ref)
 
+    @operation(owner_only=True, in_team="found")
+    def conflict_file(view: VaultView, ref: str, side: int) -> bytes:
+        """Return side 1 or 2 of a conflict as it was saved, as for an image."""
+        from mdmem.access.conflicts import file_of_side
+
+        return file_of_side(view, ref, side)
+
     @operation(writes=True, owner_only=True, in_team="named")
-    def resolve(view: VaultView, ref: str | None, choice: str) -> ChangeResult:
-        """Settle a note's conflict with `1`, `2`, `merge` or `dismiss`. No ref dismisses all."""
+    def resolve(
+        view: VaultView, ref: str | None, choice: str, *, if_rev: str | None = None
+    ) -> ChangeResult:
+        """Settle a note's conflict with `1`, `2`, `merge` or `dismiss`. No ref dismisses all.
+
+        `if_rev` is the `rev` of the conflict that was shown.
+        """
         from mdmem.access.conflicts import settle
 
-        return settle(view, ref, str(choice))
+        return settle(view, ref, str(choice), if_rev)
 
     # What sync holds back
 

@@ -148,7 +148,7 @@ def accept(app: App, as_json: bool, ref: str | None, project: str | None) -> Non
 @click.argument("text")
 @project_option
 def log(app: App, as_json: bool, text: str, project: str | None) -> None:
-    """Add a line to today's work log. TEXT may be - for standard input.
+    """Add a line to today's daily note. TEXT may be - for standard input.
 
     \b
     Example:

@@ -11,6 +11,7 @@ from mdmem.cli.app import App
 from mdmem.cli.command import command
 from mdmem.cli.options import complete_ref
 from mdmem.cli.output import dim, path, report, safe, strong
+from mdmem.cli.vimgrep import format_option, print_places
 
 if TYPE_CHECKING:
     from mdmem.results.links import LinkEnd, LooseEnds, NoteLinks
@@ -38,7 +39,8 @@ def _note_line(note_path: str, title: str, remark: str) -> str:
 def _link_line(end: LinkEnd) -> str:
     if not end.path:
         return click.style(safe(end.target), fg="red") + dim(f"  broken, line {end.line}")
-    return _note_line(end.path, end.title or "", end.kind)
+    lacking = f"; it has no #{safe(end.anchor)}" if end.lacks_anchor else ""
+    return _note_line(end.path, end.title or "", end.kind + lacking)
 
 
 def _links_lines(found: NoteLinks) -> Iterator[str]:
@@ -86,6 +88,21 @@ def _report_loose_ends(found: LooseEnds, as_json: bool, *, broken: bool, orphans
     report(chosen, as_json, lambda _: _loose_ends_lines(found, broken=broken, orphans=orphans))
 
 
+def _places(
+    app: App, ref: str | None, *, broken: bool, orphans: bool
+) -> Iterator[tuple[str, int, str]]:
+    """Yield where a note is linked from, or else the vault's loose ends."""
+    if ref:
+        for end in app.vault().links(ref, related=False).backlinks:
+            yield end.path or "", end.line, f"links to {end.target}"
+        return
+    found = app.vault().loose_ends()
+    if broken:
+        yield from ((e.path or "", e.line, f"broken link to {e.target}") for e in found.broken)
+    if orphans:
+        yield from ((orphan, 1, "no link in or out") for orphan in found.orphans)
+
+
 @command("links")
 @click.argument("ref", required=False, shell_complete=complete_ref)
 @click.option(
@@ -93,8 +110,15 @@ def _report_loose_ends(found: LooseEnds, as_json: bool, *, broken: bool, orphans
 )
 @click.option("--broken", is_flag=True, help="Only the vault's broken links.")
 @click.option("--orphans", is_flag=True, help="Only the notes with no link in or out.")
+@format_option
 def links(
-    app: App, as_json: bool, ref: str | None, depth: int, broken: bool, orphans: bool
+    app: App,
+    as_json: bool,
+    ref: str | None,
+    depth: int,
+    broken: bool,
+    orphans: bool,
+    is_vimgrep: bool,
 ) -> None:
     """Show a note's links, backlinks and related notes; with no REF, broken links and orphans.
 
@@ -104,7 +128,9 @@ def links(
     """
     if ref and (broken or orphans):
         raise click.UsageError("--broken and --orphans are about the whole vault; give no REF")
-    if ref:
+    if is_vimgrep and not as_json:
+        print_places(app, _places(app, ref, broken=broken or not orphans, orphans=orphans))
+    elif ref:
         report(app.vault().links(ref, depth=depth), as_json, _links_lines)
     elif broken or orphans:
         _report_loose_ends(app.vault().loose_ends(), as_json, broken=broken, orphans=orphans)

@@ -18,6 +18,7 @@ _SECTIONS = {
         "notes": "add show edit mv rm",
         "search": "search",
         "listing": "ls tags",
+        "daily": "today tasks",
         "links": "links",
         "views": "serve browse",
     },

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -26,12 +27,14 @@ from mdmem.cli.output import (
     warn,
 )
 from mdmem.config.choices import SCOPES
+from mdmem.config.sources import VAULTS
 from mdmem.errors import MdmemError, forbidden
+from mdmem.notes.names import is_note
 from mdmem.text import counted
 
 if TYPE_CHECKING:
     from mdmem.api.vault import Vault
-    from mdmem.results.changes import MoveResult, SaveResult
+    from mdmem.results.changes import FilesMoved, MoveResult, SaveResult
     from mdmem.results.note import ReadResult
 
 SHOWN_KEYS = ("agent", "branch", "machine", "forget_after", "source")
@@ -171,6 +174,7 @@ def show(
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Add a tag.")
 @relation_options
 @click.option("--confirm", is_flag=True, help="It still holds for its files as they are now.")
+@click.option("--search", "-s", is_flag=True, help="REF is a query: open its best hit.")
 @if_hash_option
 def edit(
     app: App,
@@ -186,21 +190,27 @@ def edit(
     supersedes: tuple[str, ...],
     ttl: str | None,
     confirm: bool,
+    search: bool,
     if_hash: str | None,
 ) -> None:
     """Change a note, and nothing else in it. With no option, open it in $EDITOR.
+
+    REF may be PATH:LINE, as `search` prints it.
 
     \b
     Example:
       mdmem edit "Staging port" --append "Behind the VPN." --set status=current
     """
     values = _frontmatter_changes(settings, unset)
+    ref, line = _best_hit(app.vault(), ref) if search else _with_line(app, ref)
     if append is not None:
         append = app.text(append)
     if body is not None:
         body = app.text(body)
     has_text = any(text is not None for text in (append, body, ttl))
     if has_text or any((replace, values, tags, files, supersedes, confirm)):
+        if search:
+            raise click.UsageError("--search only opens a note; name the note to change it")
         note = app.vault().edit(
             ref,
             append=append,
@@ -215,9 +225,23 @@ def edit(
             if_hash=if_hash,
         )
     else:
-        note = _in_editor(app.vault(), ref, if_hash)
+        note = in_editor(app.vault(), ref, if_hash, line)
     verb = "Edited" if note.changed else "No change to"
     report(note, as_json, lambda _: [saved_line(verb, note)])
+
+
+def _with_line(app: App, ref: str) -> tuple[str, int | None]:
+    found = re.fullmatch(r"(.+?\.(?:md|markdown)):(\d{1,9})(?:[-:].*)?", ref, re.I)
+    if not found:
+        return ref, None
+    return found[1].removeprefix(f"{app.location.root}{os.sep}"), int(found[2])
+
+
+def _best_hit(vault: Vault, query: str) -> tuple[str, int | None]:
+    hits = vault.search(query, source=VAULTS)
+    if not (hit := next((each for each in hits if each.type != "attachment"), None)):
+        raise MdmemError("not_found", "no note matches that", "try other words")
+    return f"./{hit.path}", hit.line
 
 
 def _frontmatter_changes(
@@ -233,26 +257,27 @@ def _frontmatter_changes(
     return values
 
 
-def _in_editor(vault: Vault, ref: str, if_hash: str | None) -> SaveResult:
+def in_editor(
+    vault: Vault, ref: str, if_hash: str | None = None, line: int | None = None
+) -> SaveResult:
     from dataclasses import replace
+
+    from mdmem.clients.editors import named_editor, open_in_editor
 
     if vault.caller.agent:
         raise forbidden("open a note in an editor", "give an option such as --append")
-    if not sys.stdin.isatty() and not (os.environ.get("VISUAL") or os.environ.get("EDITOR")):
+    if not sys.stdin.isatty() and not named_editor():
         raise click.UsageError(
             "there is no terminal and no $EDITOR; give an option such as --append"
         )
     # An empty edit commits the note as it stands: once before the editor, and once after.
     before = vault.edit(ref, if_hash=if_hash)
-    try:
-        click.edit(filename=str(vault.file_of(before.path)))
-    except click.ClickException as error:
-        raise MdmemError("editor", error.message, "check $EDITOR") from None
+    open_in_editor(vault.file_of(before.path), line)
     after = vault.edit(before.path)
     return replace(after, changed=after.hash != before.hash)
 
 
-def _moved_lines(note: MoveResult) -> Iterator[str]:
+def _moved_lines(note: MoveResult | FilesMoved) -> Iterator[str]:
     yield f"Moved to {path(note.path)}"
     for other in note.repaired:
         yield f"{dim('Repaired links in')} {path(other)}"
@@ -262,13 +287,23 @@ def _moved_lines(note: MoveResult) -> Iterator[str]:
 @ref_argument
 @click.argument("target", metavar="PATH")
 def move(app: App, as_json: bool, ref: str, target: str) -> None:
-    """Rename a note or move it into a folder, and repair the links to it.
+    """Rename or move a note, an attachment or a folder, and repair the links to it.
 
     \b
     Example:
       mdmem mv "Staging port" infra/
     """
-    report(app.vault().move(ref, target), as_json, _moved_lines)
+    vault = app.vault()
+    file = vault.file_of(ref)
+    # A note goes before the folder of the same name, unless a slash is typed.
+    is_folder = os.path.isdir(file) and (
+        ref.endswith(("/", os.sep)) or not os.path.isfile(f"{file}.md")
+    )
+    is_attachment = os.path.isfile(file) and not is_note(ref)
+    if (is_folder or is_attachment) and not vault.caller.agent:
+        report(vault.move_files(ref, target), as_json, _moved_lines)
+    else:
+        report(vault.move(ref, target), as_json, _moved_lines)
 
 
 @command("rm")

@@ -29,6 +29,7 @@ from mdmem.cli.output import (
     terminal_width,
     warn,
 )
+from mdmem.cli.vimgrep import format_option, print_places
 from mdmem.config.choices import EXPANSIONS
 from mdmem.config.settings import SEARCH_MODES
 from mdmem.errors import MdmemError
@@ -89,6 +90,12 @@ def _search_lines(hits: Hits, query: str) -> Iterator[str]:
         echo("No strong match; these are only the closest notes.", err=True)
 
 
+def _place(hit: Hit) -> tuple[str, int, str]:
+    """An attachment's line is one of its text, and not of its file."""
+    where = f"{hit.title}, page {hit.page}" if hit.page else hit.title
+    return hit.path, 1 if hit.type == "attachment" else hit.line, f"{where}: {hit.line_text}"
+
+
 @command("search", takes_dashes=True)
 @click.argument("words", nargs=-1, metavar="QUERY")
 @click.option("--mode", type=click.Choice(SEARCH_MODES), help="By words, by meaning, or both.")
@@ -107,6 +114,7 @@ def _search_lines(hits: Hits, query: str) -> Iterator[str]:
     type=click.File(encoding="utf-8-sig", errors="replace"),
     help="Read a query from each line; - is stdin.",
 )
+@format_option
 @filter_options
 def search(
     app: App,
@@ -118,6 +126,7 @@ def search(
     expand: str | None,
     explain: bool,
     batch: TextIO | None,
+    is_vimgrep: bool,
     filters: Filters,
     project: str | None,
     every_project: bool,
@@ -141,6 +150,11 @@ def search(
 
     if batch:
         _search_batch(_read_lines(batch, app.settings.limits_query), find, as_json)
+    elif is_vimgrep and not as_json:
+        hits = find(" ".join(words))
+        print_places(app, map(_place, hits))
+        for warning in hits.warnings:
+            warn(warning)
     else:
         query = " ".join(words)
         report(find(query), as_json, lambda hits: _search_lines(hits, query))

@@ -98,6 +98,8 @@ class Daemon:
                 log.warning("local state was removed")
                 return EXIT_RESTART
             self._reload_settings()
+            if sys.platform != "win32":
+                time.tzset()  # A laptop travels, and its days with it.
             self.sources.follow()
             if tidied != self.last_active:
                 tidied = self.last_active

@@ -1,4 +1,4 @@
-"""The work log: a note for each day, project and machine, so that it has one writer."""
+"""A line in today's log: a person's daily note, or an agent's note for its day and machine."""
 
 from datetime import datetime
 from textwrap import indent
@@ -6,6 +6,7 @@ from textwrap import indent
 from mdmem.access.view import VaultView
 from mdmem.errors import invalid
 from mdmem.ops.add import Draft, commit_draft
+from mdmem.ops.daily import start_today
 from mdmem.ops.edit import Edit, commit_edit, save_result
 from mdmem.ops.placement import placement
 from mdmem.results.changes import SaveResult
@@ -16,15 +17,19 @@ def log(view: VaultView, text: str) -> SaveResult:
         raise invalid("there is nothing to log", "give some text")
     now = datetime.now().astimezone()
     entry = f"- {now:%H:%M} {indent(text.strip(), '  ').lstrip()}"
-    writer = view.location.device_suffix
-    if view.agent:
-        writer += "-agent"  # An agent's log decays and a person's does not, so they are kept apart.
-    name = f"logs/{now:%Y-%m-%d}-{writer}.md"
+    name = f"logs/{now:%Y-%m-%d}-{view.location.device_suffix}-agent.md"
     with view.transaction() as transaction:
-        path = placement(view, None).folder + name
+        warnings: list[str] = []
+        if view.agent:
+            path = placement(view, None).folder + name
+        else:
+            started, warnings = start_today(view, transaction)
+            path = started.path
         if view.load_if_there(path):
-            made, warnings = commit_edit(view, transaction, path, Edit(append=entry), None, "log")
+            made, more = commit_edit(
+                view, transaction, f"./{path}", Edit(append=entry), None, "log"
+            )
         else:
             draft = Draft(f"Log for {now:%Y-%m-%d}", entry, "log", name=name)
-            made, warnings = commit_draft(view, transaction, draft, "log")
-    return save_result(view, made, warnings + transaction.warnings)
+            made, more = commit_draft(view, transaction, draft, "log")
+    return save_result(view, made, warnings + more + transaction.warnings)

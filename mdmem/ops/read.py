@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import PurePosixPath
 
@@ -146,6 +147,16 @@ def search_among(
     return hits
 
 
+def searchable(notes: Snapshot, filters: Filters, *, attachments: bool = False) -> Selection:
+    """Select by the filters, less what `search.exclude` leaves out."""
+    selection, excluded = notes.select(filters, attachments=attachments), notes.excluded()
+    # Whoever asks for an excluded folder by its name gets it.
+    is_named = filters.get("under") and selection.only and selection.only <= excluded
+    if is_named or filters.get("inactive") or not excluded:
+        return selection
+    return selection._replace(without=selection.without | excluded)
+
+
 def _load(view: VaultView, path: str) -> Document | None:
     return view.load_attachment(path) if is_document(path) else view.load_if_there(path)
 
@@ -155,16 +166,7 @@ def search_notes(view: VaultView, request: Request, filters: Filters, expand: st
         raise invalid(f"a hit cannot expand to {expand!r}", "use " + ", ".join(EXPANSIONS))
     view = with_sources(view)
     filters = view.checked(filters)
-
-    def select(notes: Snapshot) -> Selection:
-        selection = notes.select(filters, attachments=request.is_typed)
-        excluded = notes.excluded()
-        # Whoever asks for an excluded folder by its name gets it.
-        is_named = filters.get("under") and selection.only and selection.only <= excluded
-        if is_named or filters.get("inactive") or not excluded:
-            return selection
-        return selection._replace(without=selection.without | excluded)
-
+    select = partial(searchable, filters=filters, attachments=request.is_typed)
     hits = search_among(view, request, select)
     hits.warnings += view.warnings
     if expand:

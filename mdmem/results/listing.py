@@ -60,3 +60,10 @@ class TimelineEntry(Sourced):
     agent: str | None
     session: str | None
     focus: bool
+
+
+@dataclass(frozen=True)
+class Task:
+    path: str
+    line: int
+    text: str

@@ -39,6 +39,8 @@ class Hit(Sourced):
     """Why it is shown only on request: superseded, rejected, expired or closed."""
     page: int | None = None
     """In a PDF or a presentation, the page or slide that matched best."""
+    line_text: str = ""
+    """The start of `line`."""
 
 
 @dataclass(frozen=True)

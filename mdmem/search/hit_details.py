@@ -17,6 +17,7 @@ from mdmem.search.snippets import Snippet, Weigh, properties_of, snippet_of
 ROOMS = (1600, 700, 700, 300)
 """The bytes shown of the first hit, of the next two, and of each other one."""
 SHORTEST_PASSAGE, MOST_TRIED = 300, 3
+LONGEST_LINE = 200
 LINKING_HITS, MOST_LINKED = 3, 3
 _HEADING_MARK = re.compile(r"#(?!\S)|[-=][ \t]*$", re.M)
 
@@ -49,10 +50,16 @@ def describe(
                 signals=signals if explain else None,
                 source=entry.source,
                 author=entry.author,
+                line_text=_text_at(passage, snippet.line),
                 page=_page_in(headings) if is_document(entry.path) else None,
             )
         )
     return hits
+
+
+def _text_at(passage: StoredPassage, line: int) -> str:
+    lines = passage.text.split("\n")
+    return lines[min(max(line - passage.line, 0), len(lines) - 1)].strip()[:LONGEST_LINE]
 
 
 def _page_in(headings: tuple[str, ...]) -> int | None:

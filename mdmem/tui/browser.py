@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import ClassVar, NamedTuple, ParamSpec, TypeVar
 
-import click
 from textual import on, work
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
@@ -13,6 +12,7 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widgets import Footer, Input, Markdown, OptionList, Static
 
+from mdmem.clients.editors import open_in_editor
 from mdmem.config.sources import VAULTS
 from mdmem.daemon.client import Client
 from mdmem.errors import MdmemError, storage_errors
@@ -22,6 +22,7 @@ from mdmem.projects.caller import Caller
 from mdmem.results.changes import ChangeResult, SaveResult
 from mdmem.results.listing import Entry, origin_of
 from mdmem.results.search import Hit
+from mdmem.search.filters import Filters
 from mdmem.text import safe
 
 P = ParamSpec("P")
@@ -31,22 +32,26 @@ NOTES = "notes"
 TRASH = "trash"
 SETTINGS = "settings"
 LISTED = 60
+SHOWN_BACKLINKS = 8
 PREVIEW_CHARACTERS = 8000
 TYPING_SECONDS = 0.08
 _PROMPTS = {
-    NOTES: "Search; start with source:repo or source:team to narrow it",
+    NOTES: "Search, or narrow it: tag:x type:x path:x since:7d until:2025 source:team -word",
     TRASH: "Filter the trash",
     SETTINGS: "Filter, or type KEY = VALUE and Enter",
 }
 # It counts once a space has ended it, so that half a name is no error.
-_SOURCE = re.compile(r"(?<!\S)source:(\S+)\s")
-_ONLY_IN = {"edit": NOTES, "pin": NOTES, "remove": NOTES, "restore": TRASH}
+_FILTER = re.compile(r"(?<!\S)(source|since|until):(\S+)\s")
+_BACKLINKS = "links-to:"
+_ONLY_IN = {"edit": NOTES, "pin": NOTES, "backlinks": NOTES, "remove": NOTES, "restore": TRASH}
 
 
 class Row(NamedTuple):
     key: str
     title: str
     about: str
+    line: int | None = None
+    rev: str | None = None
 
     @property
     def ref(self) -> str:
@@ -72,6 +77,7 @@ class Browser(App[None]):
         Binding("up", "move(-1)", show=False),
         Binding("escape", f"view('{NOTES}')", "Notes"),
         Binding("ctrl+o", "edit", "Edit"),
+        Binding("ctrl+l", "backlinks", "Backlinks"),
         Binding("ctrl+p", "pin", "Pin"),
         Binding("ctrl+x", "remove", "Remove", priority=True),
         Binding("ctrl+r", "restore", "Restore"),
@@ -127,7 +133,7 @@ class Browser(App[None]):
             return await self._note_rows(text)
         if self.view == TRASH:
             removed = await self.ask(self.vault.trash)
-            rows = [Row(each.path, each.title, each.path) for each in removed or ()]
+            rows = [Row(each.path, each.title, each.path, rev=each.rev) for each in removed or ()]
         else:
             settings = await self.ask(self.vault.settings)
             rows = [
@@ -139,17 +145,36 @@ class Browser(App[None]):
 
     async def _note_rows(self, text: str) -> list[Row]:
         notes: Sequence[Hit | Entry] | None
-        picked = _SOURCE.findall(text)
-        if text := _SOURCE.sub("", text).strip():
-            notes = await self.ask(self.vault.search, text, limit=LISTED, source=picked)
+        if text.startswith(_BACKLINKS):
+            return await self._backlinks(f"./{text.removeprefix(_BACKLINKS)}")
+        typed = _FILTER.findall(text)
+        picked = [value for key, value in typed if key == "source"]
+        filters: Filters = {"since": dict(typed).get("since"), "until": dict(typed).get("until")}
+        if text := _FILTER.sub("", text).strip():
+            filters["source"] = picked
+            notes = await self.ask(self.vault.search, text, limit=LISTED, **filters)
         else:
-            notes = await self.ask(
-                self.vault.notes, order="updated", limit=LISTED, source=picked or VAULTS
-            )
+            filters["source"] = picked or VAULTS
+            notes = await self.ask(self.vault.notes, order="updated", limit=LISTED, **filters)
         return [
-            Row(note.path, note.title, f"{note.type}  {note.path}  {origin_of(note)}".strip())
+            Row(
+                *(note.path, note.title, f"{note.type}  {note.path}  {origin_of(note)}".strip()),
+                note.line if isinstance(note, Hit) else None,
+            )
             for note in notes or ()
         ]
+
+    async def _backlinks(self, ref: str) -> list[Row]:
+        try:
+            found = await asyncio.to_thread(self.vault.links, ref, related=False)
+        except MdmemError:  # An attachment has none, and a path may be half typed.
+            return []
+        ends = ((end.path or "", end.title or "", end.line) for end in found.backlinks)
+        return [Row(path, title, f"{path}:{line}", line) for path, title, line in ends]
+
+    def action_backlinks(self) -> None:
+        if row := self.row:
+            self.query_one(Input).value = _BACKLINKS + row.key
 
     @on(Input.Changed)
     def typed(self) -> None:
@@ -183,7 +208,11 @@ class Browser(App[None]):
             note = await self.ask(self.vault.read, row.ref, counted=False)
             if note:
                 pinned = ", pinned" if note.meta.get("pinned") else ""
-                return f"{code(note.path)}{pinned}\n\n{note.body[:PREVIEW_CHARACTERS]}"
+                linking = dict.fromkeys(each.title for each in await self._backlinks(row.ref))
+                titles = ", ".join(map(code, list(linking)[:SHOWN_BACKLINKS]))
+                more = " and more" if len(linking) > SHOWN_BACKLINKS else ""
+                links = f"Linked from {titles}{more}\n\n" if linking else ""
+                return f"{code(note.path)}{pinned}\n\n{links}{note.body[:PREVIEW_CHARACTERS]}"
         return f"{code(row.title)}\n\n{code(row.about)}"
 
     @work(exclusive=True, group="status")
@@ -261,9 +290,9 @@ class Browser(App[None]):
         before = read_if_there(file)
         with self.suspend():
             try:
-                click.edit(filename=str(file))
-            except click.ClickException as error:  # If it left, the screen would not come back.
-                self.notify(f"{error.message}; check $EDITOR", severity="error", markup=False)
+                open_in_editor(file, row.line)
+            except MdmemError as error:  # If it left, the screen would not come back.
+                self.notify(safe(error), severity="error", markup=False)
         verb = "No change to" if read_if_there(file) == before else "Saved"
         await self._change(f"{verb} {row.key}", self.vault.edit, row.ref)
 
@@ -284,7 +313,7 @@ class Browser(App[None]):
 
     async def action_restore(self) -> None:
         if row := self.row:
-            await self._change(f"Restored {row.key}", self.vault.restore, row.key)
+            await self._change(f"Restored {row.key}", self.vault.restore, row.ref, at=row.rev)
 
     @work(group="sync")
     async def action_sync(self) -> None:

@@ -188,4 +188,4 @@ def test_log_and_timeline(solo):
         "4",
         "2",
     ]
-    assert solo.json("stats")["types"] == {"note": 7, "log": 1}
+    assert solo.json("stats")["types"] == {"note": 8}
