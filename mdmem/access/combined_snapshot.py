@@ -29,16 +29,22 @@ class CombinedSnapshot(Snapshot):
         own = parts[0]
         self._parts = {part.source.slot: part for part in parts}
         state = tuple(
-            (p._store.folder, p._store.version, p._store.catalog.redated, p._withheld, p.unapproved)
+            (
+                p._store.folder,
+                p._store.version,
+                p._store.catalog.redated,
+                p._forbidden,
+                p.unapproved,
+            )
             for p in parts
         )
         caches: dict[object, dict[object, Any]] = own._store.cached("combinations", dict)
         self._cache = caches[state] = caches.pop(state, {})
         if len(caches) > MOST_CACHED_COMBINATIONS:
             del caches[next(iter(caches))]
-        withheld = self.cached("withheld", lambda: _union(part._withheld for part in parts))
+        forbidden = self.cached("forbidden", lambda: _union(part._forbidden for part in parts))
         unapproved = _union(part.unapproved for part in parts)
-        super().__init__(own._store, own._settings, own._root, own.scope, withheld, unapproved)
+        super().__init__(own._store, own._settings, own._root, own.scope, forbidden, unapproved)
         self._hidden = self.cached("hidden", lambda: _union(part._hidden for part in parts))
         self._stores = Stores(part._store for part in parts)
 

@@ -108,7 +108,7 @@ class Lifecycle:
         closed = set()
         for key, entry in handoffs.items():
             metadata = store.metadata_of(key)
-            if metadata.accepted or (not metadata.forget_after and entry.created < oldest):
+            if metadata.accepted or (not metadata.forget_after and entry.date < oldest):
                 closed.add(key)
         return closed
 

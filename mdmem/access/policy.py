@@ -7,7 +7,7 @@ from typing import Protocol
 
 from mdmem.access.backend import Backend
 from mdmem.access.change import Change
-from mdmem.access.visibility import NoteFacts, Visibility
+from mdmem.access.visibility import NoteFacts, Visibility, with_attachments
 from mdmem.config.settings import VAULT_CONFIG, Settings
 from mdmem.config.sources import REPO_DOCS
 from mdmem.errors import MdmemError, forbidden
@@ -106,7 +106,7 @@ class AgentPolicy:
         def find() -> frozenset[int]:
             members = scope.projects.members.items()
             withheld = (keys for project, keys in members if scope.withholds(project))
-            return self._visibility(store).hidden_ids().union(*withheld)
+            return with_attachments(store, self._visibility(store).hidden_ids().union(*withheld))
 
         return store.cached(("hidden in", self._settings.agents_hide, scope.reach), find)
 

@@ -48,7 +48,8 @@ class Snapshot:
         self._root = root
         self._stores = Stores([store])
         self._settings = settings
-        self._withheld = hidden
+        self._forbidden = hidden
+        """What the caller may not see."""
         # Only a search knows attachments. To everything else they are no notes.
         attachments = store.attachments()
         self._hidden = (
@@ -181,7 +182,7 @@ class Snapshot:
 
     def _attachments_in_scope(self) -> frozenset[int]:
         scope = self.scope
-        found = self._store.attachments() - self._withheld
+        found = self._store.attachments() - self._forbidden
         if found and not scope.everywhere:
             members = scope.projects.members.items()
             return found.difference(*(keys for each, keys in members if not scope.shows(each)))
@@ -189,7 +190,7 @@ class Snapshot:
 
     def attachments(self) -> list[str]:
         """Return the paths of the attachments that the caller can see, in this source."""
-        return [self._store.paths()[key] for key in self._store.attachments() - self._withheld]
+        return [self._store.paths()[key] for key in self._store.attachments() - self._forbidden]
 
     def excluded(self) -> frozenset[int]:
         """Return the notes that `search.exclude`, or Obsidian's settings, keep out of searches."""
@@ -200,7 +201,7 @@ class Snapshot:
     ) -> T:
         """Run a step of `VaultView.search` on what `select` picks, less the hidden notes."""
         selection = select(self)
-        hidden = self._withheld if selection.attachments else self._hidden
+        hidden = self._forbidden if selection.attachments else self._hidden
         if not hidden <= selection.without:
             selection = selection._replace(without=selection.without | hidden)
         return work(self._stores, selection)

@@ -252,10 +252,19 @@ class VaultView:
         if not self.agent and os.path.isdir(self.root / name):
             hint = "name a note; `mdmem mv` also takes a folder"
             raise invalid(f"{name} is a folder", hint)
-        if not self.agent and is_document(name) and os.path.isfile(self.root / name):
-            hint = "it can be searched and shown once `mdmem index` has read it"
-            raise invalid(f"{name} is an attachment, and no note", hint)
+        if is_document(name):
+            self._refuse_attachment(name.removeprefix("./"))
         raise refs.not_found(ref, self.read(lambda notes: refs.near_misses(notes, name)))
+
+    def _refuse_attachment(self, name: str) -> None:
+        """Say what is the matter with an attachment that was named as a note."""
+        if self.load_attachment(name):
+            hint = "it can be searched and shown, and the user can move it by its path"
+            raise invalid(f"{name} is an attachment, and no note", hint)
+        sql = "SELECT path, problem FROM files WHERE substr('/' || path, -length(?1)) = ?1"
+        files = [] if self.agent else self._backend.read(lambda s: s.catalog.rows(sql, f"/{name}"))
+        for path, problem in files:
+            raise invalid(f"{path}: {problem or 'it has not been read yet'}", "see `mdmem index`")
 
     def daily_notes(self) -> DailyNotes:
         paths = partial(self.read, lambda notes: list(notes.paths().values()))

@@ -1,10 +1,13 @@
 """Which notes are hidden from every agent, wherever it works."""
 
 import posixpath
+from collections import defaultdict
 from collections.abc import Set
+from itertools import starmap
 from typing import NamedTuple
 
 from mdmem.files.patterns import fold
+from mdmem.index import attachment_names
 from mdmem.index.store import Store
 from mdmem.notes.copies import covering, original_of, possible_originals
 from mdmem.notes.document import Document
@@ -106,23 +109,49 @@ class Visibility:
             original = original_of(store.paths()[key])
             candidates |= store.catalog.having("path", without_suffix(original))
         hidden = {*by_path, *(key for key in candidates if self.hides(self._facts(key)))}
-        return with_attachments(store, hidden)
+        return with_attachments(store, hidden | self._hidden_earlier(hidden))
+
+    def _hidden_earlier(self, hidden: Set[int]) -> set[int]:
+        """Return the attachments that a note has named, unless that note can now be seen."""
+        store = self._store
+        if not store.attachments():
+            return set()
+        earlier = attachment_names.earlier(store)
+
+        def still_hides(path: str, was_private: bool) -> bool:
+            note = store.catalog.key_of(path) or store.catalog.key_of(store.catalog.renamed(path))
+            if note and not store.metadata_of(note).agent:
+                return note in hidden
+            return was_private or self.hides_path(path)
+
+        return {
+            key
+            for key, digest in attachment_names.hashes(store).items()
+            if any(starmap(still_hides, earlier.get(digest, {}).items()))
+        }
 
 
 def with_attachments(store: Store, notes: Set[int]) -> frozenset[int]:
-    """Add the attachments that these notes name. One has no header that could make it private."""
+    """Add the attachments that these notes name, and the copies of each hidden attachment."""
     found = set(notes)
     if not found or not store.attachments():
         return frozenset(found)
 
-    def links() -> dict[int, set[int]]:
-        paths = store.paths()
-        names = {key: posixpath.basename(paths[key]) for key in store.attachments()}
-        return {key: store.catalog.having("link", name) for key, name in names.items()}
+    def sources() -> dict[int, set[int]]:
+        paths, hashes = store.paths(), attachment_names.hashes(store)
+        by_path = {fold(paths[key]): key for key in hashes}
+        twins = defaultdict(set)
+        for key, digest in hashes.items():
+            twins[digest].add(key)
+        return {
+            key: {*notes, *twins[hashes[key]]}
+            | {by_path.get(fold(path), 0) for path in possible_originals(paths[key])}
+            for key, notes in attachment_names.naming(store).items()
+        }
 
-    linking = store.cached("links to attachments", links)
+    hiding = store.cached("what hides attachments", sources)
     # A canvas that is hidden so can name further ones.
-    while more := {key for key, sources in linking.items() if sources & found} - found:
+    while more := {key for key, each in hiding.items() if not each.isdisjoint(found)} - found:
         found |= more
     return frozenset(found)
 

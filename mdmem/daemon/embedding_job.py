@@ -42,7 +42,9 @@ class EmbeddingJob:
         """Wait until a round is due, and run it."""
         self.due.wait(self.retry if self.fault else None)
         self.due.clear()
-        with suppress(_Interrupted):
+        with suppress(_Interrupted, MdmemError), storage_errors():
+            if self.index.is_new():
+                return  # A first build must be the only writer, and a round is due when it ends.
             self._embed_all()
             for index in self.indexes.all():
                 # A query reports what is wrong with an index.

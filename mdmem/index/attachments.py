@@ -9,6 +9,7 @@ import os
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ from mdmem.config.sources import REPO_DOCS
 from mdmem.errors import MdmemError, over_limit
 from mdmem.files.locks import locked
 from mdmem.files.state import private_folder, read_if_there, write_state
+from mdmem.index.attachment_names import remember_naming
 from mdmem.index.record import Reading
 from mdmem.index.scan import FileState, is_racy, stamp_of
 from mdmem.index.store import Store
@@ -81,17 +83,23 @@ def read_waiting(index: "Index", progress: Callable[[int, int], None]) -> int:
                 with locked(index.folder / "attachments.lock"):
                     indexed += _index_one(index, documents, path)
         progress(len(paths), len(paths))
-    if _folder(index).is_dir():
+    if index.source != REPO_DOCS:  # Its state is the vault's.
+        index.use(partial(remember_naming, index))
         index.use(lambda store: store.cached("pruned", lambda: _prune(index, store)))
     return indexed
 
 
 def _prune(index: "Index", store: Store) -> None:
-    """Remove the text of attachments that are gone."""
+    """Remove the text of attachments that are gone, and have any that is lost read again."""
     if not readable(store):
         files = store.catalog.files_at([store.paths()[key] for key in store.attachments()])
         kept = {_file(index, state.hash) for state in files.values() if state.hash}
-        for file in set(_folder(index).glob("*.md")) - kept:
+        present = set(_folder(index).glob("*.md"))
+        for path, state in files.items():
+            if state.hash and _file(index, state.hash) not in present:
+                store.catalog.rows("UPDATE files SET stamp = '' WHERE path = ?", path)
+                index.hint([path])
+        for file in present - kept:
             with suppress(OSError):
                 file.unlink()
 

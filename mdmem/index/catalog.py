@@ -11,6 +11,7 @@ from mdmem.config.sources import Source
 from mdmem.files.patterns import fold
 from mdmem.index.record import Reading, Record
 from mdmem.index.scan import FileState
+from mdmem.notes.names import without_suffix
 from mdmem.results.listing import Entry, Problem
 
 CATALOG, VECTORS = "catalog.sqlite", "vectors.sqlite"
@@ -202,6 +203,11 @@ class Catalog:
     def key_of(self, path: str) -> int | None:
         return next(iter(self.column("SELECT id FROM notes WHERE path = ?", path)), None)
 
+    def renamed(self, path: str) -> str:
+        """Return the path that git has seen a note move to, or else `path`."""
+        sql = "SELECT new FROM renames WHERE old = ?"
+        return str(next(iter(self.column(sql, without_suffix(path))), path))
+
     def having(self, kind: str, value: str) -> set[int]:
         """Return the ids of the notes that have this facet, such as a tag."""
         sql = "SELECT note FROM facets WHERE kind = ? AND value = ?"
@@ -219,6 +225,9 @@ class Catalog:
         """Return the passages of a note's body whose ids lie in a span, in order."""
         clauses = "id BETWEEN ? AND ? AND +note = ? AND headings != 'null' ORDER BY id"
         return self._passages(clauses, first, last, note)
+
+    def header_of(self, note: int) -> list[StoredPassage]:
+        return self._passages("note = ? AND headings = 'null' ORDER BY id", note)
 
     def _passages(self, clauses: str, *arguments: object) -> list[StoredPassage]:
         sql = f"SELECT id, line, headings, context, text, opening FROM passages WHERE {clauses}"

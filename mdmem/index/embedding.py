@@ -29,7 +29,7 @@ class Withheld(NamedTuple):
     """What a model is not given: some notes, and the secrets in the others."""
 
     notes: frozenset[int] = frozenset()
-    redact: Callable[[str], str] = str
+    redact: Callable[[str], str] | None = None
 
 
 class Embedding:
@@ -66,11 +66,16 @@ class Embedding:
     def _newest_pending(self, store: Store, below: int) -> tuple[list[int], dict[int, str]]:
         """Return some passages' ids, and their texts by their hashes."""
         notes, redact = self.withheld(store)
-        sql = f"""SELECT id, hash, context, text {_PENDING} AND id < ?3 AND note NOT IN {EACH}
+        sql = f"""SELECT id, hash, note, context, text {_PENDING} AND id < ?3 AND note NOT IN {EACH}
             ORDER BY id DESC LIMIT {STEP}"""
         start = store.embedded.get(self._watermark(store), 0)
         rows = store.catalog.rows(sql, self.model, start, below, json.dumps(list(notes)))
-        texts = {key: redact(embedded_text(context, text)) for _, key, context, text in rows}
+        texts = {
+            key: _redacted(store, note, context, text, redact)
+            if redact
+            else embedded_text(context, text)
+            for _, key, note, context, text in rows
+        }
         return [row[0] for row in rows], texts
 
     def step(self, index: "Index", cores: int, below: int = NEWEST) -> list[int]:
@@ -120,6 +125,22 @@ class Embedding:
     def _drop_spare(self, store: Store) -> None:
         if store.catalog.count("vectors") > 2 * store.catalog.count("passages") + SPARE_VECTORS:
             _drop(store, "model != ? OR hash NOT IN (SELECT hash FROM passages)", self.model)
+
+
+def _redacted(
+    store: Store, note: int, context: str, text: str, redact: Callable[[str], str]
+) -> str:
+    """Redact a passage as a part of its note, since a key or a private block can span several."""
+
+    def harmless_lines() -> set[str]:
+        parts = store.catalog.column("SELECT text FROM passages WHERE note = ? ORDER BY id", note)
+        return set(redact("\n".join(parts)).split("\n"))
+
+    harmless = store.cached(("harmless lines", note), harmless_lines)
+    lines = [line for line in redact(text).split("\n") if line in harmless]
+    kept = "\n".join(lines)
+    # The headings above it may lie inside the same private block.
+    return embedded_text(redact(context) if kept == text else "…", kept)
 
 
 def _drop(store: Store, condition: str, model: str) -> None:

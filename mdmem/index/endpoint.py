@@ -14,10 +14,14 @@ from mdmem.config.providers import key_of
 from mdmem.errors import MdmemError
 from mdmem.index.embedder import Embedder
 
-BATCH = 32
+BATCH, SHORTEST_CUT = 32, 16
 # A server may have to load its model first.
 QUERY_SECONDS, BATCH_SECONDS = 10.0, 120.0
 LONGEST_ANSWER = 32 * 1024 * 1024
+
+
+class _Refused(MdmemError):
+    """The server is there, and did not take this text."""
 
 
 class _NoRedirect(urllib.request.HTTPRedirectHandler):
@@ -39,7 +43,18 @@ class EndpointEmbedder(Embedder):
 
     def _embed_passages(self, texts: Sequence[str], cores: int) -> list[Any]:
         batches = (texts[at : at + BATCH] for at in range(0, len(texts), BATCH))
-        return [vector for batch in batches for vector in self._ask(batch, BATCH_SECONDS)]
+        return [vector for batch in batches for vector in self._fitted(batch)]
+
+    def _fitted(self, texts: Sequence[str]) -> list[list[float]]:
+        """Embed them, and of one that is too long for the server's model as much as it takes."""
+        try:
+            return self._ask(texts, BATCH_SECONDS)
+        except _Refused:
+            if len(texts) > 1:
+                return [self._fitted([text])[0] for text in texts]
+            if len(texts[0]) < SHORTEST_CUT:
+                raise
+            return self._fitted([texts[0][: len(texts[0]) // 2]])
 
     def _embed_query(self, text: str) -> list[Any]:
         return self._ask([text], QUERY_SECONDS)
@@ -49,19 +64,22 @@ class EndpointEmbedder(Embedder):
         body = json.dumps({"model": endpoint.model, "input": list(texts)}).encode()
         request = urllib.request.Request(f"{endpoint.url}/embeddings", body, self._headers())
         proxies = urllib.request.ProxyHandler({} if endpoint.is_loopback else None)
+        kind = MdmemError
         try:
             opener = urllib.request.build_opener(proxies, _NoRedirect)
             with opener.open(request, timeout=seconds) as response:
                 return _vectors_in(json.loads(response.read(LONGEST_ANSWER)), len(texts))
         except urllib.error.HTTPError as error:
             with error:
-                cause = f"answered {error.code} {error.reason} for the model {endpoint.model}"
+                said = " ".join(error.read(200).decode(errors="replace").split())
+            cause = f"answered {error.code} for the model {endpoint.model}: {said or error.reason}"
+            kind = _Refused if error.code in (400, 413, 422, 500) else kind
         except (OSError, http.client.HTTPException) as error:
             cause = f"cannot be reached ({getattr(error, 'reason', error)})"
         except (ValueError, LookupError, TypeError, AttributeError):
             cause = "did not answer with embeddings"
         hint = "check that it runs and has that model, and its key in keys.toml if it needs one"
-        raise MdmemError("no_model", f"{endpoint.url} {cause}", hint)
+        raise kind("no_model", f"{endpoint.url} {cause}", hint)
 
     def _headers(self) -> dict[str, str]:
         endpoint = endpoint_in(self.name)

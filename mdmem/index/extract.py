@@ -6,6 +6,7 @@ import json
 import os
 import pickle
 import posixpath
+import re
 import sys
 from collections.abc import Iterator
 from functools import lru_cache
@@ -22,7 +23,7 @@ from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document, parse_note, unbracketed
 from mdmem.notes.markdown import Structure
 from mdmem.notes.metadata import author_of, metadata_of, to_stored
-from mdmem.notes.names import is_document, without_suffix
+from mdmem.notes.names import DOCUMENT_SUFFIX, is_document, without_suffix
 from mdmem.notes.note import tokens_in
 from mdmem.notes.passages import split_passages
 from mdmem.notes.tasks import tasks_in
@@ -33,6 +34,7 @@ LONGEST_FACET = 500
 BETWEEN_PARTS = "|"
 
 
+_DOCUMENT = re.compile(DOCUMENT_SUFFIX)
 _as_json = lru_cache(maxsize=16)(json.dumps)
 
 
@@ -79,7 +81,11 @@ def attachment_record(path: str, text: bytes, modified: float) -> Record:
     language = detect_language(note.body)
     row = (path, None, name, ATTACHMENT, "[]", None, None, timestamp(modified), note.private)
     facets = {(ATTACHMENT, ""), ("type", ATTACHMENT), ("type", fold(suffix[1:]))}
-    facets |= {(kind, fold(value)) for kind, value in _facets(note) if kind == "link"}
+    facets |= {
+        (kind, fold(value))
+        for kind, value in _facets(note)
+        if kind in ("link", "has") and value != "task"
+    }
     passages = list(_passages(note, name))
     terms = _terms(note, note.structure, language, passages)
     return Record(
@@ -142,11 +148,13 @@ def _terms(
     main = []
     extra = []
     contexts: dict[str, str] = {}
-    for _, _, _, context, text, _ in passages:
+    for _, _, _, context, text, opening in passages:
         if context not in contexts:
             contexts[context] = analyse(context, language).both
         terms = analyse(text, language)
-        of_passages.append(f"{contexts[context]} {terms.both}")
+        # A row far down a table is still under the words of its head.
+        head = analyse(opening, language).main if opening and "|" in opening else ""
+        of_passages.append(f"{contexts[context]} {head} {terms.both}")
         main.append(terms.main)
         extra.append(terms.extra)
     of_passages[0] += f" {names}"  # So that an alias or a tag, too, has a passage to match.
@@ -193,6 +201,8 @@ def _facets(note: Document) -> Iterator[tuple[str, str]]:
                 yield "link", each.target
     if any(tasks_in(note)):
         yield "has", "task"
+    if _DOCUMENT.search(note.text):
+        yield "has", "document"
     if "template::" in note.text:
         yield "has", "template"
     yield from (("defines", symbol) for symbol in note.structure.defines)

@@ -15,6 +15,7 @@ from mdmem.errors import MdmemError
 from mdmem.files.locks import is_locked, locked
 from mdmem.git.runner import Git
 from mdmem.index import catch_up
+from mdmem.index.attachment_names import remember_naming
 from mdmem.index.catch_up import EVERYTHING
 from mdmem.index.commit_dates import read_log, record_commits, unread_commits
 from mdmem.index.first_index import FIRST_BATCH, MANY_NOTES, in_safe_order
@@ -89,7 +90,7 @@ class Index:
 
     def catch_up(self, paths: Iterable[str] = (), progress: Progress | None = None) -> None:
         self.hint(paths)
-        if self._is_new():
+        if self.is_new():
             self._build(progress)
         self.use(lambda store: self._catch_up(store, progress))
 
@@ -168,6 +169,7 @@ class Index:
             raise
         store.follow()
         self._read_commits(store)
+        remember_naming(self, store)
 
     @property
     def _options(self) -> ReadOptions:
@@ -184,19 +186,19 @@ class Index:
             store.catalog.save_state("limits", limits)
             self.hint([EVERYTHING])
 
-    def _is_new(self) -> bool:
-        """Say whether this is the user's own index, and no catch-up of it has ended yet."""
+    def is_new(self) -> bool:
+        """Say whether this is the user's own index, and its first build has not ended."""
         if self.source != OWN_VAULT or (self._store and self._store is self._filled):
             return False
         with self._mutex:
-            if self.use(lambda store: store.catalog.load_state("limits")):
+            if self.use(lambda store: store.catalog.load_state("built")):
                 self._filled = self._store
             return self._filled is not self._store
 
     def _build(self, progress: Progress | None) -> None:
         """Make the first index through a connection of its own, so that searches go on here."""
         with locked(self.folder / _FIRST_LOCK):
-            if not self._is_new():
+            if not self.is_new():
                 return
             builder = Index(self.location, self.settings)
             with self._hints_mutex:
@@ -210,6 +212,7 @@ class Index:
                 builder.close()
 
     def _fill(self, store: Store, progress: Progress | None) -> None:
+        store.catalog.save_state("share", None)  # What an interrupted build left may be outdated.
         changes = catch_up.compare(self.root, self.scan, store, [EVERYTHING])
         first, needed = catch_up.BATCH_NOTES, len(changes)
         if len(changes) > MANY_NOTES:
@@ -223,13 +226,14 @@ class Index:
             if needed <= done < len(changes):
                 store.catalog.save_state("share", done / len(changes))
         self._follow_limits(store)
+        store.catalog.save_state("built", True)
 
     def await_part(self) -> float:
         """Return the share of the notes that is there, once a first index can be searched.
 
         It is 1 if none is being built, and the caller is to catch up as usual.
         """
-        while self._is_new() and is_locked(self.folder / _FIRST_LOCK):
+        while self.is_new() and is_locked(self.folder / _FIRST_LOCK):
             if share := self.use(lambda store: store.catalog.load_state("share")):
                 return float(share)
             time.sleep(POLL_SECONDS)

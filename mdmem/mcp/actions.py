@@ -14,6 +14,7 @@ from mdmem.mcp import render
 from mdmem.mcp.instructions import INSTRUCTIONS
 from mdmem.mcp.refs import check_count, read_refs
 from mdmem.mcp.schema import CommaList
+from mdmem.notes.names import is_document
 from mdmem.results.listing import origin_of
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ def read(
         try:
             note = vault.read(ref, section=section, lines=lines, at=at, most_shown=room)
             parts.append(render.note(note, room))
-            if with_links:
+            if with_links and not is_document(note.path):
                 parts.append(render.links(vault.links(note.path, related=False)))
         except MdmemError as error:
             errors.append(error)

@@ -19,6 +19,7 @@ _ATTACHMENT_SUFFIXES = (
     *(".pdf", ".epub", ".canvas", ".base", ".excalidraw"),
 )
 _READABLE_SUFFIXES = (".pdf", ".docx", ".pptx", ".xlsx", ".xlsm", ".xls", ".epub", ".canvas")
+DOCUMENT_SUFFIX = rf"\.(?i:{'|'.join(suffix[1:] for suffix in _READABLE_SUFFIXES)})\b"
 LONGEST_STEM_BYTES = 80
 _ID_LETTERS = "abcdefghjkmnpqrstuvwxyz"
 # The spellings that Windows and macOS take for `.git`.

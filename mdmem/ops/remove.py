@@ -6,6 +6,7 @@ from mdmem.access.change import Change
 from mdmem.access.snapshot import Snapshot
 from mdmem.access.view import VaultView
 from mdmem.errors import invalid
+from mdmem.notes.names import is_document
 from mdmem.results.changes import ChangeResult
 
 
@@ -30,7 +31,14 @@ def remove(view: VaultView, refs: Sequence[str]) -> ChangeResult:
                 )
             else:
                 paths.append(path)
-        transaction.commit("remove", [removal(view, path) for path in paths])
+        changes = [removal(view, path) for path in paths]
+        transaction.commit("remove", changes)
+    for note in (each.before for each in changes if each.before and each.before.private):
+        if names := [link.target for link in note.links if is_document(link.target)]:
+            warnings.append(
+                f"{', '.join(names)} stays, hidden from agents only on the machines that have seen "
+                f"{note.path}; remove it too, or add it to agents.hide"
+            )
     return ChangeResult(tuple(paths), (*warnings, *transaction.warnings))
 
 

@@ -34,6 +34,7 @@ def test_a_search_answers_from_the_part_that_is_there(machine, monkeypatch, in_s
         building = pool.submit(one.vault.index, progress=progress)
         try:
             assert halfway.wait(120)
+            one.write("n4.md", "---\nprivate: true\n---\nWalrus.")
             if in_same_process:
                 hits = Vault(one.vault.runner, one.as_agent(cwd=other).caller).search("walrus")
                 paths, warnings = [hit.path for hit in hits], hits.warnings
@@ -43,6 +44,7 @@ def test_a_search_answers_from_the_part_that_is_there(machine, monkeypatch, in_s
             listing = pool.submit(one.json, "ls", "--all")
         finally:
             may_go_on.set()
+    assert "n4.md" not in paths
     assert paths and all(path.startswith("n") for path in paths)
     assert "only 15% of the notes" in warnings[0]
     assert building.result().notes == len(listing.result()["notes"]) == 66

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pptx
 import pytest
-from machines import caller, eventually
+from machines import caller, eventually, git
 from pdfs import page, write_pdf
 
 from mdmem import MdmemError
@@ -105,15 +105,18 @@ def test_what_cannot_be_read_is_named_and_stops_nothing(solo):
 @pytest.mark.anyio
 async def test_an_agent_finds_none_that_is_hidden_or_that_a_hidden_note_names(solo):
     hidden = ["diary/a.pdf", "tax return.pdf", "files/scan.pdf", "far.pdf", "projects/x/p.pdf"]
+    hidden += ["far (1).pdf", "in tag.pdf", "by key.pdf", "of x.pdf"]
     for path in (*hidden, "open.pdf"):
-        add_pdf(solo, path, "Walruses.")
-    links = "[it](tax%20return.pdf) ![[Scan.pdf#page=2]] [[map.canvas]]"
-    solo.write("secret.md", f"---\nprivate: true\n---\n{links}")
+        add_pdf(solo, path, f"Walruses of {path[:3]}, {len(path)}.")
+    links = "[it](tax%20return.pdf) ![[Scan.pdf#page=2]] [[map.canvas]] reopen.pdf"
+    links += '\n\n<iframe src="in%20tag.pdf?raw=1"></iframe>'
+    solo.write("projects/x/n.md", "![[of x.pdf]]")
+    solo.write("secret.md", f"---\nprivate: true\nfile: docs/by key.pdf\n---\n{links}")
     solo.write("map.canvas", json.dumps({"nodes": [{"text": "Walruses"}, {"file": "far.pdf"}]}))
     solo.write("projects/x/project.md", "---\ntype: project\nrepos: [example.com/me/x]\n---\n")
     solo.vault.configure("agents.hide", ["diary/"])
     solo.vault.index()
-    assert len(solo.found("walruses", project="*")) == 7
+    assert len(solo.found("walruses", project="*", limit=20)) == 11
     agent = solo.as_agent(cwd=solo.repository("other"))
     assert [hit.path for hit in agent.search("walruses", inactive=True)] == ["open.pdf"]
     for path in hidden:
@@ -121,6 +124,28 @@ async def test_an_agent_finds_none_that_is_hidden_or_that_a_hidden_note_names(so
             agent.read(path)
     async with solo.mcp() as client:
         assert "Walruses" in await caller(client)("read", refs=["open.pdf"])
+
+
+def test_it_stays_hidden_when_it_is_renamed_and_its_note_goes(solo):
+    file = add_pdf(solo, "scan.pdf", "Walruses.")
+    solo.write("health.md", "---\nprivate: true\n---\n![[scan.pdf]]")
+    solo.vault.index()
+    assert "agents.hide" in solo.vault.remove("health.md").warnings[0]
+    file.rename(solo.root / "other.pdf")
+    solo.vault.index(rebuild=True)
+    solo.as_agent().add("Health", "Mine now", path="health.md")
+    assert (solo.found("walruses"), list(solo.as_agent().search("walruses"))) == (["other.pdf"], [])
+    solo.write("health.md", "No secret any more.")
+    assert solo.as_agent().search("walruses")
+
+
+def test_indexing_in_a_repository_keeps_their_text(solo):
+    add_pdf(solo, "a.pdf", "Walruses.")
+    repository = solo.repository("code")
+    (repository / "README.md").write_text("Docs")
+    git(repository, "add", ".")
+    solo.at(repository).index()
+    assert "Walruses" in solo.vault.read("a.pdf").body
 
 
 def test_the_daemon_reads_a_new_one(machine):

@@ -28,7 +28,7 @@ def server(model):
             made.seen += f"{self.path}\n{self.headers}{body.decode()}\n"
             vectors = embedder.passages(json.loads(body)["input"])[:, : made.length].tolist()
             data = [{"index": at, "embedding": each} for at, each in enumerate(vectors)]
-            self.send_response(made.status)
+            self.send_response(400 if len(body) > made.longest else made.status)
             self.send_header("Location", "/elsewhere")
             self.end_headers()
             self.wfile.write(made.answer or json.dumps({"data": data[::-1]}).encode())
@@ -38,6 +38,7 @@ def server(model):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as made:
         made.seen, made.status, made.answer, made.length = "", 200, None, 384
+        made.longest = 1 << 30
         made.url = f"http://127.0.0.1:{made.server_port}"
         threading.Thread(target=made.serve_forever, daemon=True).start()
         yield made
@@ -73,6 +74,14 @@ def test_a_server_that_fails_costs_only_the_meaning(solo, server, status, answer
     assert cause in solo.vault.index().warnings[0]
 
 
+def test_a_passage_that_is_too_long_for_the_server_is_cut(solo, server):
+    fill(solo)
+    solo.write("long.md", "Penguins " + "waddle about " * 40)
+    server.longest = 200
+    solo.vault.configure("search.model", f"local:m@{server.url}/v1")
+    assert (solo.vault.index().pending, solo.found("antarctic birds")[0]) == (0, "long.md")
+
+
 @pytest.mark.parametrize("daemon", [False, True])
 def test_nothing_private_goes_to_another_machine(machine, server, daemon):
     one = machine("one", daemon=daemon).init()
@@ -83,6 +92,11 @@ def test_nothing_private_goes_to_another_machine(machine, server, daemon):
     for number, path in enumerate(("diary/a.md", "here/a.md", "secret 2.md"), 3):
         one.write(path, f"zebra{number}")
     one.write("pasted.md", f"Sign in with {token} now.")
+    key = "\n".join(f"> zebra{n}+{'Ab1/' * 14}" for n in range(26))
+    one.write("key.md", f"> -----BEGIN PRIVATE KEY-----\n{key}\n> -----END PRIVATE KEY-----\n")
+    one.write(
+        "block.md", "<private>\n\n" + f"# zebra\n\n{'A zebra grazes. ' * 30}\n\n" * 5 + "</private>"
+    )
     one.vault.configure("agents.hide", ["diary/"])
     one.vault.configure("sync.local", ["here/"])
     # Ollama passes a cloud model's requests on, so this loopback server counts as remote.
@@ -96,6 +110,7 @@ def test_nothing_private_goes_to_another_machine(machine, server, daemon):
     one.hook("claude-code", prompt | {"prompt": "why does zebra7 keep scratching the sofa?"})
     result = one.json("search", "feline damaging furniture")
     assert (result["hits"][0]["path"], result["warnings"]) == ("cat.md", [])
+    one.run("search", f"why does {token} fail")
     assert "Sign in with" in server.seen
     assert "zebra" not in server.seen and token not in server.seen
     assert one.found("zebra1")[0] == "secret.md"
