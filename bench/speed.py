@@ -171,6 +171,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=9, help="rounds of each kind of index (9)")
     parser.add_argument("--searches", type=int, default=41, help="queries of each kind (41)")
     parser.add_argument("--small", action="store_true", help="skip ten times the notes")
+    parser.add_argument("--unembedded", action="store_true", help="do not wait for their vectors")
     parser.add_argument("--reranker", type=Path, help="a folder with the cross-encoder")
     args = parser.parse_args()
     qmd = shutil.which(args.qmd)
@@ -200,7 +201,7 @@ def main() -> None:
         warm.reranked(bench, args.reranker and args.reranker.resolve())
         warm.embedding(bench, work)
         if not args.small:
-            warm.ten_times(bench, notes, peer_search)
+            warm.ten_times(bench, notes, peer_search, embed=not args.unembedded)
     print(f"Medians of wall time. {hardware()}.\n")
     print_table(["Work", "Runs", "mdmem", "qmd", "Ratio"], bench.rows)
     print()

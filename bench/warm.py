@@ -205,7 +205,7 @@ def multiply(small: Path, large: Path) -> None:
             file.write_text(header + body, "utf-8")
 
 
-def ten_times(bench, notes: list[dict], peer_seconds: float) -> None:
+def ten_times(bench, notes: list[dict], peer_seconds: float, *, embed: bool) -> None:
     say("Ten times the notes")
     multiply(bench.vault, large := bench.work / "large")
     small, times = bench.vault, {}
@@ -238,6 +238,11 @@ def ten_times(bench, notes: list[dict], peer_seconds: float) -> None:
             if report["pending"] > report["passages"] / 2:
                 during = [spaced(client, note, edit=False) for note in notes[:SAVES]]
                 bench.facts["There, search while it is first embedded"] = beside_peer(during)
+                bench.facts["There and then, editor's save to found, p95"] = duration(
+                    p95(saves(bench, client))
+                )
+            if not embed:
+                return
             await_vectors(bench, 15)
             lend_vectors(large, keep=True)
             times = [found(bench, client, note) for note in notes[SAVES:]][1:]

@@ -107,7 +107,7 @@ def filter_options(function: Callable[..., None]) -> Callable[..., None]:
 
 def _condition(typed: str) -> tuple[str, str]:
     """Split `rating>6` into the key and `>6`, and `status=open` into the key and the value."""
-    found = re.fullmatch(r"\s*([^<>=]*?[^<>=!\s])\s*(?:=|(?=[<>]|!=))(.*)", typed, re.S)
+    found = re.fullmatch(r"\s*([^<>=]*?[^<>=!\s])\s*(?:==?|(?=[<>]|!=))(.*)", typed, re.S)
     if not found or found[2] in ("<", ">", "<=", ">=", "!="):
         raise click.BadParameter(f"{typed!r} is not KEY=VALUE or KEY>VALUE", param_hint="--where")
     return found[1], found[2]

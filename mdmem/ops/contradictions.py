@@ -47,7 +47,7 @@ def current_decisions(notes: Snapshot) -> set[int]:
 def likely_contradictions(notes: Snapshot, among: Set[int]) -> list[tuple[int, int, str]]:
     """Return decisions with the closest older one that is not reviewed, and what they share."""
     entries = notes.entries_of(current_decisions(notes) & among)
-    keys = sorted(entries, key=lambda key: (entries[key].created, key), reverse=True)
+    keys = sorted(entries, key=lambda key: (entries[key].date, key), reverse=True)
     keys = keys[:MOST_COMPARED]
     cosines = notes.cosines(keys)
     titles = {key: words_of(entries[key].title) for key in keys}
@@ -56,7 +56,7 @@ def likely_contradictions(notes: Snapshot, among: Set[int]) -> list[tuple[int, i
     found: dict[int, list[tuple[float, int, str]]] = {}
     for new, old in combinations(keys, 2):
         reviewed = max(metadata[new].reviewed or "", metadata[old].reviewed or "")
-        if owners[new] != owners[old] or reviewed >= (entries[new].created or notes.written()[new]):
+        if owners[new] != owners[old] or reviewed >= entries[new].date:
             continue
         cosine = cosines.get((new, old))
         if cosine is None:  # The words of their titles stand in for their meaning.

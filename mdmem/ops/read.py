@@ -154,7 +154,8 @@ def searchable(notes: Snapshot, filters: Filters, *, attachments: bool = False) 
     is_named = filters.get("under") and selection.only and selection.only <= excluded
     if is_named or filters.get("inactive") or not excluded:
         return selection
-    return selection._replace(without=selection.without | excluded)
+    excluded -= selection.without
+    return selection._replace(without=selection.without | excluded, excluded=excluded)
 
 
 def _load(view: VaultView, path: str) -> Document | None:

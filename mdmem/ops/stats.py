@@ -41,11 +41,7 @@ def stats(view: VaultView) -> Stats:
             (entry for entry in entries.values() if entry.type != "project"),
             key=lambda e: (read[e.path].reads if e.path in read else 0, e.created, e.path),
         )
-        months = dict(
-            sorted(
-                Counter((entry.created or entry.updated)[:7] for entry in entries.values()).items()
-            )
-        )
+        months = dict(sorted(Counter(entry.date[:7] for entry in entries.values()).items()))
         names = {project: project.name for project in notes.projects()}
         owners = filter(None, (notes.scope.projects.owner(e.path) for e in entries.values()))
         return Stats(

@@ -355,7 +355,7 @@ class _Writer:
 
     def _recent_work(self, among: Set[int]) -> None:
         def by_age(key: int) -> tuple[str, str]:
-            return self.entries[key].created, self.entries[key].path
+            return self.entries[key].date, self.entries[key].path
 
         def newest(name: str, most: int) -> list[int]:
             keys = (self.notes.of_type(name) & among).difference(self.shown)

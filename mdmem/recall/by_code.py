@@ -70,11 +70,11 @@ def oldest_tie(notes: Snapshot) -> str | None:
     """Return the date of the project's oldest note on code. Earlier commits can have none."""
 
     def find() -> str | None:
-        metadata, entries, written = notes.metadata(), notes.entries(), notes.written()
+        metadata, entries = notes.metadata(), notes.entries()
         members = notes.of_this_project()
         tied = (key for key in members if key in metadata and metadata[key].files)
         return min(
-            ((entries[key].created or written[key])[:10] + "T00:00:00Z" for key in tied),
+            (entries[key].date[:10] + "T00:00:00Z" for key in tied),
             default=None,
         )
 
@@ -275,9 +275,7 @@ class CodeNotes:
         made: dict[str, int] = {}
         for key in keys:
             made |= {commit[:7]: key for commit in self.notes.metadata_of(key).commits}
-            start, end = map(
-                _seconds, (entries[key].created or entries[key].updated, entries[key].updated)
-            )
+            start, end = map(_seconds, (entries[key].date, entries[key].updated))
             first, after = bisect_left(times, min(start, end)), bisect_left(times, end)
             last = bisect_right(times, end + SOON_SECONDS)
             if first == last and after < len(times) and times[after] < end + LATEST_SECONDS:

@@ -31,7 +31,7 @@ def open_handoffs(notes: Snapshot) -> dict[int, Handoff]:
     closed = notes.lifecycle.left_out()
     found = {}
     newer_was_written = False
-    for key in sorted(entries, key=lambda k: (entries[k].created, entries[k].path), reverse=True):
+    for key in sorted(entries, key=lambda k: (entries[k].date, entries[k].path), reverse=True):
         entry = entries[key]
         metadata = notes.metadata_of(key)
         owner = scope.projects.owner(entry.path)
@@ -45,7 +45,7 @@ def open_handoffs(notes: Snapshot) -> dict[int, Handoff]:
             found[key] = Handoff(
                 path=entry.path,
                 title=entry.title,
-                created=entry.created or entry.updated,
+                created=entry.date,
                 branch=metadata.branch,
                 agent=metadata.agent,
                 machine=metadata.machine,

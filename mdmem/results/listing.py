@@ -36,6 +36,11 @@ class Entry(Sourced):
     updated: str
     tokens: int
 
+    @property
+    def date(self) -> str:
+        """When it was created, or if that is not known, when its file last changed."""
+        return self.created or self.updated
+
 
 @dataclass(frozen=True)
 class Problem:

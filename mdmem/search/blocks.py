@@ -11,11 +11,19 @@ _FENCE = re.compile(r"[ \t>]*(?:[-*] )?(`{3,}(?!.*`)|~{3,})")
 _RULE_OF_TABLE = re.compile(r"(?=.*\|)[ \t|:]*-[ \t|:-]*")
 _STARTS_BLOCK = re.compile(r"\s*(?:[-*+] |\d+[.)] |#{1,6} )")
 _HEADING = re.compile(r"#{1,6} ")
-_LINK = r"!?\[[^\[\]]{0,30}\]\([^()\s]*\)|!\[.*?\]\(.*?\)|!\[\[.*?\]\]|<?https?://\S+"
-# Links with no words of their own, comments, rules, and the properties that Logseq keeps.
-_NOISE = re.compile(
-    rf"(?:[-*>\s]*(?:(?i:source|via|see|h/t):? )?(?:{_LINK})[.,]?)+\s*|\[[^\]]+\]: \S+.*"
-    r"|(?s:<!--.*-->|%%.*%%)|[-*_=\s]*|\s*(?:- )?(?:id|collapsed|(?:created|updated)-at):: .*"
+# Images, and links with no words of their own.
+_BARE_LINK = re.compile(
+    r"(?:!\[[^\[\]]*+|\[[^\[\]]{0,30}+)\]\([^()]*+\)|!\[\[[^\[\]]*+\]\]|<?https?://\S++"
+)
+_AROUND_LINKS = re.compile(
+    r"(?:[-*_=>.,:\s]|(?i:source|via|see|h/t)(?=:? *\0)|\0)*+|\[[^\]]+\]: \S.*"
+)
+# Comments, the ids of blocks, and what Logseq keeps for itself.
+_BOOKKEEPING = re.compile(
+    r"(?s:<!--.*?-->|%%.*?%%)|(?<=\S) \^[\w-]++$"
+    r"|^[ \t]*+(?:- )?(?:id|collapsed|created-at|updated-at):: .*\n?"
+    r"|^[ \t]*+(?::LOGBOOK:|CLOCK: \[|:END:).*\n?",
+    re.M,
 )
 
 
@@ -31,7 +39,14 @@ class Block:
 
     @property
     def is_noise(self) -> bool:
-        return self.kind == PROSE and len(self.text) < 400 and bool(_NOISE.fullmatch(self.text))
+        if self.kind != PROSE:
+            return False
+        rest = _BARE_LINK.sub("\0", _BOOKKEEPING.sub("", self.text))
+        return bool(_AROUND_LINKS.fullmatch(rest))
+
+    @property
+    def shown(self) -> str:
+        return _BOOKKEEPING.sub("", self.text).rstrip() if self.kind == PROSE else self.text
 
 
 def _lines(passages: Sequence[StoredPassage]) -> Iterator[tuple[int, str, int]]:
@@ -81,7 +96,7 @@ def blocks_of(passages: Sequence[StoredPassage]) -> list[Block]:
 
 def _continues(block: Block, text: str, passage: int) -> bool:
     """A long paragraph stays in its passages' pieces, so that a part of it can be shown."""
-    return passage in block.passages and not _STARTS_BLOCK.match(text) and "::" not in text
+    return passage in block.passages and not _STARTS_BLOCK.match(text)
 
 
 def _extend(block: Block, number: int, text: str, passage: int) -> None:
@@ -98,6 +113,6 @@ def joined(blocks: Sequence[Block]) -> str:
         starts_table = block.head and not (before and before.head == block.head)
         if before:
             text += "\n\n" if starts_table else "\n" * min(block.line - before.last, 2) or " "
-        text += f"{block.head}\n{block.text}" if starts_table else block.text
+        text += f"{block.head}\n{block.text}" if starts_table else block.shown
         before = block
     return text

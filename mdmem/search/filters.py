@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date, timedelta
 from typing import Any, NamedTuple, TypedDict
 
 from mdmem.config.sources import slot_of
@@ -16,7 +17,7 @@ from mdmem.search.timing import LOCAL_DAY
 
 _SIGNS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _COMPARISON = re.compile(r"([<>]=?|!=)(.+)")
-_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d+|\d{1,3}(,\d{3})+)(\.\d+)?")
 _DATE = re.compile(r"\d{4}-\d\d")
 
 
@@ -49,6 +50,8 @@ class Selection(NamedTuple):
     """Only the sources with these slots (None for all)."""
     attachments: bool = False
     """It may have PDFs and other documents."""
+    excluded: frozenset[int] = frozenset()
+    """Those of `without` that are there only because of `search.exclude`."""
 
     def admits(self, note: int) -> bool:
         if self.slots is not None and slot_of(note) not in self.slots:
@@ -108,6 +111,8 @@ def _having(store: Store, kind: str, value: str) -> set[int]:
     if exact or not comparison:
         return exact
     sign, bound = comparison[1], fold(comparison[2].strip())
+    if re.fullmatch(r"today|yesterday|tomorrow", bound):
+        bound = str(date.today() + timedelta({"yesterday": -1, "tomorrow": 1}.get(bound, 0)))
     rows = store.catalog.rows("SELECT value, note FROM facets WHERE kind = ?", kind)
     if sign == "!=":
         return {note for _, note in rows} - store.catalog.having(kind, bound)
@@ -117,10 +122,10 @@ def _having(store: Store, kind: str, value: str) -> set[int]:
 def _holds(text: str, compare: Callable[[Any, Any], bool], bound: str) -> bool:
     """Compare numbers as numbers, and a date as far as the bound goes: all of 2024 is `2024`."""
     if _NUMBER.fullmatch(text) and _NUMBER.fullmatch(bound):
-        return compare(float(text), float(bound))
+        return compare(*(float(each.replace(",", "")) for each in (text, bound)))
     if _DATE.match(text) and _DATE.match(f"{bound}-01"):
         return compare(text[: len(bound)], bound)
-    is_text = not (_NUMBER.fullmatch(bound) or _NUMBER.fullmatch(text) or _DATE.match(bound))
+    is_text = not any(_NUMBER.fullmatch(each) or _DATE.match(each) for each in (text, bound))
     return bool(text) and is_text and compare(text, bound)
 
 

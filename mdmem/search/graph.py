@@ -128,8 +128,7 @@ class Graph:
     def find_from_outside(self, path: str) -> Target | None:
         """Find a note by a path in another source's link. No move here could repair that link."""
         if not self._having("path", without_suffix(path)):
-            sql = "SELECT new FROM renames WHERE old = ?"
-            path = next(iter(self.catalog.column(sql, without_suffix(path))), path)
+            path = self.catalog.renamed(path)
         return self.find("", path, False)
 
     def candidates(self, target: str) -> set[int]:

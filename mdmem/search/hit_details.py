@@ -12,13 +12,14 @@ from mdmem.search.graph import Edge
 from mdmem.search.graphs import Graphs
 from mdmem.search.keywords import KeywordSearch
 from mdmem.search.ranking import Ranked
-from mdmem.search.snippets import Snippet, Weigh, properties_of, snippet_of
+from mdmem.search.snippets import Snippet, Weigh, properties_in, snippet_of
 
 ROOMS = (1600, 700, 700, 300)
 """The bytes shown of the first hit, of the next two, and of each other one."""
 SHORTEST_PASSAGE, MOST_TRIED = 300, 3
 LONGEST_LINE = 200
 LINKING_HITS, MOST_LINKED = 3, 3
+_URL = re.compile(r"https?://\S+")
 _HEADING_MARK = re.compile(r"#(?!\S)|[-=][ \t]*$", re.M)
 
 
@@ -80,7 +81,31 @@ def _passages_to_try(keywords: KeywordSearch, best: Ranked, others: list[Ranked]
 def _shown(
     keywords: KeywordSearch, best: Ranked, others: list[Ranked], title: str, room: int
 ) -> tuple[StoredPassage, Snippet] | None:
-    """Return the best passage that says something, and what to show of it."""
+    """Return the best passage, and what to show: its text, after any property that answers."""
+    catalog = keywords.stores.of(best.note).catalog
+    in_body = _in_body(keywords, best, others, title, room)
+    passage = in_body[0] if in_body else catalog.passage(best.note, best.passage)
+    if not passage:
+        return None
+    line, text = in_body[1] if in_body else (passage.line, "")
+    if in_body and room <= ROOMS[-1]:
+        return in_body
+    wording = keywords.wording_for(best.note)
+    lacking = {word[0] for word in wording.words} - wording.terms_in(f"{title} {text}")
+    header = catalog.header_of(best.note) if lacking or not text else []
+    properties = [each for part in header for each in properties_in(part)]
+    # An address has the words of a title, or of nothing.
+    telling = [each for each in properties if lacking & wording.terms_in(_URL.sub("", each))]
+    if not text:
+        telling = telling or [each for each in properties if not _URL.search(each)] or properties
+    shown = "; ".join(telling)[: room // 2 if text else room]
+    return passage, Snippet(line, "\n\n".join(filter(None, (shown, text))))
+
+
+def _in_body(
+    keywords: KeywordSearch, best: Ranked, others: list[Ranked], title: str, room: int
+) -> tuple[StoredPassage, Snippet] | None:
+    """Return the best passage of the body that says something, and what to show of it."""
     catalog = keywords.stores.of(best.note).catalog
     wording = keywords.wording_for(best.note)
     weigh: Weigh = wording.weight_in if wording.terms else lambda text: keywords.text in text
@@ -88,14 +113,11 @@ def _shown(
     for key in _passages_to_try(keywords, best, others):
         # The least room is filled by one passage, or by the code that it leads up to.
         near = catalog.passages_between(best.note, key - (reach if reach > 1 else 0), key + reach)
-        passage = next((each for each in near if each.id == key), None)
-        if passage:
+        if passage := next((each for each in near if each.id == key), None):
             characters = room * (len(passage.text) + 1) // (len(passage.text.encode()) + 1)
             if snippet := snippet_of(near, key, title, weigh, characters):
                 return passage, snippet
-    if not (only := catalog.passage(best.note, best.passage)):
-        return None
-    return only, properties_of(only, weigh, room) if only.in_header else Snippet(only.line, "")
+    return None
 
 
 def _headings_at(passage: StoredPassage, line: int) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ import math
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from itertools import pairwise
 from operator import itemgetter
@@ -145,17 +145,6 @@ class KeywordSearch:
             return _sequence(terms) if terms else Query.empty_query()
 
         return frozenset(note for _, note, _ in self._best(self.notes, in_order, sys.maxsize))
-
-    def passages_with(self, others: str, limit: int) -> Iterator[str]:
-        """Yield the text of the passages that have a word of the query, and one of `others`."""
-
-        def both(wording: Wording, boost: Boost) -> Query:
-            more = _terms(word_query(others, wording.language, {}, {}), boost)
-            return _any(_terms(wording, boost)).and_must_match(_any(more))
-
-        for _, note, key in self._best(self.passages, both, limit):
-            if passage := self.stores.passage(note, key):
-                yield passage.text
 
     def _frequency(self, word: str) -> int:
         terms = {plain_term(word, language) for language in self.languages}

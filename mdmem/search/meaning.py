@@ -19,10 +19,11 @@ if TYPE_CHECKING:
 
 # The vectors count from nothing to in full as the model has words for more of the query.
 UNREADABLE, READABLE = 0.2, 0.65
-COMMON_SHARE, LEAST_PASSAGES = 0.5, 50
+COMMON_SHARE, LEAST_PASSAGES = 0.75, 50
 FEEDBACK_PASSAGES, LEAST_COMPARED = 3, 20
 _BESIDE = ThreadPoolExecutor()
-_WORD = re.compile(r"(\w+)(?:['’]s\b)?")
+# A part of `my-project` or `project.conf` is no word by itself.
+_WORD = re.compile(r"(?<!\S)(\w+)(?:['’]s)?(?=[?!.,:]?(?:\s|$))")
 
 
 class Meaning:
@@ -51,7 +52,7 @@ class Meaning:
 
 
 def without_common_words(query: str, indexes: Sequence[Index]) -> str:
-    """Drop the words that most passages have, such as the name of the one project or person.
+    """Drop the words that nearly all passages have, such as the name of the one project or person.
 
     They tell nothing apart, yet a model would bring up the passages that say little else.
     """

@@ -16,7 +16,6 @@ _OPERATOR = re.compile(
     r'|-(?P<word>"[^"]+"|[^\W\d_][\w-]*\w))(?!\S)'
 )
 MOST_OPERATORS = 16
-MOST_READ = 200
 
 
 class Operator(NamedTuple):
@@ -48,23 +47,19 @@ def may_have_operators(query: str) -> bool:
 
 def read_operators(query: str, stores: Stores, selection: Selection) -> tuple[str, list[Operator]]:
     """Return the query's text without its operators, and those."""
-    candidates = [found for found in _OPERATOR.finditer(query) if found.lastgroup][:MOST_OPERATORS]
-    words = _without(query, candidates)
-    visible = Selection(None, selection.without)
-    taken = []
-    operators: list[Operator] = []
-    for found in candidates:
+    visible = Selection(None, selection.without - selection.excluded)
+    taken: dict[re.Match[str], Operator] = {}
+    for found in [each for each in _OPERATOR.finditer(query) if each.lastgroup][:MOST_OPERATORS]:
         value = (found["value"] or found["word"]).strip('"')
-        operator = Operator(
-            found[0], found["key"] or "word", value, bool(found["word"] or found["sign"])
-        )
-        is_alone = not (words or operators)
-        if operator.key == "word" and (is_alone or _is_flag(found[0], words, stores, visible)):
-            continue
-        if operator.notes(stores, visible):
-            taken.append(found)
-            operators.append(operator)
-    return _without(query, taken), operators
+        excludes = bool(found["word"] or found["sign"])
+        operator = Operator(found[0], found["key"] or "word", value, excludes)
+        is_flag = operator.key == "word" and _is_flag(found[0], stores, visible)
+        if not is_flag and operator.notes(stores, visible):
+            taken[found] = operator
+    rest = _without(query, list(taken))
+    if not rest and all(each.key == "word" for each in taken.values()):
+        return query, []  # There would be nothing to leave them out of.
+    return rest, list(taken.values())
 
 
 def _without(query: str, parts: list[re.Match[str]]) -> str:
@@ -73,19 +68,23 @@ def _without(query: str, parts: list[re.Match[str]]) -> str:
     return query.strip()
 
 
-def _is_flag(typed: str, words: str, stores: Stores, selection: Selection) -> bool:
-    """Say whether a note has it with its dash, beside another word of the query."""
-    flag = re.compile(rf"(?<![\w-]){re.escape(typed)}(?![\w])", re.I)
-    passages = KeywordSearch(stores, typed, selection, as_typed=True).passages_with(
-        words, MOST_READ
-    )
-    return any(map(flag.search, passages))
+def _is_flag(typed: str, stores: Stores, selection: Selection) -> bool:
+    """Say whether a note has it with its dash."""
+    flag = re.compile(rf"(?<![\w-]){re.escape(typed)}(?![\w])")
+    sql = "SELECT note, text FROM passages WHERE instr(text, ?)"
+    rows = (row for store in stores for row in store.catalog.rows(sql, typed))
+    return any(selection.admits(note) and flag.search(text) for note, text in rows)
 
 
 def narrowed(selection: Selection, operators: list[Operator], stores: Stores) -> Selection:
     """Apply the operators. Several types mean any of them, as with `--type`."""
     only, without = selection.only, selection.without
     wanted = [each for each in operators if not each.excludes]
+    unexcluded = selection._replace(without=without - selection.excluded)
+    for named in (each.notes(stores, unexcluded) for each in wanted if each.key == "path"):
+        if named <= selection.excluded:  # Whoever names an excluded folder gets it.
+            without -= named
+            selection = selection._replace(without=without)
     groups = [[each] for each in wanted if each.key != "type"]
     for group in filter(None, [*groups, [each for each in wanted if each.key == "type"]]):
         notes = frozenset[int]().union(*(each.notes(stores, selection) for each in group))

@@ -58,7 +58,10 @@ class Reranker(Model):
             if is_due and not self.folder:
                 with suppress(OSError):
                     write_state(failure, b"", durable=False)
-            hint = f"try again later, or set {self.setting} to a local folder"
+            is_download = not self.folder and self.name != NO_MODEL
+            hint = (
+                f"try again later, or set {self.setting} to a folder" if is_download else error.hint
+            )
             raise MdmemError("no_model", error.message, hint) from error
 
     def is_at_hand(self) -> bool:

@@ -80,9 +80,15 @@ def search(searched: Searched, settings: Settings, request: Request) -> Hits:
         found = run.hits(stores, selection)
         return found, list(_stale_paths(searched.indexes, stores, found))
 
-    if searched.indexed_share < 1:
-        return searched.use(run.hits)
     hits, stale = searched.use(hits_and_stale_paths)
+    if stale and searched.indexed_share < 1:
+        # Nothing can be read again just now, and a note that has changed may have become private.
+        def is_current(path: str) -> bool:
+            return not any(f"{path}/".startswith(f"{each}/") or not each for _, each in stale)
+
+        hits[:] = [hit for hit in hits if is_current(hit.path)]
+        hits.linked = []
+        return hits
     for index, path in stale:
         index.catch_up([path])
     if stale:
@@ -186,10 +192,14 @@ class _Search:
         embedder.load(download=False)
         if not WORD.search(self.query):
             return
-        shortened = self.query
+        query = shortened = self.query
+        if embedder.is_remote:
+            from mdmem.privacy.redaction import Redactor
+
+            query = Redactor(self.settings.privacy_patterns)(query)
         if self.request.is_typed:
-            shortened = without_common_words(self.query, self.searched.indexes)
-        meaning = Meaning(self.query, shortened, embedder, self.settings.search_prefix)
+            shortened = without_common_words(query, self.searched.indexes)
+        meaning = Meaning(query, shortened, embedder, self.settings.search_prefix)
         # A server is waited for here, where it holds up no other search and may still fail.
         length = embedder.length or meaning.vector.size
 

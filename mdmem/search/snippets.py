@@ -8,13 +8,14 @@ from typing import NamedTuple
 from mdmem.config.choices import BOOKKEEPING_KEYS
 from mdmem.index.analysis import WORD
 from mdmem.index.catalog import StoredPassage
-from mdmem.search.blocks import CODE, HEADING, Block, blocks_of, joined
+from mdmem.search.blocks import CODE, HEADING, ROW, Block, blocks_of, joined
 
 Weigh = Callable[[str], float]
 """Says how much of the query a text has."""
 # Code that the text leads up to is often the answer, so it may take this many times the room.
 CODE_OVERRUN = 2
 LEAD_IN = 80
+FEW_ROWS, ROOM_FOR_ROWS = 15, 300
 _SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]")
 
 
@@ -30,13 +31,16 @@ def snippet_of(
     """Choose about `room` characters around the passage `best`. None if that has no substance."""
     blocks = [b for b in blocks_of(passages) if not b.is_noise and not _is_title(b, title)]
     inside = [at for at, block in enumerate(blocks) if best in block.passages]
-    if not inside:
+    if not inside or all(block.kind == HEADING and not weigh(block.text) for block in blocks):
         return None
     seed = max(inside, key=lambda at: weigh(blocks[at].text)) if inside[1:] else inside[0]
     line = blocks[seed].line + _best_line(blocks[seed].text, weigh)
     line = min(line, blocks[seed].last)
-    if sum(len(block.text) + 1 for block in blocks) <= room:
+    rows = sum(block.kind == ROW for block in blocks)
+    if sum(len(block.text) + 1 for block in blocks) <= room and rows <= FEW_ROWS:
         return Snippet(line, joined(blocks))
+    if blocks[seed].kind == ROW and weigh(blocks[seed].text):
+        room = min(room, max(ROOM_FOR_ROWS, len(blocks[seed].text)))
     most = room * CODE_OVERRUN if blocks[seed].kind == CODE else room
     if len(blocks[seed].text) > most:
         return Snippet(line, joined([_cut(blocks[seed], weigh, room)]))
@@ -108,10 +112,8 @@ def _cut(block: Block, weigh: Weigh, room: int) -> Block:
     return replace(block, text=("…" if start else "") + piece)
 
 
-def properties_of(passage: StoredPassage, weigh: Weigh, room: int) -> Snippet:
-    """Show the properties that matched, for a note that has nothing else to say."""
+def properties_in(passage: StoredPassage) -> list[str]:
+    """Return the properties of a passage of the frontmatter, each on one line."""
     entries = re.split(r"\n(?=[^\s-])", passage.text)
     shown = [e for e in entries if e.partition(":")[0].strip().lower() not in BOOKKEEPING_KEYS]
-    matching = [entry for entry in shown if weigh(entry)] or shown
-    text = "; ".join(" ".join(re.sub(r"\n\s*- ", " ", entry).split()) for entry in matching)
-    return Snippet(passage.line, text[:room])
+    return [" ".join(re.sub(r"\n\s*- ", " ", entry).split()) for entry in shown]

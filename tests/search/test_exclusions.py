@@ -16,6 +16,7 @@ def test_excluded_paths_sync_and_are_read_but_not_found(laptop, desktop, remote)
     assert "archive/old.md" in on_remote(remote)
     assert desktop.found("walrus") == ["new.md"]
     assert desktop.found("walrus", under="archive") == ["archive/old.md"]
+    assert desktop.found("walrus path:archive") == ["archive/old.md"]
     assert "old" in desktop.vault.read("archive/old.md").body
 
 

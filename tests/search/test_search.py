@@ -92,11 +92,11 @@ def test_found_by_keyword(solo, query, text):
     assert solo.found(query) == ["a.md"]
 
 
-def test_a_snippet_starts_on_the_line_that_matches(solo):
+def test_a_hit_has_the_line_that_matches(solo):
     solo.write("a.md", "---\r\nid: x\r\n---\r\n" + "Filler text.\r\n\r\n" * 200 + "The ocelot.\r\n")
     solo.write("b.md", "padding " * 60 + "marmoset " + "padding " * 9)
     (hit,) = solo.vault.search("ocelot")
-    assert (hit.line, hit.snippet) == (404, "The ocelot.")
+    assert (hit.line, hit.line_text) == (404, "The ocelot.") and "The ocelot." in hit.snippet
     assert "marmoset" in solo.vault.search("marmoset")[0].snippet
 
 

@@ -59,6 +59,30 @@ def test_a_note_with_only_properties_shows_those_that_matched(solo):
     assert shown(solo, "herbert") == "author: Frank Herbert"
 
 
+def test_a_property_is_shown_if_the_text_lacks_its_word(solo):
+    solo.write("Plumber.md", "---\nphone: 555-0777\ncity: Leeds\n---\nCame on time.")
+    assert shown(solo, "plumber phone") == "phone: 555-0777\n\nCame on time."
+    assert shown(solo, "plumber") == "Came on time."
+
+
+def test_a_row_is_found_by_a_word_of_the_head(solo):
+    rows = "".join(f"| service-{n} | {8000 + n} | Somebody |\n" for n in range(60))
+    solo.write(
+        "a.md", f"| Service | Port | Owner |\n|---|---|---|\n{rows}| quokka | 9911 | Maria |"
+    )
+    hit = solo.vault.search("quokka owner")[0]
+    assert hit.line == 63 and "| quokka | 9911 | Maria |" in hit.snippet and len(hit.snippet) < 400
+
+
+def test_comments_clocks_and_rows_of_images_are_left_out(solo):
+    clock = "  :LOGBOOK:\n  CLOCK: [2024-01-01 Mon 10:00]\n  :END:\n  id:: 64f0"
+    images = " ".join(f"![](i/{n}.png)" for n in range(24))
+    solo.write(
+        "a.md", f"- Launch the kayak %%maybe%%here ^blk123\n{clock}\n\n{images}\n\n{images} ok"
+    )
+    assert shown(solo, "kayak").replace(images, "…") == "- Launch the kayak here\n\n… ok"
+
+
 def test_only_the_labels_of_a_drawing_are_indexed(solo):
     noise = base64.b64encode(random.Random(0).randbytes(150_000)).decode()
     lines = "\n\n".join(noise[at : at + 256] for at in range(0, len(noise), 256))

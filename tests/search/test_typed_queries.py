@@ -46,6 +46,7 @@ def notes(solo):
         ("deploy -drafts -tent", "a"),
         ('deploy -"the draft"', "ac"),
         ("path:work", "ab"),
+        ("-draft path:work", "a"),
         ("deploy path:work -draft", "a"),
     ],
 )
@@ -69,6 +70,11 @@ def test_what_only_looks_like_an_operator_finds_its_text(notes, text):
     assert (hits[0].path, hits.operators) == ("x.md", [])
 
 
+def test_a_question_about_a_flag_finds_it(notes):
+    notes.write("x.md", "Use `find . -maxdepth 1`.")
+    assert notes.found("what does -maxdepth do") == ["x.md"]
+
+
 def test_an_operator_tells_an_agent_nothing_of_a_hidden_note(solo):
     solo.write("open.md", "Some words on divorce.")
     before = solo.as_agent().search("words tag:divorce -lawyer path:diary")
@@ -87,6 +93,9 @@ def test_an_operator_tells_an_agent_nothing_of_a_hidden_note(solo):
         ("read>2023-12", "bc"),
         ("read<=2024", "ab"),
         ("rating=7", "b"),
+        ("rating==7", "b"),
+        ("read>yesterday", ""),
+        ("read<today", "abc"),
     ],
 )
 def test_properties_are_compared_as_numbers_and_dates(solo, condition, expected):
