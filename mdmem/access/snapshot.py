@@ -99,6 +99,11 @@ class Snapshot:
         key = self._store.catalog.key_of(path)
         return None if key in self._hidden else key
 
+    def renamed(self, path: str) -> str:
+        """Return where git has seen a note of this source go, or else `path`."""
+        now = self._store.catalog.renamed(path)
+        return now if self.id_of(now) else path
+
     def having(self, kind: str, value: str) -> set[int]:
         """Return the notes with a facet, such as a `title`, or `=key` for a frontmatter key."""
         return self._store.catalog.having(kind, value) - self._hidden

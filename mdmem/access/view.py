@@ -225,7 +225,9 @@ class VaultView:
         return self.load(self.find(ref))
 
     def find(self, ref: str) -> str:
-        """Return the path of the one note that `ref` names."""
+        """Return the path of the one note that `ref` names. An editor gives its full path."""
+        if ref.startswith(f"{self.root}{os.sep}"):
+            ref = "./" + ref.removeprefix(f"{self.root}{os.sep}")
         name = refs.bare(ref)
         if not name or len(name) > refs.LONGEST_REF or displayable(name) != name:
             raise invalid("that is not a ref", "give a note's path, id or title")

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from mdmem.results.changes import ChangeResult, FilesMoved, MoveResult, SaveResult, Sweep
     from mdmem.results.history import Conflict, ConflictSides, Revision, TrashEntry, UndoResult
     from mdmem.results.index import IndexReport, Progress
-    from mdmem.results.links import LooseEnds, NoteLinks
-    from mdmem.results.listing import Entry, TagCount, Task, TimelineEntry
+    from mdmem.results.links import LinkEnd, LooseEnds, NoteLinks, WrittenLink
+    from mdmem.results.listing import Entry, Folder, TagCount, Task, TimelineEntry
     from mdmem.results.note import NoteText, ReadResult
     from mdmem.results.projects import ProjectInfo, StaleNote
     from mdmem.results.proposals import ApproveResult, Proposal
@@ -277,13 +277,31 @@ class Vault:
 
     @operation()
     def links(view: VaultView, ref: str, *, depth: int = 1, related: bool = True) -> NoteLinks:
-        """Return a note's links, backlinks, neighbours to a `depth`, and related notes.
-
-        With a depth of 0, it gives only the note's own links.
-        """
+        """Return a note's links, backlinks, neighbours to a `depth`, and related notes."""
         from mdmem.ops.links import note_links
 
         return note_links(view, ref, depth, related=related)
+
+    @operation(owner_only=True)
+    def follow_links(view: VaultView, path: str, links: Sequence[WrittenLink]) -> list[LinkEnd]:
+        """Return where each of these links leads from a note at `path`."""
+        from mdmem.ops.links import follow_links
+
+        return follow_links(view, path, links)
+
+    @operation(owner_only=True)
+    def link_names(view: VaultView, typed: str) -> list[str]:
+        """Complete the start of a `[[link]]`."""
+        from mdmem.ops.browsing import link_names
+
+        return link_names(view, typed)
+
+    @operation(owner_only=True)
+    def folder(view: VaultView, path: str = "", *, limit: int = 200) -> Folder:
+        """List a folder's subfolders, and its first notes by name."""
+        from mdmem.ops.browsing import folder
+
+        return folder(view, path, limit)
 
     @operation(in_team="named")
     def loose_ends(view: VaultView) -> LooseEnds:

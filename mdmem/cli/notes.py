@@ -202,7 +202,7 @@ def edit(
       mdmem edit "Staging port" --append "Behind the VPN." --set status=current
     """
     values = _frontmatter_changes(settings, unset)
-    ref, line = _best_hit(app.vault(), ref) if search else _with_line(app, ref)
+    ref, line = _best_hit(app.vault(), ref) if search else _with_line(ref)
     if append is not None:
         append = app.text(append)
     if body is not None:
@@ -230,11 +230,11 @@ def edit(
     report(note, as_json, lambda _: [saved_line(verb, note)])
 
 
-def _with_line(app: App, ref: str) -> tuple[str, int | None]:
+def _with_line(ref: str) -> tuple[str, int | None]:
     found = re.fullmatch(r"(.+?\.(?:md|markdown)):(\d{1,9})(?:[-:].*)?", ref, re.I)
     if not found:
         return ref, None
-    return found[1].removeprefix(f"{app.location.root}{os.sep}"), int(found[2])
+    return found[1], int(found[2])
 
 
 def _best_hit(vault: Vault, query: str) -> tuple[str, int | None]:

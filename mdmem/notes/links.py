@@ -62,10 +62,19 @@ class Link(NamedTuple):
         return self._replace(start=self.start + by, end=self.end + by, after_bar=other)
 
 
+def is_address(destination: str) -> bool:
+    """Say whether a link leads out of the notes, as a URL does."""
+    return bool(_ELSEWHERE.match(destination))
+
+
+def is_dotted_name(text: str) -> bool:
+    return bool(_DOTTED_NAME.fullmatch(text))
+
+
 def _wikilinks(text: str) -> Iterator[Link]:
     for match in _WIKILINK.finditer(text):
         kind = EMBED if match[1] else WIKILINK
-        dotted = kind == WIKILINK and _DOTTED_NAME.fullmatch(match[4] or "")
+        dotted = kind == WIKILINK and is_dotted_name(match[4] or "")
         other = Link(kind, match[4], *match.span(4), anchor=match[5] or "") if dotted else None
         written = match[2].removesuffix("\\")  # The bar is escaped in a table.
         if written.strip():

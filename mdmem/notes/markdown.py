@@ -12,7 +12,7 @@ from mdmem.notes.links import Link, links_in, links_in_html
 LONGEST_HEADING = 300
 _PARSER = pyromark.Markdown(options=pyromark.Options.ENABLE_TABLES)
 _PLAIN_BLOCKS = ("Paragraph", "Item")
-_TAG = re.compile(
+TAG = re.compile(
     r"#(?<!\S#)(?:\[\[([^\[\]\n]{1,300}+)\]\]|([^\s\0-,.:-@\[-^`{-~\u2010-\u205e\u3000-\u303f\uff00-\uff20]+))"
 )
 # `#facade` and `#e2e` are tags.
@@ -53,6 +53,10 @@ class Structure:
     """The functions, classes and tables that its blocks of code define."""
     mentions: list[str] = field(default_factory=list)
     """The identifiers that it quotes as inline code."""
+
+
+def is_tag(word: str) -> bool:
+    return bool(word) and not word.isdecimal() and not _COLOUR.fullmatch(word)
 
 
 def parse_structure(text: str) -> Structure:
@@ -106,8 +110,8 @@ def parse_structure(text: str) -> Structure:
             )
             heading = None
     prose = _blank(text, literal)
-    tags = (match[1] or match[2].strip("/-") for match in _TAG.finditer(prose))
-    found.tags = [tag for tag in tags if tag and not tag.isdecimal() and not _COLOUR.fullmatch(tag)]
+    tags = (match[1] or match[2].strip("/-") for match in TAG.finditer(prose))
+    found.tags = [tag for tag in tags if is_tag(tag)]
     if "::" in prose:
         found.properties = [(key.lower(), value) for key, value in _PROPERTY.findall(prose)]
     found.links = sorted(links_in(prose) + in_html, key=lambda link: link.start)

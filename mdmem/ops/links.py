@@ -1,6 +1,6 @@
 """A note's place in the link graph, and the graph's loose ends."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -11,8 +11,9 @@ from mdmem.access.view import VaultView
 from mdmem.config.sources import REPO, slot_of, split_source
 from mdmem.errors import MdmemError, require_positive
 from mdmem.notes.anchors import part_named
+from mdmem.notes.links import is_dotted_name
 from mdmem.ops.attachments import Attachments
-from mdmem.results.links import LinkEnd, LooseEnds, Neighbour, NoteLinks, Related
+from mdmem.results.links import LinkEnd, LooseEnds, Neighbour, NoteLinks, Related, WrittenLink
 from mdmem.search.graph import Edge
 from mdmem.search.graphs import Graphs
 
@@ -22,8 +23,7 @@ MOST_NEIGHBOURS = 500
 
 
 def note_links(view: VaultView, ref: str, depth: int, *, related: bool) -> NoteLinks:
-    if depth:
-        require_positive("depth", depth)
+    require_positive("depth", depth)
     view = with_sources(view)
     document = view.resolve(ref)
     attachments = Attachments(view.part_of(document.path)[0])
@@ -38,9 +38,8 @@ def note_links(view: VaultView, ref: str, depth: int, *, related: bool) -> NoteL
         adjacent = {other for other, distance in depths.items() if distance < 2}
         alike = notes.related(note, adjacent, MOST_RELATED) if related else []
         links = graph.links(note)
-        backlinks = graph.backlinks(note) if depth else []
-        targets = (edge.target for edge in links if edge.target)
-        entries = notes.entries_of({*depths, *targets, *(other for other, _ in alike)})
+        backlinks = graph.backlinks(note)
+        entries = notes.entries_of([*depths, *(other for other, _ in alike)])
 
         def end(other: int | None, edge: Edge) -> LinkEnd:
             if other is None:
@@ -73,6 +72,31 @@ def note_links(view: VaultView, ref: str, depth: int, *, related: bool) -> NoteL
         replace(e, lacks_anchor=bool(e.title) and lacks(e.path, e.anchor)) for e in found.links
     ]
     return replace(found, links=links)
+
+
+def follow_links(view: VaultView, path: str, links: Sequence[WrittenLink]) -> list[LinkEnd]:
+    """Return where each link would lead from a note at `path`, which need not be saved."""
+    view = with_sources(view)
+    part, own_path = view.part_of(path)
+    attachments, lacks = Attachments(part), _anchor_check(view)
+
+    def follow(notes: Snapshot) -> Iterator[LinkEnd]:
+        graph = notes.graph()
+        for target, anchor, is_path, label in links:
+            dotted = label if is_dotted_name(label.partition("#")[0]) else ""
+            found = graph.resolve(path, target, dotted.partition("#")[0] or None, is_path)
+            if found and found.after_bar:
+                target, _, anchor = dotted.partition("#")
+            if found:
+                entry = notes.entries_of([found.note])[found.note]
+                yield LinkEnd(
+                    entry.path, entry.title, "", target, 0, anchor, lacks(entry.path, anchor)
+                )
+            else:
+                file = attachments.find(own_path, target)
+                yield LinkEnd(file and part.source.prefix + file, None, "", target, 0, anchor)
+
+    return view.read(lambda notes: list(follow(notes)))
 
 
 def _anchor_check(view: VaultView) -> Callable[[str | None, str], bool]:

@@ -2,12 +2,13 @@
 
 from mdmem.access.change import Change
 from mdmem.access.combined_view import with_sources
+from mdmem.access.snapshot import Snapshot
 from mdmem.access.view import VaultView
 from mdmem.errors import MdmemError
 from mdmem.merge.diff import differences
 from mdmem.merge.files import merge_file
 from mdmem.merge.kinds import BOTH_LINES_KEPT, SAME_KEY, SAME_LINE
-from mdmem.notes.document import Document, encoded
+from mdmem.notes.document import Document, encoded, parse_note
 from mdmem.notes.header import BOM, split_lines
 from mdmem.ops.edit import save_result
 from mdmem.ops.history import version_of
@@ -46,10 +47,27 @@ def text_of(view: VaultView, ref: str, at: str | None) -> NoteText:
     return NoteText(note.path, _plain(note.text))
 
 
+def _where_it_is_now(view: VaultView, ref: str, base: str) -> Document:
+    """Follow a note that has been moved while it was edited: by its id, or as git saw it go."""
+    path = ref.removeprefix("./")
+
+    def moved(notes: Snapshot) -> str | None:
+        old_id = parse_note(path, encoded(base)).id
+        keys = notes.having("id", old_id) if old_id else {notes.id_of(notes.renamed(path))}
+        return notes.paths().get(keys.pop() or 0) if len(keys) == 1 else None
+
+    try:
+        return view.resolve(ref)
+    except MdmemError as error:
+        if error.code != "not_found" or not (now := view.read(moved)):
+            raise
+        return view.load(now)
+
+
 def rewrite(view: VaultView, ref: str, text: str, base: str) -> SaveResult:
     """Merge an edit with the note as it is now. Each line keeps its own ending."""
     with view.transaction() as transaction:
-        note = view.resolve(ref)
+        note = _where_it_is_now(view, ref, base)
         old, new = (encoded(_plain(each)) for each in (base, text))
         merged = note.is_text and merge_file(note.path, old, encoded(_plain(note.text)), new)
         if not merged:

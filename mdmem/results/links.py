@@ -1,6 +1,16 @@
 """A note's links, and the vault's broken ones."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class WrittenLink(NamedTuple):
+    """`[[target#anchor|label]]`, or with `is_path` a markdown link."""
+
+    target: str
+    anchor: str = ""
+    is_path: bool = False
+    label: str = ""
 
 
 @dataclass(frozen=True)

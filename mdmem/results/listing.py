@@ -72,3 +72,12 @@ class Task:
     path: str
     line: int
     text: str
+
+
+@dataclass(frozen=True)
+class Folder:
+    """The notes that lie right in a folder, and how many are in each of its subfolders."""
+
+    folders: dict[str, int]
+    notes: list[Entry]
+    count: int

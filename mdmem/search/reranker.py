@@ -84,8 +84,11 @@ class Reranker(Model):
         def score(passage: str) -> float:
             return float(next(iter(self._model.rerank(query[:LONGEST_QUERY], [passage]))))
 
+        # With the longest first, the cores finish together.
+        texts = sorted(set(passages), key=len, reverse=True)
         with ThreadPoolExecutor(min(CORES, MOST_CORES)) as pool:
-            return list(pool.map(score, passages))
+            found = dict(zip(texts, pool.map(score, texts), strict=True))
+        return [found[passage] for passage in passages]
 
 
 @cache

@@ -113,7 +113,7 @@ def test_nothing_private_goes_to_another_machine(machine, server, daemon):
     one.run("search", f"why does {token} fail")
     assert "Sign in with" in server.seen
     assert "zebra" not in server.seen and token not in server.seen
-    assert one.found("zebra1")[0] == "secret.md"
+    assert one.found("zebra2")[:2].count("scan.pdf") == 1
 
 
 @pytest.mark.parametrize(
