@@ -10,6 +10,17 @@ from urllib.parse import urlencode
 
 from machines import MDMEM
 
+NOTE = "global/staging-port.md"
+TOKEN = "owner-token"
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
+def click(page, name):
+    page.get_by_role("button", name=name, exact=True).first.click()
+
 
 class Served(NamedTuple):
     url: str
