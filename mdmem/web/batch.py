@@ -5,6 +5,7 @@ from starlette.datastructures import FormData
 from mdmem.api.vault import Vault
 from mdmem.errors import MdmemError, invalid
 from mdmem.results.changes import ChangeResult, SaveResult
+from mdmem.web.site import Said
 
 _VERBS = {
     "tag": "Tagged",
@@ -17,16 +18,18 @@ _VERBS = {
 }
 
 
-def apply(vault: Vault, action: str, paths: list[str], form: FormData) -> list[str]:
-    """Apply the action, and return the lines to show. A removal takes all the notes or none."""
+def apply(vault: Vault, action: str, paths: list[str], form: FormData) -> Said:
+    """Apply the action, and return what to say. A removal takes all the notes or none."""
     if action not in _VERBS:
         raise invalid("there is no such action")
+    errors: list[str] = []
     if action == "remove":
         result = vault.remove([exact_ref(path) for path in paths])
     else:
-        result = _apply_to_each(vault, action, paths, form)
+        result, errors = _apply_to_each(vault, action, paths, form)
     subject = result.paths[0] if len(result.paths) == 1 else f"{len(result.paths):,} notes"
-    return [f"{_VERBS[action]}: {subject}", *dict.fromkeys(result.warnings)]
+    done = [f"{_VERBS[action]}: {subject}"] if result.paths else []
+    return Said(done, list(dict.fromkeys(result.warnings)), errors)
 
 
 def exact_ref(path: str) -> str:
@@ -34,17 +37,21 @@ def exact_ref(path: str) -> str:
     return f"./{path}"
 
 
-def _apply_to_each(vault: Vault, action: str, paths: list[str], form: FormData) -> ChangeResult:
-    done = []
+def _apply_to_each(
+    vault: Vault, action: str, paths: list[str], form: FormData
+) -> tuple[ChangeResult, list[str]]:
+    done: list[str] = []
     warnings: list[str] = []
+    errors = []
     for path in paths:
         try:
-            warnings += _apply_to_one(vault, action, path, form).warnings
+            result = _apply_to_one(vault, action, path, form)
         except MdmemError as error:
-            warnings.append(f"Not done for {path}: {error}")
+            errors.append(f"Not done for {path}: {error}")
         else:
-            done.append(path)
-    return ChangeResult(tuple(done), tuple(warnings))
+            done += result.paths if isinstance(result, ChangeResult) else [path]
+            warnings += result.warnings
+    return ChangeResult(tuple(done), tuple(warnings)), errors
 
 
 def _apply_to_one(
@@ -59,7 +66,7 @@ def _apply_to_one(
         return vault.approve(ref, if_hash=_shown_hash(form))
     if action == "reject":
         return vault.reject(ref, if_hash=_shown_hash(form))
-    return vault.restore(path, at=str(form.get("at", "")) or None)
+    return vault.restore(ref, at=str(form.get("at", "")) or None)
 
 
 def _shown_hash(form: FormData) -> str:

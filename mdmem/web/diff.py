@@ -1,10 +1,10 @@
 """Comparing two texts side by side."""
 
-from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import NamedTuple
 
-MOST_COMPARED_LINES = 5000
+from mdmem.merge.diff import differences
+
 CONTEXT_LINES = 4
 
 
@@ -16,13 +16,19 @@ class DiffRow(NamedTuple):
 
 def side_by_side(one: str, other: str) -> list[DiffRow]:
     """Pair the lines of two texts, and leave out those that are far from any difference."""
-    left = one.splitlines()[:MOST_COMPARED_LINES]
-    right = other.splitlines()[:MOST_COMPARED_LINES]
+    left, right = one.splitlines(), other.splitlines()
     rows: list[DiffRow] = []
-    for group in SequenceMatcher(None, left, right).get_grouped_opcodes(CONTEXT_LINES):
-        if rows:
-            rows.append(DiffRow(False, "⋯", "⋯"))
-        for kind, left_start, left_end, right_start, right_end in group:
-            pairs = zip_longest(left[left_start:left_end], right[right_start:right_end])
-            rows += [DiffRow(kind != "equal", old, new) for old, new in pairs]
-    return rows
+    done = 0
+    for old, new in differences(left, right):
+        rows += _same(left[done : old.start], after=bool(rows), before=True)
+        rows += [DiffRow(True, *pair) for pair in zip_longest(left[old], right[new])]
+        done = old.stop
+    return rows and rows + _same(left[done:], after=True, before=False)
+
+
+def _same(lines: list[str], *, after: bool, before: bool) -> list[DiffRow]:
+    """Return the unchanged lines that are just `after` a difference, or just `before` one."""
+    head, tail = CONTEXT_LINES * after, CONTEXT_LINES * before
+    if len(lines) > head + tail:
+        lines = [*lines[:head], "⋯", *lines[len(lines) - tail :]]
+    return [DiffRow(False, line, line) for line in lines]

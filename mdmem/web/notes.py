@@ -1,4 +1,4 @@
-"""Pages of notes: finding, reading, editing, and their past."""
+"""Pages of notes: finding, reading, moving, and their past."""
 
 from __future__ import annotations
 
@@ -13,16 +13,16 @@ from starlette.responses import FileResponse, Response
 from mdmem.config.choices import FINGERPRINT_KEYS
 from mdmem.config.sources import REPO, source_of
 from mdmem.config.teams import joined_teams
-from mdmem.errors import MdmemError, invalid
+from mdmem.errors import MdmemError
 from mdmem.index.scan import is_ignored
-from mdmem.notes.names import inside, is_document, slug
+from mdmem.notes.names import inside, is_document, is_note
+from mdmem.results.changes import FilesMoved, MoveResult
 from mdmem.results.history import Revision
 from mdmem.results.listing import Entry
-from mdmem.results.note import Note
 from mdmem.results.search import Hit
 from mdmem.web import batch
 from mdmem.web.diff import DiffRow, side_by_side
-from mdmem.web.markup import IMAGES, address, rendered
+from mdmem.web.markup import AUDIO, IMAGES, VIDEO, address
 from mdmem.web.routing import Routes, limit_in
 from mdmem.web.site import Site
 
@@ -30,8 +30,9 @@ if TYPE_CHECKING:
     from mdmem.search.filters import Filters
 
 routes = Routes()
+FILE_HEADERS = {"Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'"}
 LISTED = 30
-VERSIONS = 100
+VERSIONS, IN_A_FOLDER = 100, 100
 _SHOWN_APART = ("id", "title", "type", "tags", "created", "updated", "pinned", *FINGERPRINT_KEYS)
 
 
@@ -80,22 +81,38 @@ def search(site: Site, request: Request) -> Response:
     )
 
 
-def _body_without_title(note: Note) -> str:
-    first_line, _, rest = note.body.partition("\n")
-    if first_line.startswith("# ") and slug(first_line) == slug(note.title):
-        return rest
-    return note.body
+@routes.get("/browse/{path:path}")
+def browse(site: Site, request: Request) -> Response:
+    path, limit = request.path_params["path"], limit_in(request, IN_A_FOLDER)
+    folder = site.reader.folder(path, limit=limit)
+    return site.page(request, "browse", path=path, folder=folder, limit=limit)
+
+
+@routes.get("/tags")
+def tags(site: Site, request: Request) -> Response:
+    return site.page(request, "tags", tags=site.cached("tags", site.reader.tags))
+
+
+@routes.get("/tasks")
+def tasks(site: Site, request: Request) -> Response:
+    found = site.cached("tasks", site.reader.tasks)
+    return site.page(request, "tasks", tasks=found, limit=limit_in(request, IN_A_FOLDER))
 
 
 @routes.get("/note/{path:path}")
 def note(site: Site, request: Request) -> Response:
-    note = site.reader.read(request.path_params["path"], counted=False)
+    note = site.reader.read(batch.exact_ref(request.path_params["path"]), counted=False)
+    reader = site.reader_for(note.source)
+    given = request.query_params.get("line", "")
+    line = int(given) - note.line if given.isdecimal() and len(given) < 10 else None
+    html = reader.body(note.path, note.body, title=note.title, line=line)
     if is_document(note.path):
-        return site.page(request, "attachment", note=note, html=rendered(note.body, []))
-    links = site.reader.links(note.path, related=False)
-    facts = {key: value for key, value in note.meta.items() if key not in _SHOWN_APART}
-    html = rendered(_body_without_title(note), links.links)
-    return site.page(request, "note", note=note, links=links, facts=facts, html=html)
+        return site.page(request, "attachment", note=note, html=html)
+    links = site.reader.links(batch.exact_ref(note.path), related=False)
+    shown = {key: value for key, value in note.meta.items() if key not in _SHOWN_APART}
+    facts = reader.properties(note.path, shown)
+    limit = limit_in(request, IN_A_FOLDER)
+    return site.page(request, "note", note=note, links=links, facts=facts, html=html, limit=limit)
 
 
 def _folder_and_path(site: Site, path: str) -> tuple[Path, str]:
@@ -114,50 +131,26 @@ def file(site: Site, request: Request) -> Response:
     file = root / path
     if not file.is_file() or file.name.startswith(".") or is_ignored(root, path):
         raise MdmemError("not_found", "there is no such file in the vault")
-    headers = {"Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'"}
-    if file.suffix.lower() in IMAGES:
+    headers = FILE_HEADERS
+    if file.suffix.lower() in (*IMAGES, *AUDIO, *VIDEO):
         return FileResponse(file, headers=headers)
     return FileResponse(file, 200, headers, "application/octet-stream", filename=file.name)
 
 
-@routes.get("/new")
-def new(site: Site, request: Request) -> Response:
-    return site.page(request, "new", form={}, error=None)
-
-
-@routes.post("/new")
-def add(site: Site, request: Request, form: FormData) -> Response:
-    try:
-        saved = site.vault.add(
-            str(form.get("title", "")),
-            str(form.get("text", "")),
-            type=str(form.get("type", "")),
-            tags=str(form.get("tags", "")),
-        )
-    except MdmemError as error:
-        return site.page(request, "new", 400, form=form, error=error)
-    similar = [f"{each.label}: {each.title}" for each in saved.similar]
-    return site.redirect(address("note", saved.path), "Saved.", *similar, *saved.warnings)
-
-
-@routes.get("/edit/{path:path}")
-def editor(site: Site, request: Request) -> Response:
-    note = site.vault.text(request.path_params["path"])
-    return site.page(request, "edit", path=note.path, text=note.text, base=note.text, error=None)
-
-
-@routes.post("/edit/{path:path}")
-def save(site: Site, request: Request, form: FormData) -> Response:
-    if "text" not in form or "base" not in form:
-        raise invalid("the form lacks text or base")
-    path = request.path_params["path"]
-    text = str(form["text"])
-    base = str(form["base"])
-    try:
-        saved = site.vault.rewrite(batch.exact_ref(path), text, base=base)
-    except MdmemError as error:
-        return site.page(request, "edit", 409, path=path, text=text, base=base, error=error)
-    return site.redirect(address("note", saved.path), "Saved.", *saved.warnings)
+@routes.post("/move")
+def move(site: Site, request: Request, form: FormData) -> Response:
+    path, target = str(form.get("path", "")), str(form.get("to", ""))
+    moved: MoveResult | FilesMoved
+    if is_note(path):
+        moved = site.vault.move(batch.exact_ref(path), target)
+    else:
+        moved = site.vault.move_files(path, target)
+    lines = [f"Moved to {moved.path}.", *(f"Repaired links in {each}" for each in moved.repaired)]
+    is_folder = isinstance(moved, FilesMoved) and moved.path not in moved.paths
+    page = (
+        address("note", moved.path) if is_note(path) else address("browse", moved.path * is_folder)
+    )
+    return site.redirect(page, *lines, warnings=moved.warnings)
 
 
 @routes.post("/notes")
@@ -166,19 +159,19 @@ def change(site: Site, request: Request, form: FormData) -> Response:
     action = str(form.get("action", ""))
     back = str(form.get("back", ""))
     if not paths:
-        return site.redirect(back, "Tick some notes first.")
+        return site.redirect(back, errors=["Tick some notes first."])
     if action == "tag" and not str(form.get("tag", "")).strip():
-        return site.redirect(back, "Type a tag first.")
-    lines = batch.apply(site.vault, action, paths, form)
+        return site.redirect(back, errors=["Type a tag first."])
+    said = batch.apply(site.vault, action, paths, form)
     if action == "remove" and back.startswith("/note/"):
         back = "/trash"
-    return site.redirect(back, *lines)
+    return site.redirect(back, *said.lines, warnings=said.warnings, errors=said.errors)
 
 
 def _text_after(site: Site, path: str, revision: Revision) -> str:
     if revision.changes[0].change == "removed":
         return ""
-    return site.vault.text(path, at=revision.rev).text
+    return site.vault.text(batch.exact_ref(path), at=revision.rev).text
 
 
 def _change_in(site: Site, path: str, history: list[Revision], shown: Revision) -> list[DiffRow]:
@@ -190,12 +183,13 @@ def _change_in(site: Site, path: str, history: list[Revision], shown: Revision) 
 @routes.get("/history/{path:path}")
 def versions(site: Site, request: Request) -> Response:
     path = request.path_params["path"]
-    history = site.cached(f"history {path}", lambda: site.vault.history(path))
+    history = site.cached(f"history {path}", lambda: site.vault.history(batch.exact_ref(path)))
     if not history:
         return site.page(request, "versions", path=path, shown=None)
     wanted = request.query_params.get("at")
     shown = next((each for each in history if each.rev == wanted), history[0])
     rows = site.cached(f"change {path}", lambda: _change_in(site, path, history, shown), shown.rev)
+    limit = limit_in(request, VERSIONS)
     return site.page(
-        request, "versions", path=path, steps=history[:VERSIONS], shown=shown, rows=rows
+        request, "versions", path=path, steps=history, limit=limit, shown=shown, rows=rows
     )

@@ -1,4 +1,4 @@
-"""The pages of operations and of settings."""
+"""The page of operations."""
 
 import shutil
 import tempfile
@@ -9,70 +9,56 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from mdmem.api.vault import Vault
-from mdmem.errors import invalid
+from mdmem.config.settings import load_settings
+from mdmem.errors import MdmemError, invalid
 from mdmem.files.state import private_folder
 from mdmem.notes.names import slug
-from mdmem.ops.settings_batch import PRESETS
 from mdmem.results.transfer import list_omitted
+from mdmem.text import counted
 from mdmem.web.routing import Routes
-from mdmem.web.settings_form import as_typed, changed_values, fields
-from mdmem.web.site import Site
+from mdmem.web.site import Said, Site
 
 routes = Routes()
 MOST_CHANGES = 200
-MOST_PROBLEMS = 10
 
 
 @routes.get("/operations")
 def operations(site: Site, request: Request) -> Response:
-    mark = site.mark()
-    return site.page(
-        request,
-        "operations",
-        sweep=site.cached("sweep", site.vault.sweep, mark).notes,
-        queue=site.vault.open_sessions(),
-        status=site.status(mark),
-    )
+    queue = site.vault.open_sessions()
+    most = load_settings(site.location.dirs, site.location.root).limits_request
+    return site.page(request, "operations", queue=queue, status=site.status(), most_bytes=most)
 
 
-def _sync(vault: Vault) -> list[str]:
+def _sync(vault: Vault) -> Said:
     report = vault.sync()
     counts = f"Files committed: {len(report.committed)}, pulled: {len(report.pulled)}."
     pushed = f"Commits pushed: {report.pushed}." if report.remote else "There is no remote."
-    return [f"{counts} {pushed}"]
+    warnings = [*report.warnings, *(f"{each.path}: {each.reason}" for each in report.skipped)]
+    if conflicts := {path for each in (report, *report.teams) for path in each.conflicts}:
+        warnings.insert(
+            0, f"It kept both sides of {counted(len(conflicts), 'conflict')}; see Upkeep."
+        )
+    errors = [f"{t.name} is not synced: {MdmemError(**t.error)}" for t in report.teams if t.error]
+    return Said([f"{counts} {pushed}"], warnings, errors)
 
 
-def _reindex(vault: Vault) -> list[str]:
+def _reindex(vault: Vault) -> Said:
     report = vault.index(vectors=False, rebuild=True)
-    return [f"Notes read again: {report.notes:,}.", *report.warnings]
+    return Said([f"Notes read again: {report.notes:,}."], report.warnings)
 
 
-def _sweep(vault: Vault, shown_count: str) -> list[str]:
-    if str(len(vault.sweep().notes)) != shown_count:
-        return ["The list has changed. Look at it again."]
-    result = vault.sweep(apply=True)
-    return [f"Notes moved to the trash: {len(result.notes):,}.", *result.warnings]
-
-
-def _capture(vault: Vault) -> list[str]:
+def _capture(vault: Vault) -> Said:
     result = vault.capture(end=True, summarise=False)
-    return [f"Notes written: {len(result.paths):,}.", *result.warnings]
+    return Said([f"Notes written: {len(result.paths):,}."], result.warnings)
 
 
 @routes.post("/operations")
 def operate(site: Site, request: Request, form: FormData) -> Response:
-    action = form.get("action")
-    if action == "sync":
-        lines = _sync(site.vault)
-    elif action == "reindex":
-        lines = _reindex(site.vault)
-    elif action == "sweep":
-        lines = _sweep(site.vault, str(form.get("shown", "")))
-    elif action == "capture":
-        lines = _capture(site.vault)
-    else:
+    action = str(form.get("action"))
+    if not (act := {"sync": _sync, "reindex": _reindex, "capture": _capture}.get(action)):
         raise invalid("there is no such operation")
-    return site.redirect("/operations", *lines)
+    lines, warnings, errors, _ = act(site.vault)
+    return site.redirect("/operations", *lines, warnings=warnings, errors=errors, where=action)
 
 
 @routes.post("/import")
@@ -80,7 +66,7 @@ def import_(site: Site, request: Request, form: FormData) -> Response:
     """Import only a file that was sent: no path on this machine is read for a request."""
     upload = form.get("file")
     if not isinstance(upload, UploadFile) or not upload.filename:
-        return site.redirect("/operations", "Choose a file first.")
+        return site.redirect("/operations", errors=["Choose a file first."], where="import")
     name = Path(upload.filename)
     with tempfile.TemporaryDirectory(dir=private_folder(site.location.state)) as folder:
         file = Path(folder, f"{slug(name.stem)}.{slug(name.suffix)}")
@@ -92,55 +78,26 @@ def import_(site: Site, request: Request, form: FormData) -> Response:
         f"{verb}: {len(result.created):,} created, {len(result.updated):,} updated, "
         f"{len(result.skipped):,} already there."
     )
-    problems = [f"{each.path}: {each.reason}" for each in result.problems[:MOST_PROBLEMS]]
+    problems = [f"{each.path}: {each.reason}" for each in result.problems]
     omitted = [f"Not kept: {list_omitted(result.omitted)}."] if result.omitted else []
     changes = [
-        *result.warnings,
         *(f"Updated {path}" for path in result.updated),
         *(f"Created {path}" for path in result.created),
     ]
     if len(changes) > MOST_CHANGES:
         changes[MOST_CHANGES:] = [f"and {len(changes) - MOST_CHANGES:,} more"]
-    return site.redirect("/operations", summary, *problems, *omitted, *changes)
+    return site.redirect(
+        "/operations",
+        summary,
+        *omitted,
+        *changes,
+        warnings=result.warnings,
+        errors=problems,
+        where="import",
+    )
 
 
 @routes.get("/export")
 def export(site: Site, request: Request) -> Response:
     headers = {"Content-Disposition": 'attachment; filename="mdmem-export.json"'}
     return Response(site.vault.export().text, 200, headers, "application/json")
-
-
-@routes.get("/settings")
-def settings(site: Site, request: Request) -> Response:
-    return site.page(
-        request,
-        "settings",
-        fields=fields(site.vault.settings()),
-        presets=PRESETS,
-        earlier=site.vault.retune(None, dry_run=True),
-        typed=as_typed,
-    )
-
-
-@routes.post("/settings")
-def retune(site: Site, request: Request, form: FormData) -> Response:
-    """Preview or apply a preset or the changed fields, or roll the last change back."""
-    action = form.get("action")
-    values = PRESETS.get(str(form.get("preset")))
-    if values is None and action != "back":
-        values = changed_values(form)
-    is_preview = action not in ("apply", "back")
-    changes = site.vault.retune(values, dry_run=is_preview)
-    if is_preview and changes:
-        return site.page(request, "preview", changes=changes, typed=as_typed)
-    site.client.wake_daemon()
-    if not changes:
-        return site.redirect("/settings", "Nothing would change.")
-    verb = "Rolled back" if action == "back" else "Applied"
-    keys = [change.key for change in changes]
-    overridden = [
-        f"{each.key} is also set where this page cannot change it ({each.source})."
-        for each in site.vault.settings()
-        if each.key in keys and each.source not in ("user", "default")
-    ]
-    return site.redirect("/settings", f"{verb}: {', '.join(keys)}.", *overridden)

@@ -1,35 +1,34 @@
 """Pages over the whole vault."""
 
-from contextlib import suppress
+from typing import NamedTuple
 
 from starlette.datastructures import FormData
 from starlette.requests import Request
 from starlette.responses import Response
 
-from mdmem.api.vault import Vault
 from mdmem.errors import MdmemError
+from mdmem.notes.names import is_note, shown_name
 from mdmem.projects.caller import Caller
-from mdmem.results.history import ConflictSides
-from mdmem.results.projects import StaleNote
-from mdmem.web.diff import DiffRow, side_by_side
+from mdmem.results.history import Revision
+from mdmem.results.listing import TimelineEntry
 from mdmem.web.routing import Routes, limit_in
 from mdmem.web.site import Site
 
 routes = Routes()
 RECENT = 12
 LISTED = 50
-MOST_CONFLICTS = 20
+MOST_CHANGES = 20
 
 
-def _stale_notes(site: Site) -> list[StaleNote]:
-    """List the notes that are stale in any project's checkout on this machine."""
-    found: dict[str, StaleNote] = {}
-    for project in site.vault.projects():
-        if project.checkout:
-            with suppress(MdmemError):
-                for note in site.client.vault(Caller(cwd=project.checkout)).stale():
-                    found[note.path] = note
-    return list(found.values())
+class Event(NamedTuple):
+    """A row of the timeline: a note as of its own date, a commit's change to it, or both."""
+
+    time: str
+    path: str
+    title: str
+    note: TimelineEntry | None = None
+    step: Revision | None = None
+    change: str = ""
 
 
 @routes.get("/")
@@ -39,8 +38,6 @@ def home(site: Site, request: Request) -> Response:
         "home",
         status=site.status(),
         recent=site.vault.notes(order="updated", limit=RECENT),
-        proposals=site.vault.proposals(),
-        stale=_stale_notes(site),
     )
 
 
@@ -53,7 +50,31 @@ def _timeline_page(site: Site, request: Request, heading: str, type: str | None 
         project=query.get("project") or None,
         type=type,
     )
-    return site.page(request, "timeline", heading=heading, entries=entries, limit=limit)
+    events = [Event(each.time, each.path, each.title, each) for each in entries]
+    if not (type or query.get("session") or query.get("project")):
+        events = _with_changes(site, events, limit)
+    return site.page(request, "timeline", heading=heading, events=events, limit=limit)
+
+
+def _with_changes(site: Site, events: list[Event], limit: int) -> list[Event]:
+    """Add each change that git has, with who made it."""
+    try:
+        steps = site.cached(f"audit {limit}", lambda: site.vault.history(limit=limit))
+    except MdmemError:
+        return events
+    titles = {each.path: each.title for each in site.vault.notes(order="updated", limit=limit)}
+    by_minute = {(each.path, each.time[:16]): each for each in reversed(events)}
+    for step in reversed(steps):
+        # An import, or a first commit, is one event in the audit log and none here.
+        for change in step.changes if len(step.changes) <= MOST_CHANGES else ():
+            if is_note(change.path):
+                title = titles.get(change.path) or shown_name(change.path)
+                key = change.path, step.time[:16]
+                event = by_minute.pop(key, Event(step.time, change.path, title))
+                if event.step:
+                    by_minute[event.path, event.step.rev] = event
+                by_minute[key] = event._replace(time=step.time, step=step, change=change.change)
+    return sorted(by_minute.values(), key=lambda each: each.time)[::-1][:limit]
 
 
 @routes.get("/timeline")
@@ -81,29 +102,6 @@ def projects(site: Site, request: Request) -> Response:
     return site.page(request, "projects", projects=listed, shown=shown, briefing=briefing)
 
 
-def _compared_conflicts(vault: Vault) -> list[tuple[ConflictSides, list[DiffRow]]]:
-    paths = list(dict.fromkeys(each.path for each in vault.conflicts()))
-    compared = []
-    for path in paths[:MOST_CONFLICTS]:
-        conflict = vault.conflict(path)
-        left, right = conflict.sides
-        compared.append((conflict, side_by_side(left.text or "", right.text or "")))
-    return compared
-
-
-@routes.get("/conflicts")
-def conflicts(site: Site, request: Request) -> Response:
-    compared = site.cached("conflicts", lambda: _compared_conflicts(site.vault))
-    return site.page(request, "conflicts", conflicts=compared)
-
-
-@routes.post("/conflicts")
-def settle(site: Site, request: Request, form: FormData) -> Response:
-    result = site.vault.resolve(str(form.get("path")), str(form.get("choice")))
-    line = "Settled. Both versions stay in its history."
-    return site.redirect("/conflicts", line, *result.warnings)
-
-
 @routes.get("/trash")
 def trash(site: Site, request: Request) -> Response:
     removed = site.cached("trash", site.vault.trash)
@@ -120,7 +118,7 @@ def audit(site: Site, request: Request) -> Response:
 @routes.post("/undo")
 def undo(site: Site, request: Request, form: FormData) -> Response:
     result = site.vault.undo(str(form.get("rev")))
-    return site.redirect("/audit", f"Undone: {result.subject}", *result.warnings)
+    return site.redirect("/audit", f"Undone: {result.subject}", warnings=result.warnings)
 
 
 @routes.get("/stats")

@@ -1,6 +1,8 @@
 """Turning a handler of a page or a form into a route."""
 
 from collections.abc import Callable
+from functools import partial
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
@@ -14,16 +16,15 @@ from mdmem.web.site import Site
 
 PageHandler = Callable[[Site, Request], Response]
 FormHandler = Callable[[Site, Request, FormData], Response]
-MOST_LISTED = 5000
 _STATUS = {"not_found": 404, "outside_vault": 404, "forbidden": 403, "changed": 409, "limit": 413}
 
 
 def limit_in(request: Request, default: int) -> int:
-    """Return the `limit` of the query string, within bounds."""
+    """Return the `limit` of the query string."""
     given = request.query_params.get("limit", "")
     if not given.isdecimal() or len(given) > 8:
         return default
-    return min(max(int(given), 1), MOST_LISTED)
+    return max(int(given), 1)
 
 
 def _answer(site: Site, request: Request, work: Callable[[], Response]) -> Response:
@@ -32,6 +33,26 @@ def _answer(site: Site, request: Request, work: Callable[[], Response]) -> Respo
             return work()
     except MdmemError as error:
         return site.page(request, "error", _STATUS.get(error.code, 400), error=error)
+
+
+def _act(site: Site, request: Request, form: FormData, handler: FormHandler) -> Response:
+    """A browser gets an error on the page that has the form."""
+    page = urlsplit(request.headers.get("referer", ""))
+
+    def work() -> Response:
+        try:
+            with storage_errors():
+                return handler(site, request, form)
+        except MdmemError as error:
+            if not page.path:
+                raise
+            query = urlencode([pair for pair in parse_qsl(page.query) if pair[0] != "said"])
+            where = str(form.get("action", ""))
+            return site.redirect(
+                f"{page.path}?{query}".rstrip("?"), errors=[str(error)], where=where
+            )
+
+    return _answer(site, request, work)
 
 
 def _refusal(site: Site, request: Request, form: FormData) -> Response | None:
@@ -63,9 +84,9 @@ class Routes(list[Route]):
                 async with request.form(max_part_size=1 << 40) as form:
                     if refusal := _refusal(site, request, form):
                         return refusal
-                    return await run_in_threadpool(
-                        _answer, site, request, lambda: handler(site, request, form)
-                    )
+                    act = partial(_act, site, request, form, handler)
+                    sent = (request.url.path, form.multi_items())
+                    return await run_in_threadpool(site.repeats.once, sent, act)
 
             self.append(Route(path, endpoint, methods=["POST"], name=handler.__name__))
 

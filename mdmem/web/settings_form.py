@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from starlette.datastructures import FormData
 
-from mdmem.config.settings import RULES
+from mdmem.config.settings import RULES, Settings
 from mdmem.results.settings import Setting
 
 
@@ -45,5 +45,6 @@ def changed_values(form: FormData) -> dict[str, object]:
             typed = str(form[key]).replace("\r\n", "\n").strip()
             shown = str(form.get(f"was:{key}")).replace("\r\n", "\n")
             if typed != shown:
-                values[key] = typed or None
+                is_list = isinstance(Settings().value(key), tuple)
+                values[key] = (typed.splitlines() if is_list else typed) or None
     return values

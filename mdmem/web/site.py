@@ -2,10 +2,10 @@
 
 import secrets
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -14,15 +14,28 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from mdmem.config.dirs import templates_folder
 from mdmem.config.location import VaultLocation
+from mdmem.config.obsidian import settings_of
+from mdmem.config.sources import REPO
 from mdmem.daemon.client import Client
 from mdmem.projects.caller import EVERY_PROJECT, Caller
 from mdmem.projects.workspace import Workspace
 from mdmem.results.machine import MachineStatus
 from mdmem.web import drawing, markup
 from mdmem.web.guard import Keys
+from mdmem.web.reader import Reader
+from mdmem.web.repeats import Repeats
 
 T = TypeVar("T")
-MOST_ENTRIES = 64
+MOST_ENTRIES = 256
+
+
+class Said(NamedTuple):
+    """What a page says of the action that led to it. `where` names the form that it is about."""
+
+    lines: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    errors: Sequence[str] = ()
+    where: str = ""
 
 
 def _when(stamp: str | None, form: str = "%Y-%m-%d %H:%M") -> str:
@@ -41,6 +54,7 @@ def _templates(keys: Keys) -> Environment:
     )
     templates.filters |= {"when": _when, "number": "{:,}".format, "marked": markup.marked}
     templates.globals |= {"at": markup.address, "csrf": keys.derived("form"), "drawing": drawing}
+    templates.globals["vault_key"] = keys.cookie_name
     return templates
 
 
@@ -54,7 +68,8 @@ class Site:
         """It also sees the docs of the repository that the server was started in."""
         self.repository = Workspace(location, cwd).repository
         self._templates = _templates(keys)
-        self._messages: dict[str, list[str]] = {}
+        self.repeats = Repeats()
+        self._messages: dict[str, Said] = {}
         self._cache: dict[str, tuple[str, object]] = {}
         self._mutex = threading.Lock()
 
@@ -80,6 +95,11 @@ class Site:
             if len(entries) > MOST_ENTRIES:
                 del entries[next(iter(entries))]
 
+    def reader_for(self, source: str = "") -> Reader:
+        """A line break shows, as in Obsidian, but in a repository's docs, as on its host."""
+        is_strict = settings_of(self.location.root, "app.json").get("strictLineBreaks")
+        return Reader(self.reader, keeps_breaks=source != REPO and not is_strict)
+
     def status(self, mark: str | None = None) -> MachineStatus:
         return self.cached("status", lambda: self.client.status(Caller()), mark)
 
@@ -87,8 +107,7 @@ class Site:
         self, request: Request, template: str, code: int = 200, /, **values: object
     ) -> Response:
         query = request.query_params
-        with self._mutex:
-            said = self._messages.pop(query.get("said", ""), [])
+        said = self._messages.get(query.get("said", ""))
         rest = urlencode([(key, value) for key, value in query.multi_items() if key != "said"])
         common = {
             "said": said,
@@ -100,10 +119,17 @@ class Site:
         html = self._templates.get_template(f"{template}.html").render(common | values)
         return HTMLResponse(html, code)
 
-    def redirect(self, target: str, *lines: str) -> Response:
-        """Go to a page of this site, which says `lines` once. No text travels in its address."""
+    def redirect(
+        self,
+        target: str,
+        *lines: str,
+        warnings: Sequence[str] = (),
+        errors: Sequence[str] = (),
+        where: str = "",
+    ) -> Response:
+        """Go to a page of this site, which says these things. No text travels in its address."""
         key = secrets.token_hex(6)
-        self._store(self._messages, key, list(lines))
+        self._store(self._messages, key, Said(lines, warnings, errors, where))
         path = "/" + target.lstrip("/\\\t\r\n ")
         separator = "&" if "?" in path else "?"
         return RedirectResponse(f"{path}{separator}said={key}", 303)

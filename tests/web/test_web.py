@@ -2,55 +2,22 @@
 
 import json
 import re
-import shutil
 
 import pytest
 from machines import caller, git, sync_all
-from playwright.sync_api import expect, sync_playwright
-from served import served
-from starlette.testclient import TestClient
+from playwright.sync_api import expect
+from served import NOTE, TOKEN, bearer, click
 
 from mdmem import Vault
 from mdmem.config.settings import RULES
 from mdmem.results.proposals import Proposal, Replaced
+from mdmem.results.review import Review
 from mdmem.web.guard import Keys
 from mdmem.web.server import make_app
 
-expect.set_options(timeout=30_000)
 PIXEL = (
     '<svg xmlns="http://www.w3.org/2000/svg" width="7" height="7"><script>alert(1)</script></svg>'
 )
-
-
-NOTE = "global/staging-port.md"
-TOKEN = "owner-token"
-
-
-@pytest.fixture
-def note(laptop):
-    return laptop.vault.add(
-        "Staging port", "Staging listens on 8443.\n\nAsk ops.\n\nIt is behind the VPN."
-    )
-
-
-@pytest.fixture
-def site(laptop, note):
-    with served(laptop.env | {"MDMEM_LIMITS_REQUEST": "200KB"}) as site:
-        yield site
-
-
-@pytest.fixture
-def owner(laptop, note):
-    """Yield a client with the token, of a site in this process, which starts much sooner."""
-    with laptop.active():
-        app = make_app(laptop.vault.runner.location, TOKEN, "127.0.0.1")
-        with TestClient(app, "http://localhost", headers=bearer(TOKEN)) as client:
-            yield client
-        app.state.site.client.close()
-
-
-def bearer(token):
-    return {"Authorization": f"Bearer {token}"}
 
 
 def log_in(client):
@@ -76,7 +43,9 @@ def test_every_route_is_closed_without_the_token(laptop, site):
                 status = site.ask(f"{path}?token=no", bearer=False, method=method, **headers)[0]
                 assert (status == 401) == (path != "/health"), path
         if "GET" in (getattr(route, "methods", None) or ()) and path != "/events":
-            assert site.ask(path)[0] == 200, path
+            assert site.ask(path)[0] == {"/holds": 303, f"/conflict-file/{NOTE}": 404}.get(
+                path, 200
+            )
 
 
 @pytest.mark.parametrize("header", [{"Host": "evil.example"}, {"Origin": "http://localhost:1"}])
@@ -155,7 +124,10 @@ def test_every_page_renders_a_vault_with_everything_in_it(laptop, desktop, owner
     sync_all(laptop, desktop)
     laptop.hook("generic", {"event": "prompt", "session": "s2", "cwd": str(repo), "prompt": "Hi"})
     expected = {
-        "/": ["Conflicts: 1", "Be brief.", "auth.py is gone"],
+        "/": ["Conflicts: 1", "1 proposal"],
+        "/upkeep": ["Conflicts: 1", "Be brief.", "auth.py is gone", "Lapsed"],
+        "/browse/": ["global/", "Lapsed"],
+        "/tags": ["#login"],
         "/search": ["#login"],
         "/search?q=staging&inactive=1": ["<mark>Staging</mark>", "superseded"],
         "/search?since=nonsense": ['class="warn"', "No notes match."],
@@ -164,13 +136,13 @@ def test_every_page_renders_a_vault_with_everything_in_it(laptop, desktop, owner
         f"/edit/{NOTE}": ["Ask ops."],
         f"/history/{NOTE}": ["Added by"],
         "/history/global/scrap.md": ["Restore this version"],
-        "/timeline": ["All of this session"],
+        "/timeline": ["All of this session", "Edited by", "Added by test-agent"],
         f"/projects?folder={vault.projects()[0].folders[0]}": [f"As in {repo}"],
         "/conflicts": ["1111", "2222"],
         "/trash": ["Scrap"],
         "/audit": ["test-agent on", "Undo"],
         "/stats": ["Growth", "Auth"],
-        "/operations": ["Lapsed", "Events waiting"],
+        "/operations": ["Events waiting"],
         "/settings": ["<option selected>hybrid</option>", "Set with"],
     }
     for path, parts in expected.items():
@@ -183,12 +155,11 @@ def test_every_page_renders_a_vault_with_everything_in_it(laptop, desktop, owner
     [
         ("sync", "Commits pushed"),
         ("reindex", "Notes read again: 1."),
-        ("sweep", "Notes moved to the trash: 0."),
         ("capture", "Notes written: 0."),
     ],
 )
 def test_an_operation_reports_what_it_did(owner, action, message):
-    assert message in owner.post("/operations", data={"action": action, "shown": "0"}).text
+    assert message in owner.post("/operations", data={"action": action}).text
 
 
 def test_an_export_can_be_uploaded(owner):
@@ -220,8 +191,9 @@ def test_a_proposed_change_shows_its_agents_its_diff_and_what_it_replaces(
         "diff": "-Be long.\n+Be <short>.",
         "replaces": (Replaced("global/old.md", "Old rule", "Ramble."),),
     }
-    monkeypatch.setattr(Vault, "proposals", lambda vault: [Proposal(**vars(rule) | details)])
-    home = owner.get("/").text
+    proposals = [Proposal(**vars(rule) | details)]
+    monkeypatch.setattr(Vault, "review", lambda vault: Review([], [], proposals))
+    home = owner.get("/upkeep").text
     assert "from codex, gemini" in home
     assert "+Be &lt;short&gt;." in home and "Be brief." not in home
     assert 'href="/note/global/old.md">Old rule' in home and "Ramble." in home
@@ -230,7 +202,7 @@ def test_a_proposed_change_shows_its_agents_its_diff_and_what_it_replaces(
 @pytest.mark.parametrize(("action", "directives"), [("approve", 1), ("reject", 0)])
 def test_a_proposal_is_decided_with_the_hash_that_was_shown(laptop, owner, action, directives):
     rule = laptop.as_agent().add("Brevity", "Be brief.", type="directive")
-    home = owner.get("/").text
+    home = owner.get("/upkeep").text
     assert f'value="{action}"' in home
     form = {"path": rule.path, "action": action}
     assert "Not done" in owner.post("/notes", data=form).text and laptop.vault.proposals()
@@ -270,27 +242,6 @@ def test_a_malformed_hook_is_refused(owner):
 def test_metrics_count_hidden_notes_too(laptop, owner):
     laptop.write("diary.md", "---\nprivate: true\n---\nStaging diary")
     assert "mdmem_notes 2\n" in owner.get("/metrics").text
-
-
-@pytest.fixture
-def page(site):
-    if not (program := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])
-        page = browser.new_page(base_url=site.url)
-        faults = []
-        page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
-        page.on("pageerror", faults.append)
-        page.on("request", lambda asked: asked.url.startswith(site.url) or faults.append(asked.url))
-        page.goto(site.link)
-        yield page
-        browser.close()
-    assert not faults
-
-
-def click(page, name):
-    page.get_by_role("button", name=name, exact=True).first.click()
 
 
 def test_search_as_you_type_a_batch_and_a_live_update(laptop, page):
@@ -385,8 +336,8 @@ def test_a_hold_shows_on_every_page_and_can_be_taken_back(laptop, page):
     laptop.write(NOTE, f"{before}ghp_{'Zq7' * 12}")
     laptop.sync()
     page.goto("/trash")
-    page.locator("a[href='/holds']").last.click()
+    page.locator("#live a[href='/upkeep']").click()
     expect(page.get_by_text("has a secret")).to_be_visible()
     click(page, "Take the change back")
-    expect(page.get_by_text("Nothing is held")).to_be_visible()
+    expect(page.get_by_text("Nothing needs you")).to_be_visible()
     assert laptop.read(NOTE) == before

@@ -9,7 +9,7 @@ $("#theme").onclick = () => {
 
 const here = new URL(location);
 here.searchParams.delete("said");
-history.replaceState(null, "", here);
+history.replaceState(history.state, "", here);
 
 const live = $("#live");
 let shown = live.innerHTML, pending, source;
@@ -17,32 +17,68 @@ const isTouched = (field) =>
   field.type === "checkbox" ? field.checked : field.options ? [...field.options].some((o, at) => at && o.selected !== o.defaultSelected) : field.value !== field.defaultValue;
 
 async function refresh(asked) {
+  if (!shown.trim() && !asked) return;
   pending?.abort();
   pending = new AbortController();
   try {
     const reply = await fetch(location.href, { signal: pending.signal });
     const page = new DOMParser().parseFromString(await reply.text(), "text/html");
     const fresh = page.querySelector(reply.ok ? "#live" : "main");
-    const touched = asked !== true && [...live.querySelectorAll("input, select, textarea")].some(isTouched);
-    if (touched || !fresh || fresh.innerHTML === shown) return;
+    if (!fresh || fresh.innerHTML === shown) return;
+    // Nothing may move under a pointer that is about to press a button, or away from a half-filled form.
+    const isBusy = "still" in live.dataset || live.querySelector("button:hover") || [...live.querySelectorAll("input, select, textarea")].some(isTouched);
+    $("#newer").hidden = asked || !isBusy;
+    if (!$("#newer").hidden) return;
     const focused = live.contains(document.activeElement) && document.activeElement.getAttribute("href");
     shown = fresh.innerHTML;
     live.replaceChildren(...fresh.childNodes);
-    if (focused) [...live.querySelectorAll("a")].find((a) => a.getAttribute("href") === focused)?.focus();
+    if (focused) linkTo(focused)?.focus({ preventScroll: true });
   } catch {
     // A newer request replaced this one, or the server is away. The next event tries again.
   }
 }
+const linkTo = (href) => [...live.querySelectorAll("a")].find((a) => a.getAttribute("href") === href);
+$("#newer").onclick = () => refresh(true);
 
 // A browser keeps few connections to a host, so a page that is not seen gives its own up.
 function listen() {
   source?.close();
-  if (document.hidden || !shown.trim()) return;
+  if (document.hidden) return;
   source = new EventSource("/events");
-  source.onmessage = refresh;
+  source.onmessage = () => $("#live [role=alert].notice") || refresh(false);
+  source.onopen = source.onerror = ({ type }) => {
+    $("#away").hidden = type === "open";
+    root.classList.toggle("away", type !== "open");
+  };
 }
 document.addEventListener("visibilitychange", listen);
+addEventListener("beforeunload", () => source && (source.onerror = null));
 listen();
+
+// A message goes beside the form that it is about, and a marked passage or an error into view.
+const said = $("#said");
+const about = [...document.querySelectorAll("[data-where]")].find((each) => each.dataset.where === said?.dataset.about);
+about?.after(said);
+if (history.state?.opened) {
+  scrollTo(0, history.state.top);
+  linkTo(history.state.opened)?.focus({ preventScroll: true });
+} else {
+  const wanted = $(".hit") ?? $(".notice.bad") ?? (about && said);
+  for (let fold = wanted?.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  addEventListener("load", () => wanted?.scrollIntoView({ block: "center" }));
+}
+
+live.addEventListener("click", (event) => {
+  const link = event.target.closest("a");
+  if (link?.hasAttribute("data-more")) {
+    event.preventDefault();
+    history.replaceState(null, "", link.href);
+    refresh(true);
+  } else if (link) history.replaceState({ top: scrollY, opened: link.getAttribute("href") }, "");
+});
+
+// The second half of a double click may land on the next page, where the same button means something else.
+document.addEventListener("click", (event) => event.detail > 1 && event.target.closest("form button") && event.preventDefault(), true);
 
 const search = $("#search");
 let typing;
@@ -55,15 +91,18 @@ search?.addEventListener("input", () => {
   }, 80);
 });
 
-const editor = $("textarea[name=text]");
-const unsaved = (event) => (isTouched(editor) || $(".warn")) && event.preventDefault();
-if (editor) {
-  addEventListener("beforeunload", unsaved);
-  editor.form.addEventListener("submit", () => removeEventListener("beforeunload", unsaved));
-}
+live.addEventListener("change", ({ target }) => {
+  if (target.type !== "file") return;
+  const most = Number(target.dataset.most);
+  const message = target.files[0]?.size > most ? `That file is over ${Math.round(most / 2 ** 20)} MB (limits.request). Import it with mdmem import.` : "";
+  target.setCustomValidity(message);
+  target.form.parentElement.querySelector(".notice")?.remove();
+  if (message) target.form.after(Object.assign(document.createElement("p"), { className: "notice bad", role: "alert", textContent: message }));
+});
 
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
+  if (event.defaultPrevented) return;
   if (key === "Enter" && (event.ctrlKey || event.metaKey)) return target.form?.requestSubmit();
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (key === "Escape") return target.blur();
