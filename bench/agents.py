@@ -1,4 +1,4 @@
-"""Time what an agent waits for, and the web UI's pages, on a vault of 10,000 notes."""
+"""Time what an agent waits for, on a vault of 10,000 notes."""
 
 import argparse
 import json
@@ -9,7 +9,6 @@ import time
 from pathlib import Path
 
 from harness import MDMEM, hardware, lend_vectors, print_table, require, run, say, scratch, timed
-from pages import time_pages
 from speed import Bench, copy_vault, draw_queries
 
 NOTES = 10_000
@@ -80,13 +79,10 @@ def main() -> None:
             bench.compare("`context`, beside qmd", args.runs, briefed, searched)
             bench.compare("Recall hook, beside qmd", args.runs, recalled, searched)
             require(sum(answered) > len(answered) / 2, "recall was mostly silent")
-            pages = time_pages(bench, asked)
         finally:
             bench.mdmem("daemon", "stop", daemon=True)
     print(f"{report['notes']:,} notes, daemon warm. Medians of wall time. {hardware()}.\n")
     print_table(["From the shell", "Runs", "mdmem", "Beside", "Ratio"], bench.rows)
-    print()
-    print_table(["Page", "Time", "Times a search", "First after an edit"], pages)
 
 
 if __name__ == "__main__":
