@@ -269,8 +269,11 @@ class VaultView:
             raise invalid(f"{path}: {problem or 'it has not been read yet'}", "see `mdmem index`")
 
     def daily_notes(self) -> DailyNotes:
-        paths = partial(self.read, lambda notes: list(notes.paths().values()))
-        return daily_notes_of(self.root, self.settings.notes_root, paths)
+        def owners(notes: Snapshot) -> list[str]:
+            """An agent's notes must not decide where a person's diary goes."""
+            return [path for key, path in notes.paths().items() if not notes.metadata_of(key).agent]
+
+        return daily_notes_of(self.root, self.settings, partial(self.read, owners))
 
     def _daily_note(self, day: str) -> str:
         wanted = self.daily_notes().path_on(datetime.now() - timedelta(DAYS_AGO[day]))

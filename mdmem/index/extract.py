@@ -61,7 +61,7 @@ def read_chunk(root: str, chunk: list[Seen], options: ReadOptions) -> dict[str, 
     facets = [_distinct_facets(note, source) for note in notes]
     links = [list(_links(note)) for note in notes]
     rows = [
-        _row(note, language, files[note.path].modified, source)
+        _row(note, language, files[note.path].modified, options)
         for note, language in zip(notes, languages, strict=True)
     ]
     passages = [list(_passages(note, note.title)) for note in notes]
@@ -121,8 +121,12 @@ def _types(note: Document, source: Source) -> tuple[str, ...]:
     return (repo_doc.type_of(note),) if source == REPO_DOCS else note.types
 
 
-def _row(note: Document, language: str, modified: float, source: Source) -> tuple[object, ...]:
-    dates = (timestamp(date) if date else None for date in (note.created, note.updated))
+def _row(
+    note: Document, language: str, modified: float, options: ReadOptions
+) -> tuple[object, ...]:
+    source, daily = options.source, options.daily
+    created = note.created or (daily.day_of(note.path) if daily else None)
+    dates = (timestamp(date) if date else None for date in (created, note.updated))
     return (
         *(note.path, note.id, note.title, _types(note, source)[0], _as_json(note.tags), *dates),
         *(timestamp(modified), note.private, language, tokens_in(note.raw)),

@@ -24,6 +24,7 @@ from mdmem.index.record import Reading, ReadOptions
 from mdmem.index.scan import FileState, Seen, scan
 from mdmem.index.store import Store
 from mdmem.index.text import DamagedIndex
+from mdmem.notes.daily import USUAL_FORMAT, in_obsidian
 from mdmem.notes.names import is_document, is_note
 
 # Raise it with any change to the tables, the terms or the passages.
@@ -175,15 +176,23 @@ class Index:
     def _options(self) -> ReadOptions:
         settings = self.settings
         sizes = (settings.limits_note, settings.limits_frontmatter, settings.limits_document)
-        return ReadOptions(*sizes, self.source)
+        return ReadOptions(*sizes, self.source, in_obsidian(self.root))
 
     def _follow_limits(self, store: Store) -> None:
-        """Have what was over a limit read again when the limits change."""
+        """Have what was over a limit read again when the limits change, and so with dates."""
         limits = f"{self._options[:3]} {self.settings.limits_seconds}"
         if store.catalog.load_state("limits") != limits:
             sql = "UPDATE files SET stamp = '' WHERE problem LIKE '%over the limit%'"
             store.catalog.rows(sql)
             store.catalog.save_state("limits", limits)
+        daily = self._options.daily
+        # The usual format is a date in any name.
+        naming = (
+            f"{daily.folder} {daily.format}" if daily and USUAL_FORMAT not in daily.format else ""
+        )
+        if (store.catalog.load_state("daily") or "") != naming:
+            store.catalog.rows("UPDATE files SET stamp = '', hash = NULL WHERE path GLOB '*[0-9]*'")
+            store.catalog.save_state("daily", naming)
             self.hint([EVERYTHING])
 
     def is_new(self) -> bool:

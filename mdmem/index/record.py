@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from mdmem.config.sources import Source
 from mdmem.index.scan import FileState
+from mdmem.notes.daily import DailyNotes
 
 ATTACHMENT = "attachment"
 """The type of a PDF or another document, and the kind of facet that only those have."""
@@ -32,6 +33,8 @@ class ReadOptions(NamedTuple):
     frontmatter_limit: int
     document_limit: int
     source: Source
+    daily: DailyNotes | None
+    """Obsidian's settings, by which a name such as 03-02-2024 is a date."""
 
 
 class Reading(NamedTuple):

@@ -8,14 +8,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mdmem.config import obsidian
+from mdmem.config.settings import Settings
 from mdmem.files.state import read_if_there
-from mdmem.notes.moment import formatted
+from mdmem.notes.copies import covering
+from mdmem.notes.dates import date_in_name
+from mdmem.notes.moment import day_in, formatted, shifted
 
 DAYS_AGO = {"today": 0, "yesterday": 1}
 USUAL_FORMAT = "YYYY-MM-DD"
 _DATED_PATH = re.compile(r"(?:(.*)/)?(\d{4})([-_])(\d\d)\3(\d\d)\.md")
 _PLACEHOLDER = re.compile(
-    r"\{\{\s*(date|time|title|yesterday|tomorrow)\s*(?:([+-]\d{1,4})([dw]))?\s*(?::([^{}]+))?\}\}",
+    r"\{\{\s*(date|time|title|yesterday|tomorrow)\s*(?:([+-]\d{1,3})((?-i:[dwMy])))?\s*(?::([^{}]+))?\}\}",
     re.I,
 )
 _LOGSEQ_TOKENS = {"yyyy": "YYYY", "dd": "DD", "do": "Do", "d": "D", "EEEE": "dddd", "EEE": "ddd"}
@@ -27,19 +30,37 @@ class DailyNotes(NamedTuple):
     template: str = ""
     """The path of a note, or in Logseq the name of a block."""
     is_logseq: bool = False
+    is_chosen: bool = False
+    """An editor's settings say so."""
 
     def path_on(self, day: datetime) -> str:
         return posixpath.join(self.folder.strip("/ "), f"{formatted(day, self.format)}.md")
 
+    def day_of(self, path: str) -> datetime | None:
+        """Return the day that a path is the note of, if it is one."""
+        start = posixpath.join(self.folder.strip("/ "), "")
+        is_inside = path.startswith(start) and path.endswith(".md")
+        day = day_in(path[len(start) : -len(".md")], self.format) if is_inside else None
+        return day and date_in_name(f"{day:%Y-%m-%d}")
 
-def daily_notes_of(root: Path, notes_root: str, paths: Callable[[], Iterable[str]]) -> DailyNotes:
+
+def daily_notes_of(
+    root: Path, settings: Settings, paths: Callable[[], Iterable[str]]
+) -> DailyNotes:
     """Follow the editor's settings. They seldom reach every machine, so else follow the notes."""
-    found = _in_obsidian(root) or _in_logseq(root) or _as_so_far(paths())
-    usual = "" if (root / obsidian.FOLDER).is_dir() else posixpath.join(notes_root, "daily")
-    return found or DailyNotes(usual)
+    if chosen := in_obsidian(root) or _in_logseq(root):
+        return chosen._replace(is_chosen=True)
+    is_obsidian = (root / obsidian.FOLDER).is_dir()
+    usual = DailyNotes("" if is_obsidian else posixpath.join(settings.notes_root, "daily"))
+    guessed, now = _as_so_far(paths()) or usual, datetime.now()
+    # A guess must not take a diary out of the folder that protects it.
+    for covers in map(covering, (settings.agents_hide, settings.sync_local)):
+        if covers(usual.path_on(now)) and not covers(guessed.path_on(now)):
+            return usual
+    return guessed
 
 
-def _in_obsidian(root: Path) -> DailyNotes | None:
+def in_obsidian(root: Path) -> DailyNotes | None:
     periodic = obsidian.settings_of(root, "plugins/periodic-notes/data.json").get("daily")
     is_periodic = isinstance(periodic, dict) and periodic.get("enabled")
     settings: Any = periodic if is_periodic else obsidian.settings_of(root, "daily-notes.json")
@@ -86,10 +107,9 @@ def filled(template: str, daily: DailyNotes, now: datetime) -> str:
     def value(found: re.Match[str]) -> str:
         name, count, unit, pattern = found.groups()
         name = name.lower()
-        days = int(count or 0) * (7 if unit == "w" else 1)
-        days += {"yesterday": -1, "tomorrow": 1}.get(name, 0)
+        day = now + timedelta({"yesterday": -1, "tomorrow": 1}.get(name, 0))
         usual = "HH:mm" if name == "time" else posixpath.basename(daily.format)
-        return formatted(now + timedelta(days), (pattern or usual).strip())
+        return formatted(shifted(day, int(count or 0), unit or "d"), (pattern or usual).strip())
 
     return _PLACEHOLDER.sub(value, template)
 

@@ -114,3 +114,39 @@ def test_edit_opens_at_the_line(filled, tmp_path, editor, expected, words):
     assert (tmp_path / "given").read_text().strip() == expected.format(
         filled.root / "my notes/a.md"
     )
+
+
+@pytest.mark.parametrize("hidden", [[], ["daily/"]])
+def test_an_agents_note_does_not_decide_where_the_diary_goes(solo, hidden):
+    solo.vault.configure("agents.hide", hidden)
+    solo.as_agent().add("2026-01-05", "Text")
+    if hidden:
+        solo.write("Work/2026-01-06.md", "A meeting")
+    assert solo.vault.today().path.startswith("daily/")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "name"), [("DD-MM-YYYY", "03-02-2024"), ("YYYY/MMM/Do", "2024/Feb/3rd")]
+)
+def test_a_daily_note_is_dated_by_the_vaults_own_format(solo, pattern, name):
+    solo.write(f"Daily/{name}.md", "- [ ] Old")
+    solo.write("Daily/Plans 2024.md", "- [ ] New")
+    assert len(solo.vault.tasks(since="7d")) == 2
+    solo.write(".obsidian/daily-notes.json", json.dumps({"folder": "Daily", "format": pattern}))
+    assert [task.text for task in solo.vault.tasks(since="7d")] == ["New"]
+    assert [task.text for task in solo.vault.tasks(since="2024-02-03", until="2024-02-04")] == [
+        "Old"
+    ]
+
+
+@time_machine.travel(NOON.timestamp(), tick=False)
+def test_local_formats_and_months_from_now(solo):
+    solo.write(".obsidian/daily-notes.json", '{"format": "LL", "template": "t"}')
+    solo.write("t.md", "{{date-1M:MMM YYYY}}, {{date+1y:L}}, {{date:e}}")
+    assert solo.vault.today().path == "January 2, 2027.md"
+    assert solo.read("January 2, 2027.md") == "Dec 2026, 01/02/2028, 6"
+
+
+def test_a_task_in_a_comment_is_not_open(solo):
+    solo.write("a.md", "%%\n- [ ] No\n%%\n<!--\n- [ ] No\n-->\n`%%`\n- ## WAIT Yes\n`%%`")
+    assert [task.text for task in solo.vault.tasks()] == ["WAIT Yes"]
