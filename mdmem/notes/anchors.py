@@ -16,20 +16,26 @@ def anchor_key(anchor: str) -> str:
     return fold(name) if name.startswith("^") else "".join(filter(str.isalnum, fold(name)))
 
 
-def part_named(note: Document, anchor: str) -> Span | None:
-    """Return where in the body that section or block is."""
-    key, body = anchor_key(anchor), note.body
-    if key.startswith("^"):
-        return _block(body, key)
-    headings = note.structure.headings
-    # GitHub numbers a heading that comes again.
-    keys = (key, anchor_key(re.sub(r"-\d+$", "", anchor)))
-    for at, heading in enumerate(headings):
-        if anchor_key(heading.text.replace("#", " ")) in keys:
-            ends = (later.start for later in headings[at + 1 :] if later.level <= heading.level)
-            return Span(body.rfind("\n", 0, heading.start) + 1, next(ends, len(body)))
-    is_html_id = re.search(rf"""\b(id|name)=["']{re.escape(anchor)}["']""", body)
-    return Span(0, len(body)) if not key or is_html_id or key == anchor_key(note.title) else None
+class Anchors:
+    def __init__(self, note: Document) -> None:
+        self.note = note
+        keys = (anchor_key(each.text.replace("#", " ")) for each in note.structure.headings)
+        self._first = {key: at for at, key in reversed(list(enumerate(keys)))}
+
+    def part_named(self, anchor: str) -> Span | None:
+        """Return where in the body that section or block is."""
+        key, body, headings = anchor_key(anchor), self.note.body, self.note.structure.headings
+        if key.startswith("^"):
+            return _block(body, key)
+        # GitHub numbers a heading that comes again.
+        at = self._first.get(key, self._first.get(anchor_key(re.sub(r"-\d+$", "", anchor))))
+        if at is not None:
+            later = (headings[number] for number in range(at + 1, len(headings)))
+            ends = (each.start for each in later if each.level <= headings[at].level)
+            return Span(body.rfind("\n", 0, headings[at].start) + 1, next(ends, len(body)))
+        is_html_id = re.search(rf"""\b(id|name)=["']{re.escape(anchor)}["']""", body)
+        is_whole = not key or is_html_id or key == anchor_key(self.note.title)
+        return Span(0, len(body)) if is_whole else None
 
 
 def _block(body: str, key: str) -> Span | None:

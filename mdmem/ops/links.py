@@ -10,7 +10,7 @@ from mdmem.access.snapshot import Snapshot
 from mdmem.access.view import VaultView
 from mdmem.config.sources import REPO, slot_of, split_source
 from mdmem.errors import MdmemError, require_positive
-from mdmem.notes.anchors import part_named
+from mdmem.notes.anchors import Anchors
 from mdmem.notes.links import is_dotted_name
 from mdmem.ops.attachments import Attachments
 from mdmem.results.links import LinkEnd, LooseEnds, Neighbour, NoteLinks, Related, WrittenLink
@@ -101,12 +101,16 @@ def follow_links(view: VaultView, path: str, links: Sequence[WrittenLink]) -> li
 
 def _anchor_check(view: VaultView) -> Callable[[str | None, str], bool]:
     """Return a test of whether a note lacks a heading or a block."""
-    load = lru_cache(maxsize=MOST_LOADED)(view.load_if_there)
+
+    @lru_cache(maxsize=MOST_LOADED)
+    def anchors_of(path: str) -> Anchors | None:
+        note = view.load_if_there(path)
+        return Anchors(note) if note else None
 
     def lacks(path: str | None, anchor: str) -> bool:
         with suppress(MdmemError):
-            note = load(path) if path and anchor else None
-            return note is not None and part_named(note, anchor) is None
+            anchors = anchors_of(path) if path and anchor else None
+            return anchors is not None and anchors.part_named(anchor) is None
         return False
 
     return lacks

@@ -1,7 +1,8 @@
 """What a note's HTML may have. The result runs no script and loads nothing remote."""
 
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Container
 
 import nh3
 
@@ -22,6 +23,7 @@ _DROPPED = frozenset(
     """nav header footer aside article font big label script style iframe embed object svg path
     picture button input form main html head body meta link""".split()
 )
+_VOID = ("embed", "path", "input", "meta", "link")
 _OF_MATH = {"display", "displaystyle", "mathvariant", "stretchy", "fence", "form", "accent"}
 _OF_MATH |= {"linethickness", "columnalign", "width", "minsize", "maxsize", "scriptlevel"}
 _ATTRIBUTES = {
@@ -45,12 +47,23 @@ _CLASS = re.compile(r"callout(-title)?|task|box|hit|broken|tag|math|block|footno
 _OWN_ID = re.compile(r"(h-|b-|fn)[\w:-]*|hit")
 
 
-def is_html(text: str) -> bool:
+def unclosed(html: str) -> set[str]:
+    """Return the dropped tags that are only named, as in "put it in a <script> tag"."""
+    open_tags: Counter[str] = Counter()
+    for closing, name, rest in re.findall(r"<(/?)([a-z]+)(?=[\s/>])([^<>]*)>", html.lower()):
+        needs_no_end = name in _VOID and rest.strip()
+        open_tags[name] += -1 if closing else 0 if needs_no_end else 1
+    return {name for name, count in open_tags.items() if count > 0 and name in _DROPPED}
+
+
+def is_html(text: str, named: Container[str] = ()) -> bool:
     """Say whether a text starts with a comment or a tag of HTML, and not with `<String>`."""
     found = re.match(r"</?([A-Za-z][A-Za-z0-9]*)(?=[\s/>]|$)|<!--", text)
     name = found and (found[1] or "p")
-    is_type = name and name[0].isupper() and (len(name) == 1 or not name.isupper())
-    return bool(name and not is_type and (name.lower() in _TAGS or name.lower() in _DROPPED))
+    if not name or name.lower() in named:
+        return False
+    is_type = name[0].isupper() and (len(name) == 1 or not name.isupper())
+    return not is_type and (name.lower() in _TAGS or name.lower() in _DROPPED)
 
 
 def id_of(anchor: str) -> str:

@@ -14,13 +14,13 @@ from markupsafe import Markup
 
 from mdmem.api.vault import Vault
 from mdmem.errors import MdmemError
-from mdmem.notes.anchors import anchor_key, part_named
+from mdmem.notes.anchors import Anchors, anchor_key
 from mdmem.notes.document import parse_note
 from mdmem.notes.links import is_address, links_in_html
 from mdmem.notes.names import is_document, is_note
 from mdmem.results.links import LinkEnd, WrittenLink
 from mdmem.web import typesetting
-from mdmem.web.cleaning import cleaned, id_of, is_html
+from mdmem.web.cleaning import cleaned, id_of, is_html, unclosed
 from mdmem.web.markup import AUDIO, IMAGES, VIDEO, address
 from mdmem.web.syntax import PARSER, PROPERTY_PARSER, prepared, walk
 
@@ -77,6 +77,7 @@ class _Note:
         self.reader, self.path, self.inside = reader, path, inside
         self.ends: dict[WrittenLink, LinkEnd] = {}
         self.embedded: list[str] = []
+        self.unclosed: set[str] = set()
         self.is_in_link = False
         # It tells the addresses and slots that are made here from any that the note has.
         self.mark = secrets.token_hex(8)
@@ -118,6 +119,8 @@ class _Note:
         return link._replace(target=f"./{name}", is_path=True)
 
     def html(self, tokens: list[Token], env: dict[str, Any]) -> str:
+        raw = (token.content for token in walk(tokens) if token.type.startswith("html_"))
+        self.unclosed = unclosed("".join(raw))
         for token in walk(tokens):
             if render := _RULES.get(token.type):
                 token.content = render(self, token)
@@ -219,7 +222,7 @@ class _Note:
             note = parse_note(here[0], reader.vault.text(f"./{end.path}").text.encode())
         except MdmemError:
             return None
-        span = part_named(note, end.anchor) if end.anchor else None
+        span = Anchors(note).part_named(end.anchor) if end.anchor else None
         text = dedent(note.body[slice(*span)]) if span else note.body
         return _Note(reader, here[0], (*self.inside, here)).body(text, "" if span else note.title)
 
@@ -256,7 +259,7 @@ def _raw_html(note: _Note, token: Token) -> str:
     def shown(tag: re.Match[str]) -> str:
         if remote := _REMOTE.match(tag[0]):
             return "" if note.is_in_link else f'<a href="{remote[2]}">{remote[2]}</a>'
-        return tag[0] if is_html(tag[0]) else escape(tag[0])
+        return tag[0] if is_html(tag[0], note.unclosed) else escape(tag[0])
 
     return _HTML_TAG.sub(shown, token.content)
 

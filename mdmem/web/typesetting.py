@@ -1,5 +1,6 @@
 """Mathematics and code as HTML. What a library cannot read is shown as it was typed."""
 
+import re
 from functools import lru_cache
 from html import escape
 
@@ -18,7 +19,10 @@ def math(source: str, *, is_block: bool) -> str:
     """Return MathML, which browsers typeset by themselves."""
     try:
         if len(source) <= LONGEST_FORMULA:
-            return convert(source.strip(), display="block" if is_block else "inline")
+            # It knows the same layouts by other names, and copies the < of a text as it is.
+            known = re.sub(r"\{(?:aligned|split)\}", "{align*}", source.strip())
+            mathml = convert(known, display="block" if is_block else "inline")
+            return re.sub(r"<(?!/?m[a-z]+[\s/>])", "&lt;", mathml)
     except Exception:  # Its errors share no narrower base.
         pass
     return f'<code class="math">{escape(source)}</code>'

@@ -40,6 +40,14 @@ def article(laptop, owner):
         ("See https://example.com/a, main.rs", "article a", "https://example.com/a"),
         ("A #tag/sub", "article a.tag[href='/search?tags=tag%2Fsub']", "#tag/sub"),
         ('---\nsee: ["[[Staging port]]"]\n---\n', f"dd a[href='/note/{NOTE}']", "Staging port"),
+        ("In a <script> tag.\n\nMore", "article", "In a <script> tag. More"),
+        ("An <iframe>, Vec<object>, <input>", "article p", "An <iframe>, Vec<object>, <input>"),
+        ("$\\text{<style>}$\n\nMore", "article", "<style> More"),
+        (
+            "$$\\begin{aligned}a &= b \\\\ c &= d\\end{aligned}$$",
+            "mtr + mtr mtd:first-child mi",
+            "c",
+        ),
         ("![[a]]", "article a[href='/note/a.md']", "a"),
     ],
 )
