@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from mdmem.config.settings import Settings
@@ -21,6 +22,7 @@ _NOT_PROSE = re.compile(r"(?s)\A---.*?\n---|```.*?(?:```|\Z)|https?://\S+")
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[^\W\d_\u3040-\u9fff]+")
 
 
+@lru_cache(maxsize=4 * SAMPLED_NOTES)
 def _is_foreign(text: str) -> bool | None:
     """Say whether a note is in another language than English. None if it is too short to tell."""
     prose = _NOT_PROSE.sub(" ", text)

@@ -4,9 +4,12 @@ import codecs
 import os
 import re
 from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from mdmem.config.choices import FINGERPRINT_KEYS
+from mdmem.errors import MdmemError
 from mdmem.notes.document import parse_note
 from mdmem.notes.metadata import TRANSCRIPT_OF
 from mdmem.notes.names import is_attachment, is_note, is_visible
@@ -15,7 +18,9 @@ from mdmem.privacy.secrets import find_secrets
 from mdmem.privacy.tokens import find_tokens
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.gate.fingerprints import Purged, fingerprint
+from mdmem.sync.history import MOST_NAMED_PATHS
 
+_not_found: dict[Path, tuple[bytes, str]] = {}
 PURGED_TEXT = "text that was purged"
 _RECORDS = ("session", "log", "conversation")
 # mdmem writes these, and `token.py: 5f3a…` under `hashes` only looks like a secret.
@@ -93,10 +98,25 @@ def published(checkout: Checkout, leaks: Collection[Leak]) -> set[Leak]:
         return set()
     # A search goes by lines, so a private key is known by having all of its lines there.
     lines = {leak: {line.strip() for line in leak.text.splitlines()} - {""} for leak in leaks}
-    patterns = "".join(f"{line}\n" for line in set().union(*lines.values())).encode()
-    options = ("--fixed-strings", "--no-line-number", "--no-column", "-I", "-h", "-f", "-")
-    output = checkout.git.run("grep", *options, commit, "--", stdin=patterns, ok=(0, 1))
-    matching = os.fsdecode(output)
+    patterns = "".join(f"{line}\n" for line in sorted(set().union(*lines.values()))).encode()
+    matching = os.fsdecode(_lines_with(checkout, commit, patterns))
     if any(leak.line == 0 for leak in leaks):
         matching += "\n".join(checkout.repo.blobs(commit))
     return {leak for leak in leaks if all(line in matching for line in lines[leak])}
+
+
+def _lines_with(checkout: Checkout, commit: str, patterns: bytes) -> bytes:
+    """A held file is judged again and again, so search only what is new since a miss."""
+    paths: list[str] = []
+    last_patterns, last_commit = _not_found.get(checkout.root, (b"", ""))
+    if last_patterns == patterns:
+        with suppress(MdmemError):  # A purge may have taken that commit away.
+            changes = [] if last_commit == commit else checkout.repo.diff(last_commit, commit)
+            if not changes:
+                return b""
+            paths = [each.path for each in changes] if len(changes) <= MOST_NAMED_PATHS else []
+    options = ("--fixed-strings", "--no-line-number", "--no-column", "-I", "-h", "-f", "-")
+    output = checkout.git.run("grep", *options, commit, "--", *paths, stdin=patterns, ok=(0, 1))
+    if not output:
+        _not_found[checkout.root] = patterns, commit
+    return output
