@@ -1,7 +1,8 @@
 """A note's past, and the trash, without the versions that the caller may not see."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import islice, takewhile
 from pathlib import Path
 
@@ -25,6 +26,8 @@ from mdmem.sync.content import read_blob, read_blobs
 from mdmem.sync.disk_changes import unsaved_paths
 from mdmem.sync.history import Commit, Deletion
 from mdmem.sync.repo import BlobChange, Repo
+
+MOST_VERSIONS_TRIED = 100
 
 
 def require_history(view: VaultView) -> None:
@@ -54,7 +57,9 @@ def _revision(commit: Commit, changes: list[BlobChange], subject: str) -> Revisi
     return Revision(commit.id, commit.time, commit.author, op, device, agent, subject, files)
 
 
-def revisions(view: VaultView, ref: str | None, limit: int | None) -> list[Revision]:
+def revisions(
+    view: VaultView, ref: str | None, limit: int | None, *, brief: bool
+) -> list[Revision]:
     repo = _checkout(view).repo
     require_positive("limit", limit)
     if ref is not None:
@@ -64,9 +69,10 @@ def revisions(view: VaultView, ref: str | None, limit: int | None) -> list[Revis
     if view.agent:
         raise forbidden("read the whole vault's history", "name a note")
     # A merge that changed no file is left out, and they are at most every other commit.
-    commits = history.log(repo, *([f"-{2 * limit + 8}"] if limit else []), "HEAD")
+    newest = [f"-{2 * limit + 8}"] if limit else []
+    commits = history.brief_log(repo, *newest) if brief else history.log(repo, *newest, "HEAD")
     shown = [commit for commit in commits if commit.changes or len(commit.parents) < 2]
-    return [_revision(commit, commit.changes, commit.subject) for commit in shown[:limit]]
+    return [replace(_revision(c, c.changes, c.subject), more=c.more) for c in shown[:limit]]
 
 
 def _steps(view: VaultView, repo: Repo, path: str) -> list[tuple[Commit, BlobChange]]:
@@ -190,11 +196,36 @@ def _removed_files(view: VaultView) -> list[tuple[Commit | None, str, bytes]]:
 
 
 def is_same_note(old: Document, new: Document) -> bool:
-    """Say whether a path's new note is its old one again: by their ids, or else their words."""
+    """Say whether a path's new note is its old one again: by their ids, or else its lines.
+
+    Words would not do, as two notes from one template share most of theirs.
+    """
     if old.id and new.id:
         return old.id == new.id
-    words = set(old.body.split())
-    return 2 * len(words.intersection(new.body.split())) >= len(words)
+    lines, kept = ({line.strip() for line in note.body.splitlines()} for note in (old, new))
+    return lines - {""} <= kept
+
+
+def departure(view: VaultView, path: str, is_meant: Callable[[Document], bool]) -> str | None:
+    """Say how a version left `path` to another note: its new path, or "" if it was removed.
+
+    It is None if that version is of the note that is there now, or is not in the history.
+    """
+    checkout, went = backend_of(view).checkout(), None
+    if not checkout.keeps_history or not (now := view.load_if_there(path)):
+        return None
+    for commit in history.log(checkout.repo, f"-{MOST_VERSIONS_TRIED}", "HEAD", paths=(path,)):
+        for change in commit.changes:
+            if change.source == path and (change.path != path or not change.new):
+                went = change.path if change.new else ""
+            blob = change.new if change.path == path and change.new else change.old
+            if blob and path in (change.source, change.path):
+                old = parse_note(path, read_blob(checkout.repo, path, blob.oid))
+                if went == "" and not change.new and is_same_note(old, now):
+                    went = None  # It came back.
+                if is_meant(old):
+                    return went
+    return None
 
 
 def _removed_notes(view: VaultView) -> Iterator[tuple[TrashEntry, Document]]:

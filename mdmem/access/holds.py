@@ -1,8 +1,9 @@
 """What sync is holding back, and the owner's word on it."""
 
+import hashlib
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from mdmem.access.backend import backend_of
 from mdmem.access.history import require_history
@@ -38,14 +39,25 @@ def list_holds(view: VaultView) -> HoldList:
     checkout = backend_of(view).checkout()
     if not checkout.keeps_history:
         return HoldList([], [], [], None)
-    found = as_skipped(_verdicts(checkout))
-    branch = new_default_branch(checkout)
+    verdicts = _verdicts(checkout)
+    found, branch = as_skipped(verdicts), new_default_branch(checkout)
     return HoldList(
         held=[each for each in found if each.kind != KEY_FILE],
         arrived=arrived_files(checkout),
         key_files=[each for each in found if each.kind == KEY_FILE],
         new_default=str(branch) if branch else None,
+        mark=_mark(checkout, verdicts),
     )
+
+
+def _mark(checkout: Checkout, held: Mapping[str, Verdict]) -> str:
+    signs: list[object] = [sorted(Holds(checkout).arrived), str(new_default_branch(checkout))]
+    for path in sorted(held):
+        signs.append(path)
+        with suppress(OSError):
+            status = (checkout.root / path).lstat()
+            signs += [status.st_size, status.st_mtime_ns]
+    return hashlib.sha256(repr(signs).encode()).hexdigest()[:16]
 
 
 def _verdicts(checkout: Checkout) -> dict[str, Verdict]:
@@ -55,9 +67,9 @@ def _verdicts(checkout: Checkout) -> dict[str, Verdict]:
     return {path: verdict for path, verdict in every if verdict.kind in (*HELD_KINDS, KEY_FILE)}
 
 
-def allow(view: VaultView, paths: Sequence[str]) -> ChangeResult:
+def allow(view: VaultView, paths: Sequence[str], if_mark: str | None = None) -> ChangeResult:
     """Commit what is held. With no path, that is a mass change, or else what a rewrite dropped."""
-    with _deciding(view) as writer:
+    with _deciding(view, if_mark) as writer:
         held = _verdicts(writer.checkout)
         chosen = _chosen(view, held, paths) or _of(held, MASS_KINDS) or _of(held, [DROPPED])
         if not chosen:
@@ -68,9 +80,15 @@ def allow(view: VaultView, paths: Sequence[str]) -> ChangeResult:
     return _result(view, writer, [path for path in chosen if path not in still])
 
 
-def revert(view: VaultView, paths: Sequence[str], *, removals_only: bool = False) -> ChangeResult:
+def revert(
+    view: VaultView,
+    paths: Sequence[str],
+    if_mark: str | None = None,
+    *,
+    removals_only: bool = False,
+) -> ChangeResult:
     """Take back what is held or flagged. With no path, a mass change made here comes first."""
-    with _deciding(view) as writer:
+    with _deciding(view, if_mark) as writer:
         checkout = writer.checkout
         commit_local_changes(checkout)
         held = _of(_verdicts(checkout), (*MASS_KINDS, DROPPED, SECRET, REFUSED))
@@ -92,18 +110,20 @@ def revert(view: VaultView, paths: Sequence[str], *, removals_only: bool = False
     return _result(view, writer, [path for path in chosen if path not in refused], problems)
 
 
-def dismiss(view: VaultView) -> ChangeResult:
-    with _deciding(view) as writer:
+def dismiss(view: VaultView, if_mark: str | None = None) -> ChangeResult:
+    with _deciding(view, if_mark) as writer:
         paths = release.dismiss(writer.checkout)
     return _result(view, writer, paths)
 
 
 @contextmanager
-def _deciding(view: VaultView) -> Iterator[Writer]:
+def _deciding(view: VaultView, if_mark: str | None) -> Iterator[Writer]:
     require_history(view)
     with owners_writer(view, "decide on what sync is holding") as writer:
         if writer.pause:
             raise writer.pause
+        if if_mark and if_mark != _mark(writer.checkout, _verdicts(writer.checkout)):
+            raise MdmemError("changed", "what is held has changed since it was shown", "look again")
         yield writer
 
 

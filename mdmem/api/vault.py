@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from mdmem.results.history import Conflict, ConflictSides, Revision, TrashEntry, UndoResult
     from mdmem.results.index import IndexReport, Progress
     from mdmem.results.links import LinkEnd, LooseEnds, NoteLinks, WrittenLink
-    from mdmem.results.listing import Entry, Folder, TagCount, Task, TimelineEntry
+    from mdmem.results.listing import Entry, Folder, Problem, TagCount, Task, TimelineEntry
     from mdmem.results.note import NoteText, ReadResult
     from mdmem.results.projects import ProjectInfo, StaleNote
     from mdmem.results.proposals import ApproveResult, Proposal
@@ -197,8 +197,11 @@ class Vault:
         return text_of(view, ref, at)
 
     @operation(writes=True, owner_only=True, in_team="named")
-    def rewrite(view: VaultView, ref: str, text: str, *, base: str) -> SaveResult:
-        """Save a whole text that was edited from `base`. Changes made since then are merged in."""
+    def rewrite(view: VaultView, ref: str, text: str, *, base: str | None) -> SaveResult:
+        """Save a whole text that was edited from `base`. Changes made since then are merged in.
+
+        With no base it is saved as a new note, at that path or beside what is there.
+        """
         from mdmem.ops.rewrite import rewrite
 
         return rewrite(view, ref, text, base)
@@ -672,12 +675,15 @@ class Vault:
 
     @operation(in_team="found")
     def history(
-        view: VaultView, ref: str | None = None, *, limit: int | None = None
+        view: VaultView, ref: str | None = None, *, limit: int | None = None, brief: bool = False
     ) -> list[Revision]:
-        """List the vault's commits, or one note's across its renames, newest first."""
+        """List the vault's commits, or one note's across its renames, newest first.
+
+        If `brief`, a commit lists its first 20 changes, and `more` counts the rest.
+        """
         from mdmem.access.history import revisions
 
-        return revisions(view, ref, limit)
+        return revisions(view, ref, limit, brief=brief)
 
     @operation(in_team="named")
     def trash(view: VaultView) -> list[TrashEntry]:
@@ -743,25 +749,32 @@ class Vault:
         return list_holds(view)
 
     @operation(writes=True, owner_only=True, in_team="named")
-    def allow(view: VaultView, refs: str | Sequence[str] = ()) -> ChangeResult:
-        """Commit held files or folders, by their paths; with none, a mass change."""
+    def allow(
+        view: VaultView, refs: str | Sequence[str] = (), *, if_mark: str | None = None
+    ) -> ChangeResult:
+        """Commit held files or folders, by their paths; with none, a mass change.
+
+        With `if_mark`, from `holds`, it refuses if what is held has changed since.
+        """
         from mdmem.access.holds import allow
 
-        return allow(view, _as_list(refs))
+        return allow(view, _as_list(refs), if_mark)
 
     @operation(writes=True, owner_only=True, in_team="named")
-    def revert(view: VaultView, refs: str | Sequence[str] = ()) -> ChangeResult:
+    def revert(
+        view: VaultView, refs: str | Sequence[str] = (), *, if_mark: str | None = None
+    ) -> ChangeResult:
         """Take back the held changes to files or folders; with none, a mass change."""
         from mdmem.access.holds import revert
 
-        return revert(view, _as_list(refs))
+        return revert(view, _as_list(refs), if_mark)
 
     @operation(writes=True, owner_only=True, in_team="named")
-    def dismiss(view: VaultView) -> ChangeResult:
+    def dismiss(view: VaultView, *, if_mark: str | None = None) -> ChangeResult:
         """Accept what arrived from elsewhere, so that this machine stops mentioning it."""
         from mdmem.access.holds import dismiss
 
-        return dismiss(view)
+        return dismiss(view, if_mark)
 
     @operation(writes=True, owner_only=True, in_team="named")
     def purge(
@@ -841,6 +854,13 @@ class Vault:
         from mdmem.access.pulse import pulse_of
 
         return pulse_of(view)
+
+    @operation(owner_only=True)
+    def problems(view: VaultView) -> list[Problem]:
+        """List the files that are not read whole, as `status` does."""
+        from mdmem.access.indexing import index_report
+
+        return index_report(view).problems
 
     @operation(owner_only=True, in_team="named")
     def secrets(view: VaultView) -> list[SecretLocation]:

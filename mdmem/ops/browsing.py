@@ -1,6 +1,7 @@
 """Finding a note by where it lies, or by a part of its name."""
 
 import heapq
+import re
 from collections import Counter
 
 from mdmem.access.combined_view import with_sources
@@ -53,7 +54,12 @@ def link_names(view: VaultView, typed: str) -> list[str]:
         for key in list(keys)[:MOST_NAMES]:
             path = without_suffix(notes.paths()[key])
             name = path.rpartition("/")[2]
-            found.append(path if len(notes.having("name", name)) > 1 else name)
+            name = path if len(notes.having("name", name)) > 1 else name
+            # A link cannot spell some names, but it also finds a note by its title.
+            for written in (name, notes.entries_of([key])[key].title):
+                if not re.search(r"[\[\]|#]", written):
+                    found.append(written)
+                    break
         return found
 
     return view.read(names)

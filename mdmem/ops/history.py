@@ -37,6 +37,12 @@ def show_version(
     return ReadResult(**vars(note))
 
 
+def _is_another(view: VaultView, version: Document, current: Document) -> bool:
+    if version.id and current.id:
+        return version.id != current.id
+    return history.departure(view, current.path, lambda old: old.raw == version.raw) is not None
+
+
 def restore(view: VaultView, ref: str | None, at: str | None) -> ChangeResult:
     """Restore a removed note, a version `at`, or with no ref the files whose removal is held."""
     if ref is None:
@@ -58,7 +64,7 @@ def restore(view: VaultView, ref: str | None, at: str | None) -> ChangeResult:
         path = inside(view.location.root, note.path)
         current = view.load_if_there(path, view.settings.limits_sync)
         warnings = []
-        if current and (removed or (note.id and current.id not in (None, note.id))):
+        if current and (removed or _is_another(view, note, current)):
             warnings.append(f"{path} is now another note, which stays as it is")
             path, current = free_path(view, path), None
             note = parse_note(path, note.raw)

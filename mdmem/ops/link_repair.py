@@ -130,7 +130,7 @@ class LinkRepair:
         if found and found.after_bar and link.after_bar:
             link = link.after_bar
         if not found:
-            written = self._to_attachment(note, link)
+            written = self._to_attachment(note, link, visible=visible)
         elif visible and found.note not in self._visible and found.note not in self._moved:
             return None  # The new text would show where a hidden note is.
         else:
@@ -139,11 +139,13 @@ class LinkRepair:
             return None
         return link, spelled_for(note, link, written)
 
-    def _to_attachment(self, note: Document, link: Link) -> str | None:
+    def _to_attachment(self, note: Document, link: Link, *, visible: bool) -> str | None:
         """Return the new target of a link that leads to no note, if it leads to a file."""
         source = self._moves.get(note.path, note.path)
         if not (old := self._attachments.find(note.path, link.target)):
             return None
+        if visible and self._view.policy.hides_path(old):
+            return None  # The new text would show that a hidden file is there.
         new = self._moves.get(old, old)
         if _is_relative(link) and fold(beside(note.path, link.target)) == fold(old):
             is_true = fold(beside(source, link.target)) == fold(new)
@@ -193,8 +195,10 @@ def _check_spelling(note: Document, link: Link, written: str) -> None:
     quoted = re.search(r'"\[\[$', note.text[max(link.start - 3, 0) : link.start])
     unfit = _NOT_IN_A_HEADER if in_header and not quoted else _NOT_IN_A_NAME
     if re.search(unfit, written) and (in_header or not link.is_path):
+        place = "frontmatter" if in_header else "a note"
         raise invalid(
-            f"a link cannot hold the name {written}", "choose one without such punctuation"
+            f"a link in {place} cannot hold the name {written}",
+            "choose one without such punctuation",
         )
 
 

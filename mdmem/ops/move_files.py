@@ -2,10 +2,14 @@
 
 import os
 import posixpath
+import re
+from collections.abc import Iterator
 from contextlib import suppress
+from urllib.parse import unquote
 
 from mdmem.access.view import VaultView
 from mdmem.errors import MdmemError, invalid, over_limit
+from mdmem.files.state import read_if_there
 from mdmem.index.scan import is_ignored
 from mdmem.notes.copies import covering
 from mdmem.notes.names import as_on_disk, inside, is_note, is_portable
@@ -27,13 +31,14 @@ def move_files(view: VaultView, source: str, path: str) -> FilesMoved:
         new = _target(view, old, path)
         moves = {file: new + file.removeprefix(old) for file in _files_at(view, old)}
         _check_protections(view, moves, new + "/" * (view.root / old).is_dir())
+        notices = list(_effects_on_settings(view, old, moves))
         repair = plan_repair(view, moves)
         transaction.commit("move", repair.changes, f"Move {old} to {new}", repair.files)
     for change in repair.changes:
         if change.before and change.after and change.is_move:
             follow_move(view, change.before, change.after)
     _remove_emptied(view, old)
-    warnings = (*repair.warnings, *transaction.warnings)
+    warnings = (*repair.warnings, *notices, *_mentions(view, old, new), *transaction.warnings)
     return FilesMoved(new, tuple(sorted(moves.values())), tuple(repair.repaired), warnings)
 
 
@@ -50,7 +55,9 @@ def _target(view: VaultView, old: str, path: str) -> str:
     if name.startswith(".") or new_name.startswith(".") or is_note(new) or not is_portable(new):
         raise invalid(f"{old} cannot be named {new}", "choose a plain name, with its own ending")
     if os.path.lexists(root / (taken := as_on_disk(root, new))):
-        raise MdmemError("exists", f"{taken} already exists", "choose another path")
+        is_case = taken == old != new
+        hint = "to change only the case, go through another name" if is_case else ""
+        raise MdmemError("exists", f"{taken} already exists", hint or "choose another path")
     if new.startswith(f"{old}/"):
         raise invalid(f"{old} cannot go inside itself", "choose another path")
     return new
@@ -84,6 +91,31 @@ def _check_protections(view: VaultView, moves: dict[str, str], target: str) -> N
             raise MdmemError("protected", f"{lost} would leave {key}", hint)
     if ignored := next((new for new in moves.values() if is_ignored(view.root, new)), None):
         raise invalid(f"a .gitignore ignores {ignored}", "choose another path")
+
+
+def _effects_on_settings(view: VaultView, old: str, moves: dict[str, str]) -> Iterator[str]:
+    is_local = covering(view.settings.sync_local)
+    if any(is_local(new) and not is_local(path) for path, new in moves.items()):
+        yield "it is now inside sync.local, so it leaves your other machines"
+    daily = view.daily_notes()
+    if daily.is_chosen and f"{daily.folder.strip('/ ')}/".startswith(f"{old}/"):
+        yield f"your editor's settings still put daily notes in {daily.folder}"
+
+
+def _mentions(view: VaultView, old: str, new: str) -> Iterator[str]:
+    """Warn of notes that spell the old path where no link is, as in `cover:` or `srcset`."""
+    ending = "/" if (view.root / new).is_dir() else ""
+    name = posixpath.basename(old)
+    naming = []
+    for path in sorted(filter(is_note, view.read(lambda notes: list(notes.paths().values())))):
+        text = unquote((read_if_there(view.root / path) or b"").decode(errors="replace"))
+        if name + ending in text:
+            relative = posixpath.relpath(f"/{old}", "/" + posixpath.dirname(path))
+            either = "|".join(re.escape(each + ending) for each in (old, relative))
+            # A [[link]] may still find it by that name.
+            naming += [path] * bool(re.search(rf"(?<![\w/.\[-])(?:\./|/)?(?:{either})", text))
+    if naming:
+        yield f"{old} is still named, outside a link, in {', '.join(naming)}"
 
 
 def _remove_emptied(view: VaultView, top: str) -> None:

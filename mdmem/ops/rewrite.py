@@ -1,5 +1,6 @@
 """A note as an editor needs it: its whole text, and a save that merges with what came meanwhile."""
 
+from mdmem.access import history
 from mdmem.access.change import Change
 from mdmem.access.combined_view import with_sources
 from mdmem.access.snapshot import Snapshot
@@ -12,6 +13,7 @@ from mdmem.notes.document import Document, encoded, parse_note
 from mdmem.notes.header import BOM, split_lines
 from mdmem.ops.edit import save_result
 from mdmem.ops.history import version_of
+from mdmem.ops.placement import free_path, target_path
 from mdmem.ops.retitling import keeping_links
 from mdmem.results.changes import SaveResult
 from mdmem.results.note import NoteText
@@ -48,24 +50,44 @@ def text_of(view: VaultView, ref: str, at: str | None) -> NoteText:
 
 
 def _where_it_is_now(view: VaultView, ref: str, base: str) -> Document:
-    """Follow a note that has been moved while it was edited: by its id, or as git saw it go."""
-    path = ref.removeprefix("./")
+    """Follow a note that was moved while it was edited, also if another has taken its path."""
+    opened = parse_note(ref.removeprefix("./"), encoded(base))
 
     def moved(notes: Snapshot) -> str | None:
-        old_id = parse_note(path, encoded(base)).id
-        keys = notes.having("id", old_id) if old_id else {notes.id_of(notes.renamed(path))}
+        renamed = {notes.id_of(notes.renamed(opened.path))}
+        keys = notes.having("id", opened.id) if opened.id else renamed
         return notes.paths().get(keys.pop() or 0) if len(keys) == 1 else None
 
     try:
-        return view.resolve(ref)
+        note = view.resolve(ref)
     except MdmemError as error:
         if error.code != "not_found" or not (now := view.read(moved)):
             raise
         return view.load(now)
+    if _plain(note.text) == _plain(base) or (opened.id and opened.id == note.id):
+        return note
+    if opened.id and (now := view.read(moved)):
+        return view.load(now)
+    went = history.departure(view, note.path, lambda old: _plain(old.text) == _plain(base))
+    if went is None and not (opened.id and note.id):
+        return note
+    if went and (there := view.load_if_there(went)):
+        return there
+    raise MdmemError("not_found", f"{note.path} is now another note", "save this as a new one")
 
 
-def rewrite(view: VaultView, ref: str, text: str, base: str) -> SaveResult:
+def _as_new(view: VaultView, ref: str, text: str) -> SaveResult:
+    with view.transaction() as transaction:
+        path = free_path(view, target_path(view, ref.removeprefix("./"), ""))
+        change = Change(None, view.parse(path, encoded(_plain(text))))
+        (made,) = transaction.commit("add", [change])
+    return save_result(view, made, transaction.warnings)
+
+
+def rewrite(view: VaultView, ref: str, text: str, base: str | None) -> SaveResult:
     """Merge an edit with the note as it is now. Each line keeps its own ending."""
+    if base is None:
+        return _as_new(view, ref, text)
     with view.transaction() as transaction:
         note = _where_it_is_now(view, ref, base)
         old, new = (encoded(_plain(each)) for each in (base, text))

@@ -24,6 +24,8 @@ class Revision:
     agent: str | None
     subject: str
     changes: tuple[FileChange, ...]
+    more: int = 0
+    """The changes that a brief history leaves out."""
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,8 @@ class HoldList:
     key_files: list[Skipped]
     new_default: str | None
     """What to do about a new default branch on the remote."""
+    mark: str = ""
+    """It changes when anything here does, or the content of a held file."""
 
 
 @dataclass(frozen=True)

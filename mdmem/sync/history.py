@@ -1,7 +1,7 @@
 """Reading git's log as the history of notes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +14,8 @@ from mdmem.sync.repo import Blob, BlobChange, Repo, read_changes
 
 MOST_NAMED_PATHS = 100
 MOST_NAMES = 40
+BRIEF_CHANGES = 20
+_brief: dict[Path, dict[str, "Commit"]] = {}
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Commit:
     """For a merge, only the files that differ from both parents."""
     was_remade: bool
     """It was committed later than it was written, as by an amend or a rebase."""
+    more: int = 0
+    """The changes that `brief_log` has left out."""
 
     @property
     def is_foreign(self) -> bool:
@@ -63,7 +67,35 @@ def log(repo: Repo, *args: str, paths: tuple[str, ...] = (), diffs: bool = True)
     options = ["-z", "--date-order", "--ignore-missing", "--format=%H %P%x00%at %ct%x00%an%x00%B"]
     options += ["--raw", "--no-abbrev", "-M", "-c", "--no-ext-diff"] if diffs else []
     options += ["--full-history", "--full-diff"] if paths else []
-    return list(_commits(split_z(repo.git.run("log", *options, *args, "--", *paths))))
+    commits = _commits(split_z(repo.git.run("log", *options, *args, "--", *paths)))
+    return [_with_every_move(repo, each) if each.op == "move" else each for each in commits]
+
+
+def _with_every_move(repo: Repo, commit: Commit) -> Commit:
+    """Git sees no rename in a short note whose links were repaired, but a move removes nothing."""
+    if all(each.old and each.new for each in commit.changes) or len(commit.parents) != 1:
+        return commit
+    changes = repo.diff(commit.parents[0], commit.id, renames=True)
+    gone, came = [c for c in changes if not c.new], [c for c in changes if not c.old]
+    if len(gone) != len(came):
+        return commit
+    # The files of a folder keep their order.
+    moves = [BlobChange(a.path, b.path, a.old, b.new) for a, b in zip(gone, came, strict=True)]
+    return replace(commit, changes=moves + [c for c in changes if c.old and c.new])
+
+
+def brief_log(repo: Repo, *args: str) -> list[Commit]:
+    """Return HEAD's commits with their first changes. Each is read once, as one may be huge."""
+    ids = repo.git.text("rev-list", "--date-order", "--ignore-missing", *args, "HEAD", "--").split()
+    known = _brief.get(repo.git.git_dir, {})
+    found = {each: known[each] for each in ids if each in known}
+    missing = [each for each in ids if each not in known]
+    for start in range(0, len(missing), MOST_NAMED_PATHS):
+        for commit in log(repo, "--no-walk", *missing[start : start + MOST_NAMED_PATHS]):
+            first, rest = commit.changes[:BRIEF_CHANGES], commit.changes[BRIEF_CHANGES:]
+            found[commit.id] = replace(commit, changes=first, more=len(rest))
+    _brief[repo.git.git_dir] = found
+    return [found[each] for each in ids]
 
 
 def _commits(fields: list[str]) -> Iterator[Commit]:

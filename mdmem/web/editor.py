@@ -59,10 +59,7 @@ def save(site: Site, request: Request, form: FormData) -> Response:
         raise invalid("the form lacks text or base")
     path, text, base = request.path_params["path"], str(form["text"]), str(form["base"])
     try:
-        if "as_new" in form:
-            saved = site.vault.add(parse_note(path, text.encode()).title, text, path=path)
-        else:
-            saved = site.vault.rewrite(exact_ref(path), text, base=base)
+        saved = site.vault.rewrite(exact_ref(path), text, base=None if "as_new" in form else base)
     except MdmemError as error:
         return site.page(request, "edit", 409, path=path, text=text, base=base, error=error)
     line = "Saved." if saved.path == path else f"Saved as {saved.path}."

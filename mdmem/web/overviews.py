@@ -17,7 +17,6 @@ from mdmem.web.site import Site
 routes = Routes()
 RECENT = 12
 LISTED = 50
-MOST_CHANGES = 20
 
 
 class Event(NamedTuple):
@@ -59,14 +58,14 @@ def _timeline_page(site: Site, request: Request, heading: str, type: str | None 
 def _with_changes(site: Site, events: list[Event], limit: int) -> list[Event]:
     """Add each change that git has, with who made it."""
     try:
-        steps = site.cached(f"audit {limit}", lambda: site.vault.history(limit=limit))
+        steps = site.vault.history(limit=limit, brief=True)
     except MdmemError:
         return events
     titles = {each.path: each.title for each in site.vault.notes(order="updated", limit=limit)}
     by_minute = {(each.path, each.time[:16]): each for each in reversed(events)}
     for step in reversed(steps):
         # An import, or a first commit, is one event in the audit log and none here.
-        for change in step.changes if len(step.changes) <= MOST_CHANGES else ():
+        for change in () if step.more else step.changes:
             if is_note(change.path):
                 title = titles.get(change.path) or shown_name(change.path)
                 key = change.path, step.time[:16]
@@ -111,7 +110,7 @@ def trash(site: Site, request: Request) -> Response:
 @routes.get("/audit")
 def audit(site: Site, request: Request) -> Response:
     limit = limit_in(request, LISTED)
-    steps = site.cached(f"audit {limit}", lambda: site.vault.history(limit=limit))
+    steps = site.vault.history(limit=limit, brief=True)
     return site.page(request, "audit", steps=steps, limit=limit)
 
 

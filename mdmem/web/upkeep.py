@@ -62,13 +62,14 @@ def upkeep(site: Site, request: Request) -> Response:
         arrived=_groups(found.arrived),
         key_files=_groups(found.key_files),
         new_default=found.new_default,
-        conflicts=site.vault.conflicts(),
+        mark=found.mark,
+        conflicts=site.cached("conflicts", site.vault.conflicts, mark),
         proposals=review.proposals,
         contradictions=review.contradictions,
         stale=_stale_notes(site),
         sweep=sweep,
         swept=json.dumps([each.path for each in sweep]),
-        problems=site.status(mark).problems,
+        problems=site.vault.problems(),
     )
 
 
@@ -118,13 +119,15 @@ def _shown_paths(form: FormData) -> list[str]:
 @routes.post("/holds")
 def decide(site: Site, request: Request, form: FormData) -> Response:
     """Act on exactly the files that the page showed."""
-    action = form.get("action")
+    action, mark = form.get("action"), str(form.get("mark", "")) or None
     if action == "allow":
-        verb, result = "Allowed", site.vault.allow(_shown_paths(form))
+        verb, result = "Allowed", site.vault.allow(_shown_paths(form), if_mark=mark)
     elif action == "revert":
-        verb, result = "Reverted", site.vault.revert(_shown_paths(form))
+        verb, result = "Reverted", site.vault.revert(_shown_paths(form), if_mark=mark)
     elif action == "dismiss":
-        return site.redirect("/upkeep", "Dismissed.", warnings=site.vault.dismiss().warnings)
+        return site.redirect(
+            "/upkeep", "Dismissed.", warnings=site.vault.dismiss(if_mark=mark).warnings
+        )
     else:
         raise invalid("there is no such action")
     line = f"{verb} {counted(len(result.paths), 'file')}."

@@ -112,3 +112,42 @@ def test_a_superseded_note_that_an_editor_renames_stays_so(solo):
     (solo.root / old).rename(solo.root / "renamed.md")
     solo.sync()
     assert solo.found("staging") == ["global/new-port.md"]
+
+
+def test_a_short_note_keeps_its_history_though_git_sees_no_rename(solo):
+    solo.write("top.md", "Top")
+    solo.write("one/a.md", "[a](../top.md)")
+    solo.write("one/b.md", "[b](../top.md)")
+    solo.sync()
+    solo.vault.move_files("one", "deep/two")
+    solo.vault.move("deep/two/b.md", "b.md")
+    assert solo.vault.trash() == []
+    steps = solo.vault.history("b.md")
+    assert [step.changes[0].path for step in steps] == ["b.md", "deep/two/b.md", "one/b.md"]
+    assert solo.vault.history(brief=True) == solo.vault.history()
+
+
+def test_a_move_says_what_it_could_not_repair(solo):
+    solo.write("trip/my p.png", PICTURE)
+    solo.write("trip/day.md", "![](my%20p.png)")
+    solo.write("fine.md", "![](trip/my%20p.png) on a trip")
+    solo.write("cover.md", "---\ncover: trip/my p.png\n---\n")
+    solo.write("a/video.md", '<video poster="../trip/my%20p.png"></video>')
+    solo.write(".obsidian/daily-notes.json", '{"folder": "trip"}')
+    solo.vault.configure("sync.local", ["old/"])
+    local, daily, named = solo.vault.move_files("trip", "old/trip").warnings[:3]
+    assert "sync.local" in local and "daily notes in trip" in daily
+    assert named.endswith(" in a/video.md, cover.md")
+
+
+def test_an_agents_move_does_not_show_which_hidden_file_is_there(solo):
+    solo.write("Private/scan.png", PICTURE)
+    solo.vault.configure("agents.hide", ["Private/"])
+    text = "[a](../Private/scan.png) [b](../Private/none.png)"
+    path = solo.as_agent().add("Probe", text).path
+    assert text in solo.read(solo.as_agent().move(path, "global/deep/").path)
+
+
+def test_a_name_that_no_link_can_spell_is_completed_by_its_title(solo):
+    solo.write("C# 5.md", "# Sharp")
+    assert solo.vault.link_names("Shar") == ["Sharp"]

@@ -2,6 +2,8 @@
 
 import pytest
 
+from mdmem.errors import MdmemError
+
 
 def test_restoring_a_removed_path_leaves_its_namesake(solo):
     solo.write("Ideas.md", "Mine")
@@ -51,3 +53,30 @@ def test_an_editors_save_changes_only_the_line_that_was_edited(solo, before, aft
     base = solo.vault.text("n.md").text
     solo.vault.rewrite("n.md", base.replace("b", "B").replace("\n", "\r\n"), base=base)
     assert solo.read("n.md") == after
+
+
+def test_two_notes_from_one_template_are_not_one(solo):
+    solo.write("Shopping.md", "# To buy this week\n- [ ] milk\n")
+    solo.sync()
+    first = solo.vault.history("Shopping.md")[0].rev
+    solo.vault.remove("Shopping.md")
+    solo.write("Shopping.md", "# To buy this week\n- [ ] nails\n")
+    solo.sync()
+    assert [each.path for each in solo.vault.trash()] == ["Shopping.md"]
+    (restored,) = solo.vault.restore("Shopping.md", at=first).paths
+    assert "milk" in solo.read(restored) and "nails" in solo.read("Shopping.md")
+
+
+@pytest.mark.parametrize("header", ["", "---\nid: {}\n---\n"])
+def test_a_save_goes_to_its_own_note_when_another_has_taken_the_path(solo, header):
+    base = header.format("one") + "Mine\n"
+    solo.write("p.md", base)
+    solo.vault.move("p.md", "p2.md")
+    solo.write("p.md", other := header.format("two") + "Unrelated\n")
+    assert solo.vault.rewrite("./p.md", base + "More\n", base=base).path == "p2.md"
+    solo.vault.remove("p2.md")
+    with pytest.raises(MdmemError, match="another note"):
+        solo.vault.rewrite("./p.md", base + "Again\n", base=base)
+    text = "---\n# A comment\nzip: 0123\n---\nRescued"
+    assert solo.read(solo.vault.rewrite("./p.md", text, base=None).path) == text
+    assert solo.read("p.md") == other

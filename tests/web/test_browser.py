@@ -2,7 +2,10 @@
 
 import base64
 import os
+import random
+import re
 import signal
+from itertools import product
 
 from machines import sync_all
 from playwright.sync_api import expect
@@ -235,3 +238,49 @@ def test_a_backup_is_downloaded(machine, page, tmp_path):
         click(page, "Download")
     download.value.save_as(tmp_path / "backup.zip")
     assert "8443" in machine("new").init(backup=tmp_path / "backup.zip").read(NOTE)
+
+
+def test_each_tab_and_each_new_note_has_its_own_draft(page):
+    page.goto("/new")
+    page.get_by_label("Title").fill("First")
+    page.goto("/new?title=Second")
+    expect(page.get_by_label("Title")).to_have_value("Second")
+    page.goto(f"/edit/{NOTE}")
+    type_at_end(page, "Typed.")
+    with page.expect_popup() as opened:
+        page.evaluate("open(location.href)")
+    opened.value.get_by_role("button", name="Discard it").wait_for()
+    opened.value.get_by_label("The note's text").fill("Other")
+    click(opened.value, "Save")
+    status(opened.value).to_contain_text("Saved")
+    page.reload()
+    expect(page.get_by_label("The note's text")).to_have_value(re.compile("Typed.$"))
+    page.goto("/")
+    expect(page.locator("#drafts a")).to_have_text([NOTE, "A new note: First"])
+
+
+def test_a_secret_that_the_page_did_not_show_is_not_allowed(laptop, page):
+    first, second = (f"ghp_{random.Random(seed).randbytes(18).hex()}" for seed in (1, 2))
+    laptop.write("k.md", first)
+    page.goto("/upkeep")
+    laptop.write("k.md", f"{first}\n{second}")
+    click(page, "Sync it as it is")
+    expect(page.locator("#said")).to_contain_text("has changed")
+    assert "k.md" in laptop.held()
+    page.goto("/upkeep")
+    click(page, "Sync it as it is")
+    status(page).to_contain_text("Allowed 1 file")
+
+
+def test_two_decisions_are_settled_either_way(laptop, page):
+    for subject, day in product(("Session storage backend", "Invoice rounding rule"), (1, 2)):
+        header = f"title: {subject} {day}\ntype: decision\ncreated: 2026-01-0{day}"
+        laptop.write(f"{subject} {day}.md", f"---\n{header}\n---\nWe chose {subject} {day}.")
+    page.goto("/upkeep")
+    expect(page.get_by_role("button", name="Both hold")).to_have_count(2)
+    click(page, "Both hold")
+    status(page).to_contain_text("Still true")
+    click(page, "It replaces the older")
+    status(page).to_contain_text("now supersedes")
+    assert len(laptop.vault.notes(type="decision")) == 3
+    assert not laptop.vault.review().contradictions

@@ -6,41 +6,55 @@ const made = (tag, properties, ...children) => {
   return element;
 };
 const DRAFTS = `${document.documentElement.dataset.vault} draft `;
+const drafts = (start) => Object.keys(localStorage).filter((key) => key.startsWith(DRAFTS + start)).sort();
 const form = $("form.editor");
 
 function listDrafts(place) {
-  const pages = Object.keys(localStorage).filter((key) => key.startsWith(DRAFTS)).map((key) => key.slice(DRAFTS.length));
-  const links = pages.map((page) => made("p", {}, made("a", { href: page }, page === "/new" ? "A new note" : decodeURIComponent(page.slice("/edit/".length)))));
+  const links = drafts("").map((key) => {
+    const [page, id] = key.slice(DRAFTS.length).split("#");
+    const name = page.startsWith("/new") ? `A new note: ${JSON.parse(localStorage.getItem(key))[0]}` : decodeURIComponent(page.slice("/edit/".length));
+    return made("p", {}, made("a", { href: `${page}#${id}` }, name));
+  });
   if (links.length) place.append(made("div", { className: "state waiting" }, made("strong", {}, "Drafts that are not saved"), ...links));
 }
 
 // A draft has the text that it was edited from, so that a save can still be merged with later changes.
+// Each tab keeps its own, and takes over the one that it opens with.
 function keepDraft() {
-  const key = DRAFTS + location.pathname;
+  const title = new URLSearchParams(location.search).get("title");
+  const page = `${location.pathname}${title ? `?${new URLSearchParams({ title })}` : ""}#`;
+  const key = `${DRAFTS}${page}${Date.now()}`;
+  const opened = drafts(page + location.hash.slice(1)).at(-1) ?? drafts(page).at(-1);
   const fields = [...form.querySelectorAll("[name=text], [name=base], [name=title], [name=type], [name=tags]")];
   const values = () => JSON.stringify(fields.map((field) => field.value));
   const clean = values();
-  const forget = () => localStorage.removeItem(key);
-  const draft = localStorage.getItem(key);
+  const draft = opened && localStorage.getItem(opened);
+  let isKept = true, isDone = false;
+  const dropOpened = () => localStorage.getItem(opened) === draft && localStorage.removeItem(opened);
+  const forget = () => {
+    isKept = isDone = true;
+    localStorage.removeItem(key);
+    dropOpened();
+  };
   if (draft && draft !== clean) {
     JSON.parse(draft).forEach((value, at) => (fields[at].value = value));
     const discard = made("button", { type: "button", onclick: () => (forget(), location.reload()) }, "Discard it");
     form.prepend(made("p", { className: "notice waiting", role: "status" }, "This is your draft, which is not saved yet. ", discard));
   }
-  let isKept = true;
-  form.addEventListener("input", () => {
+  const keep = () => {
     try {
-      values() === clean ? forget() : localStorage.setItem(key, values());
+      values() === clean ? localStorage.removeItem(key) : localStorage.setItem(key, values());
+      dropOpened();
       isKept = true;
     } catch {
       isKept = false; // The browser's storage is full.
     }
-  });
-  addEventListener("beforeunload", (event) => isKept || event.preventDefault());
-  return () => {
-    isKept = true;
-    forget();
   };
+  form.addEventListener("input", () => ((isDone = false), keep()));
+  // Another tab may have taken this one's draft over.
+  addEventListener("pagehide", () => isDone || keep());
+  addEventListener("beforeunload", (event) => isKept || event.preventDefault());
+  return forget;
 }
 
 const post = (target, submitter) => fetch(target, { method: "POST", body: new URLSearchParams(new FormData(form, submitter)) });
