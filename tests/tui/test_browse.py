@@ -95,3 +95,15 @@ async def test_a_sync_reaches_another_machine(laptop, desktop, note):
         await screen.until(lambda: laptop.vault.status().sync.safe, "ctrl+s")
     desktop.sync()
     assert "9443" in desktop.read(note.path) and "pinned: true" in desktop.read(note.path)
+
+
+async def test_a_filter_and_backlinks(laptop, note):
+    laptop.write("runbook.md", "See [[staging-port]]. #ops")
+    async with browsing(laptop) as screen:
+
+        def shows(*paths):
+            return lambda: tuple(row.key for row in screen.app.rows) == paths
+
+        await screen.until(shows("runbook.md"), *"tag:ops")
+        await screen.until(shows(note.path), "ctrl+u", *"listens")
+        await screen.until(shows("runbook.md"), "ctrl+l")
