@@ -64,10 +64,15 @@ def _to_roll_back(view: VaultView, steps: list[dict[str, Any]]) -> dict[str, obj
         step = steps.pop()
         set_to = step.pop(_SET_TO, {})
         changes = [_change(view, key, value) for key, value in set_to.items() if key in RULES]
-        set_since = {change.key for change in changes if change.before != change.after}
+        set_since = {c.key for c in changes if _in_any_order(c.before) != _in_any_order(c.after)}
         if earlier := {key: value for key, value in step.items() if key not in set_since}:
             return earlier
     return {}
+
+
+def _in_any_order(value: object) -> object:
+    """A list is read from several files, and so may not come back in the order that it was set."""
+    return set(value) if isinstance(value, tuple) else value
 
 
 def _change(view: VaultView, key: str, value: object) -> SettingChange:
