@@ -98,8 +98,16 @@ def _shown(
     telling = [each for each in properties if lacking & wording.terms_in(_URL.sub("", each))]
     if not text:
         telling = telling or [each for each in properties if not _URL.search(each)] or properties
+    if telling and text and len(lacking) == len({word[0] for word in wording.words}):
+        line = _line_of(header, telling[0])
     shown = "; ".join(telling)[: room // 2 if text else room]
     return passage, Snippet(line, "\n\n".join(filter(None, (shown, text))))
+
+
+def _line_of(header: list[StoredPassage], shown: str) -> int:
+    key = shown.partition(":")[0] + ":"
+    lines = (pair for part in header for pair in enumerate(part.text.split("\n"), part.line))
+    return next((number for number, text in lines if text.startswith(key)), header[0].line)
 
 
 def _in_body(

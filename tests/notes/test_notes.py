@@ -68,7 +68,10 @@ def test_ways_of_saving_read_alike_and_survive_an_edit(solo, saved):
 def test_text_between_two_rules_is_searchable(solo, opening):
     solo.write("note.md", f"---\n{opening}\n---\n\nThe rest.\n")
     (hit,) = solo.vault.search("quokka")
-    assert hit.line == 2
+    if opening.startswith("#"):
+        assert hit.title == "A quokka"
+    else:
+        assert hit.line == 2
     assert not solo.vault.index().problems
 
 
@@ -235,6 +238,6 @@ def test_a_megabyte_of_any_shape_is_read(tmp_path, start, repeated):
     for size in (200_000, 1_000_000):
         text = start + repeated * (size // len(repeated)) + "\n---\n"
         (tmp_path / "a.md").write_bytes(text.encode())
-        limits = ReadOptions(Settings.limits_note, Settings.limits_frontmatter, 0, OWN_VAULT)
+        limits = ReadOptions(Settings.limits_note, Settings.limits_frontmatter, 0, OWN_VAULT, None)
         record = read_chunk(str(tmp_path), list(scan(tmp_path)), limits)["a.md"].record
         assert sum(len(str(row)) for row in record.passages) < 10 * size
