@@ -34,7 +34,7 @@ class Anchors:
             ends = (each.start for each in later if each.level <= headings[at].level)
             return Span(body.rfind("\n", 0, headings[at].start) + 1, next(ends, len(body)))
         is_html_id = re.search(rf"""\b(id|name)=["']{re.escape(anchor)}["']""", body)
-        is_whole = not key or is_html_id or key == anchor_key(self.note.title)
+        is_whole = is_html_id or key in ("", "top", anchor_key(self.note.title))
         return Span(0, len(body)) if is_whole else None
 
 
