@@ -72,7 +72,9 @@ class _Relay:
         self.location = location
         self.opening = opening
         self.server: wire.Channel | _Child | None = None
-        self.handshake: list[bytes] = []
+        self.handshake: dict[str | None, bytes] = {}
+        self.refused: set[str] = set()
+        """A refused handshake is not repeated, as the next server might accept it."""
         self.unanswered: set[str] = set()
         self.changed = threading.Condition()
 
@@ -86,8 +88,11 @@ class _Relay:
                 return channel
         return None
 
+    def _agreed(self) -> list[bytes]:
+        return [line for key, line in self.handshake.items() if key not in self.refused]
+
     def use(self, server: wire.Channel | _Child) -> None:
-        for line in self.handshake:
+        for line in self._agreed():
             server.send_bytes(line)
             if "id" in _message(line):
                 server.recv_bytes()
@@ -125,7 +130,10 @@ class _Relay:
             while line := server.recv_bytes():
                 with self.changed:
                     self._write(line)
-                    self.unanswered.discard(json.dumps(_message(line).get("id")))
+                    answer = _message(line)
+                    self.unanswered.discard(key := json.dumps(answer.get("id")))
+                    if "error" in answer:
+                        self.refused.add(key)
                     self.changed.notify_all()
         with self.changed, suppress(*wire.GONE):
             for key in self.unanswered:
@@ -167,7 +175,7 @@ class _Relay:
             if not any(self._send(line, key, last_try=last) for last in (False, False, True)):
                 sys.exit("error: no MCP server could be started; `mdmem doctor` says why")
             if message.get("method") in _HANDSHAKE:
-                self.handshake.append(line)
+                self.handshake[key] = line
         with self.changed:
             self.changed.wait_for(lambda: not self.unanswered, LAST_ANSWERS_SECONDS)
 
