@@ -79,7 +79,7 @@ def queries(data):
     text = text_of(data)
     hits = vault_in(Path.home()).search(text, mode="keyword", expand="section")
     assert len({hit.path for hit in hits}) == len(hits)
-    word_query(text, ENGLISH, correct_typos(text[:12], lambda word: len(word) == 4))
+    word_query(text, ENGLISH, correct_typos(text[:12], lambda word: len(word) == 4), {})
     if found := periods.find_period(text, date(2026, 3, 1)):
         assert found[0].first <= found[0].last
     with suppress(MdmemError):

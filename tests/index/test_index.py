@@ -203,10 +203,11 @@ def test_notes_are_read_here_when_a_child_dies(solo, monkeypatch):
     assert solo.vault.index().notes == 120 and solo.found("bird119")[0] == "119.md"
 
 
-def test_vectors_that_another_process_dropped_are_made_again(model, solo, monkeypatch):
+def test_vectors_that_another_process_dropped_are_made_again(model, solo):
     solo.write("a.md", "A pelican.")
     assert [solo.vault.index().embedded for _ in range(2)] == [1, 0]
-    monkeypatch.setattr(embedding, "SPARE_VECTORS", -10)
     with solo.active(), open_vault(solo.root) as other:
-        other.runner._indexes.own.use(lambda store: embedding._drop_spare(store, "another model"))
+        other.runner._indexes.own.use(
+            lambda store: embedding._drop(store, "model != ?", "another model")
+        )
     assert solo.vault.index().embedded == 1

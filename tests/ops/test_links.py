@@ -169,7 +169,7 @@ def test_a_name_that_a_link_cannot_hold_is_refused(solo, text, name):
     solo.write("old.md", "")
     solo.write("source.md", text)
     before = solo.files()
-    with pytest.raises(MdmemError, match="a link cannot hold"):
+    with pytest.raises(MdmemError, match="cannot hold the name"):
         solo.vault.move("old", name)
     assert solo.files() == before
 

@@ -24,7 +24,7 @@ def repo(solo):
 def test_the_order_of_a_briefing(solo, repo):
     vault = solo.at(repo)
     vault.add("Other", "Not quoted.", type="source")
-    vault.log("Tried the proxy.")
+    solo.as_agent(cwd=repo).log("Tried the proxy.")
     vault.add("Redis", "Logins timed out.", type="decision")
     vault.pin(vault.add("Port", "It is 8443.", scope="global").path)
     vault.begin_handoff("Half moved", next_steps="Load test")
