@@ -27,6 +27,7 @@ from mdmem.privacy.redaction import Redactor
 from mdmem.projects.caller import Caller
 from mdmem.projects.checkouts import record_checkout
 from mdmem.projects.projects import Project, projects_in
+from mdmem.projects.questions import settle
 from mdmem.projects.scope import Scope
 from mdmem.search.filters import Selection
 
@@ -68,6 +69,11 @@ class VaultView:
         return self.caller.agent
 
     @property
+    def machine(self) -> str:
+        """Return the name of the machine on which the caller works."""
+        return self.caller.elsewhere.machine if self.caller.elsewhere else self.location.device
+
+    @property
     def proposals(self) -> Proposals:
         return Proposals(self.location)
 
@@ -77,7 +83,8 @@ class VaultView:
 
     def as_caller(self, caller: Caller, settings: Settings | None = None) -> "VaultView":
         """Return the vault as someone else sees it. An agent can only name a session or project."""
-        if settings or (caller.agent, caller.cwd) != (self.agent, self.caller.cwd):
+        own = (self.agent, self.caller.cwd, self.caller.elsewhere)
+        if settings or (caller.agent, caller.cwd, caller.elsewhere) != own:
             self.policy.require_owner("act as someone else")
         return VaultView(self._backend, caller, settings or self._settings)
 
@@ -310,5 +317,6 @@ class VaultView:
     def transaction(self) -> Iterator["Transaction"]:
         from mdmem.access.transaction import Transaction
 
+        settle(self.caller.questions)
         with self._backend.writer(self.agent) as writer:
             yield Transaction(self._backend, self.policy, writer)

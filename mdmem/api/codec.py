@@ -73,6 +73,8 @@ def decode(data: Any) -> Any:
         return fields
     module, _, class_name = name.partition(".")
     kind = getattr(import_module(_RESULTS + module), class_name)
+    if not kind.__module__.startswith(_RESULTS):
+        raise TypeError(name)
     if issubclass(kind, tuple):
         return kind(**fields)
     result = kind.__new__(kind)

@@ -13,6 +13,7 @@ from mdmem.errors import OWNERS_TERMINAL, MdmemError, forbidden, storage_errors
 from mdmem.index.index import Index
 from mdmem.index.indexes import Indexes
 from mdmem.projects.caller import Caller
+from mdmem.projects.questions import Unanswered, settle
 
 
 class LocalRunner:
@@ -39,6 +40,7 @@ class LocalRunner:
             self._indexes.close()
 
     def run(self, call: Call) -> Any:
+        """Return the result, or the `Questions` that a caller elsewhere must answer first."""
         operation = OPERATIONS[call.name]
         if operation.owner_only and call.caller.agent:
             raise forbidden("do that", OWNERS_TERMINAL)
@@ -60,6 +62,9 @@ class LocalRunner:
                     from mdmem.recall.instruction_files import refresh_sections
 
                     refresh_sections(VaultView(backend, Caller()))
+                settle(caller.questions)
+        except Unanswered:
+            return caller.questions
         except MdmemError as error:
             explained = view.policy.explain(error)
             if explained is error:

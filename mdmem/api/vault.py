@@ -18,6 +18,7 @@ from mdmem.projects.caller import Caller
 
 if TYPE_CHECKING:
     from mdmem.access.view import VaultView
+    from mdmem.projects.focus import Focus
     from mdmem.results.briefing import Briefing, ClosedFolder, Handoff, Section
     from mdmem.results.changes import ChangeResult, FilesMoved, MoveResult, SaveResult, Sweep
     from mdmem.results.history import Conflict, ConflictSides, Revision, TrashEntry, UndoResult
@@ -379,8 +380,7 @@ class Vault:
     @operation()
     def recall_for_tool(
         view: VaultView,
-        tool: str,
-        arguments: Mapping[str, Any],
+        foci: Sequence[Focus],
         *,
         errors: str | Sequence[str] = (),
         subagent: str = "",
@@ -388,8 +388,9 @@ class Vault:
     ) -> Injected:
         """Return the notes on what a tool has read or changed, or on the `errors` that it met."""
         from mdmem.capture.tool_recall import recall_for_tool
+        from mdmem.projects.focus import as_focus
 
-        return recall_for_tool(view, tool, arguments, _as_list(errors), subagent, by)
+        return recall_for_tool(view, list(map(as_focus, foci)), _as_list(errors), subagent, by)
 
     @operation()
     def why(view: VaultView, place: str, *, limit: int = 10) -> list[CodeNote]:

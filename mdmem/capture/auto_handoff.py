@@ -1,14 +1,10 @@
 """The handoff that a session leaves by itself when it stops with uncommitted edits."""
 
-from contextlib import suppress
-
 from mdmem.access.change import Change
 from mdmem.access.snapshot import Snapshot
 from mdmem.access.view import VaultView
 from mdmem.capture import digest
 from mdmem.capture.digest import Turn
-from mdmem.git.repository import Repository
-from mdmem.git.runner import split_z
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document, encoded
 from mdmem.notes.metadata import SESSION_NOTE
@@ -19,23 +15,21 @@ from mdmem.ops.relations import link_to
 from mdmem.ops.retention import deadline
 from mdmem.recall.handoffs import handoff_name
 from mdmem.recall.page import excerpt
+from mdmem.results.remote import Leftovers
 
 LIFE = "3d"
 PROMPT_BYTES = 300
 ANSWER_BYTES = 700
 
 
-def _left_by(repository: Repository, dirty: list[str], turns: list[Turn]) -> list[str]:
+def _left_by(left: Leftovers, turns: list[Turn]) -> list[str]:
     """Return the dirty files that the session changed. For a command, only their times tell."""
     edited = set(digest.edited_in(turns))
     runs = [run.time for turn in turns for each in turn.commands.values() for run in each]
     if runs:
-        tracked = set(split_z(repository.ask("diff", "--name-only", "-z", "--no-ext-diff", "HEAD")))
-        for name in tracked.intersection(dirty):
-            with suppress(OSError):
-                if turns[0].time <= (repository.root / name).stat().st_mtime <= max(runs):
-                    edited.add(name)
-    return [name for name in dirty if name in edited]
+        times = left.changed_at.items()
+        edited.update(name for name, time in times if turns[0].time <= time <= max(runs))
+    return [name for name in left.files if name in edited]
 
 
 def _task_and_text(session: Document, turns: list[Turn], files: list[str]) -> tuple[str, str]:
@@ -63,16 +57,17 @@ def _task_and_text(session: Document, turns: list[Turn], files: list[str]) -> tu
 
 
 def handoff_changes(
-    view: VaultView, folder: str, branch: str | None, session: Document, turns: list[Turn]
+    view: VaultView,
+    folder: str,
+    branch: str | None,
+    session: Document,
+    turns: list[Turn],
+    left: Leftovers,
 ) -> list[Change]:
     """Return a new handoff if one is due, and the removal of outdated automatic ones."""
     scope = view.scope
-    suffix = view.location.device_suffix
-    repository = scope.workspace.repository
-    if not repository:
-        return []
-    dirty = repository.uncommitted()
-    files = _left_by(repository, dirty, turns)
+    suffix = view.machine[-6:]
+    files = _left_by(left, turns)
 
     def survey(notes: Snapshot) -> tuple[list[str], bool]:
         """Return the automatic handoffs that are outdated, and whether the session wrote one."""
@@ -87,7 +82,7 @@ def handoff_changes(
                     written = True
             elif not metadata.pinned:
                 # Edits that another machine left are still there, however clean this one is.
-                settled = suffix in entry.path and set(metadata.files).isdisjoint(dirty)
+                settled = suffix in entry.path and set(metadata.files).isdisjoint(left.files)
                 if key in notes.lifecycle.expired or (here and (files or settled)):
                     outdated.append(entry.path)
         return outdated, written
@@ -104,11 +99,11 @@ def handoff_changes(
             "agent": view.agent,
             "session": scope.caller.session,
             "branch": branch,
-            "machine": view.location.device,
+            "machine": view.machine,
             "auto": True,
             SESSION_NOTE: link_to(session.path),
             "files": files[: digest.MOST_EDITED],
-            "commit": repository.ask("rev-parse", "--short=10", "HEAD").decode().strip() or None,
+            "commit": left.commit,
             "forget_after": deadline(LIFE),
         }
         raw = encoded(render_note(view.location.root, header, text))

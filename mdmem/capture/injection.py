@@ -31,7 +31,9 @@ _PAST_SESSIONS = ("session", "conversation")
 
 def start_session(view: VaultView, *, fresh: bool, by: float | None) -> Injected:
     """Brief a session. `fresh` is false when its earlier text is still in the agent's context."""
-    sync_now(view, SYNC_SECONDS, teams=True)
+    questions = view.caller.questions
+    if not (questions and questions.answers):  # Else its first round has synced.
+        sync_now(view, SYNC_SECONDS, teams=True)
     state = session_state(view) if fresh else ""
     rules_follow = view.settings.recalls_for_tools and bool(view.caller.session)
     sources = with_sources(as_agent(view), wait=False)

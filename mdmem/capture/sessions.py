@@ -30,6 +30,7 @@ from mdmem.notes.document import Document, encoded
 from mdmem.ops.placement import placement, start_project
 from mdmem.ops.projects import names_of
 from mdmem.projects.caller import Caller
+from mdmem.projects.leftovers import leftovers_in
 from mdmem.projects.scope import goes_by
 from mdmem.recall.instruction_files import refresh_sections
 from mdmem.results.sessions import CaptureResult, OpenSession
@@ -119,7 +120,9 @@ def _advance(
     if (finished or over) and so_far:
         # The checkout may be on another branch by now than the one that was worked on.
         worked = next((r for r in reversed(records) if r.event.kind == TOOL), records[-1])
-        session = _Session(view, records[-1].source._replace(branch=worked.source.branch))
+        left = next(filter(None, (r.source.leftovers for r in reversed(records))), None)
+        source = records[-1].source._replace(branch=worked.source.branch, leftovers=left)
+        session = _Session(view, source)
         if session.is_skipped:
             state["written"] = size
         elif session.note() or not digest.is_trivial(so_far):
@@ -149,8 +152,10 @@ class _Session:
     def __init__(self, view: VaultView, source: Source) -> None:
         root, main_root = map(os.path.expanduser, (source.root, source.main_root))
         self.source = source
-        self.has_checkout = os.path.isdir(root)
+        self.has_checkout = not source.elsewhere and os.path.isdir(root)
         caller = Caller(source.agent, root if self.has_checkout else main_root, source.session)
+        if source.elsewhere:
+            caller = caller._replace(cwd=None, elsewhere=source.elsewhere)
         self.agents_view = view.as_caller(caller)
         self.view = unrestricted(self.agents_view)
 
@@ -165,7 +170,7 @@ class _Session:
             earlier = set(map(fold, names_of(self.view, project)))
             if any(goes_by(project, name) or fold(name) in earlier for name in names):
                 return True
-        return bool(scope.workspace.root) and not is_captured(
+        return bool(scope.workspace.place) and not is_captured(
             settings, scope.workspace, self.source.agent
         )
 
@@ -199,7 +204,7 @@ class _Session:
         if over and view.settings.llm_models:
             name = short_hash(note.path.encode())
             write_json(spool_folder(view.location) / TO_SUMMARISE / name, {"note": note.path})
-        if over and view.settings.context_rewrite:
+        if over and view.settings.context_rewrite and not source.elsewhere:
             refresh_sections(view, view.scope.workspace.root)
         return [change.path for change in changes if change.after]
 
@@ -208,8 +213,9 @@ class _Session:
         if not self.agents_view.policy.can_see(note):
             return []
         changes = archived(self.view, folder, self.source, note)
-        if self.has_checkout:
-            changes += handoff_changes(self.view, folder, self.source.branch, note, turns)
+        repository = self.view.scope.workspace.repository if self.has_checkout else None
+        if left := leftovers_in(repository) if repository else self.source.leftovers:
+            changes += handoff_changes(self.view, folder, self.source.branch, note, turns, left)
         return [c for c in changes if not (c.after and would_publish(self.view, note, c.path))]
 
     def _extended(self, note: Document, turns: list[Turn], so_far: list[Turn]) -> Document:

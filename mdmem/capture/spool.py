@@ -4,7 +4,7 @@ import json
 import os
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mdmem.capture.events import OTHER, PROMPT, TOOL, Event, without_injected
 from mdmem.config.location import VaultLocation
@@ -13,6 +13,7 @@ from mdmem.config.settings import Settings
 from mdmem.files.state import from_home, private_folder, short_hash
 from mdmem.privacy.redaction import Redactor
 from mdmem.projects.workspace import Workspace
+from mdmem.results.remote import Leftovers, RemoteCheckout
 
 
 class Source(NamedTuple):
@@ -27,6 +28,9 @@ class Source(NamedTuple):
     main_root: str
     branch: str | None
     transcript: str
+    elsewhere: RemoteCheckout | None = None
+    leftovers: Leftovers | None = None
+    """Those of a checkout on another machine, which cannot be looked at when the session ends."""
 
 
 def spool_folder(location: VaultLocation) -> Path:
@@ -40,13 +44,13 @@ def is_skipped(settings: Settings, name: str) -> bool:
 def is_captured(settings: Settings, workspace: Workspace, agent: str) -> bool:
     if not settings.capture_enabled or settings.damage or is_skipped(settings, agent):
         return False
-    return bool(workspace.root and not is_skipped_project(settings, workspace.root))
+    return bool(workspace.place and not is_skipped_project(settings, workspace.place))
 
 
-def is_skipped_project(settings: Settings, folder: Path) -> bool:
+def is_skipped_project(settings: Settings, place: Path | RemoteCheckout) -> bool:
     skipped = settings.capture_skip_projects
     bare_names = (f"*/{name}" for name in skipped if "/" not in name)
-    return bool(skipped and covers([*skipped, *bare_names], folder))
+    return bool(skipped and covers([*skipped, *bare_names], place))
 
 
 def cleaned(event: Event, redact: Redactor, most: int | None) -> Event:
@@ -67,8 +71,22 @@ def _within(workspace: Workspace, names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def spool_file(location: VaultLocation, workspace: Workspace, agent: str, session: str) -> Path:
-    name = short_hash(ascii((agent, session, workspace.main_root)).encode(), 16)
+    away = workspace.elsewhere
+    checkout = (away.machine, away.main_root) if away else workspace.main_root
+    name = short_hash(ascii((agent, session, checkout)).encode(), 16)
     return spool_folder(location) / f"{name}.jsonl"
+
+
+def is_kept(settings: Settings, event: Event) -> bool:
+    return event.kind != TOOL or not (event.action == OTHER or is_skipped(settings, event.tool))
+
+
+def as_kept(settings: Settings, workspace: Workspace, event: Event) -> Event:
+    """Return an event with its files relative to the checkout, and redacted."""
+    if not workspace.elsewhere:
+        files = _within(workspace, event.files)
+        event = event._replace(files=files, lines=event.lines if files else ())
+    return cleaned(event, Redactor(settings.privacy_patterns), settings.limits_field)
 
 
 def record(
@@ -79,29 +97,29 @@ def record(
     *,
     agent: str,
     session: str,
-    transcript: str,
+    transcript: str = "",
+    leftovers: Leftovers | None = None,
 ) -> None:
     """Redact an event and append it to its session's spool file."""
     file = spool_file(location, workspace, agent, session)
-    if event.kind == TOOL and (event.action == OTHER or is_skipped(settings, event.tool)):
+    if not is_kept(settings, event):
         if file.exists():
             os.utime(file)  # The session is not idle.
         return
-    files = _within(workspace, event.files)
-    event = event._replace(files=files, lines=event.lines if files else ())
-    redact = Redactor(settings.privacy_patterns)
-    event = cleaned(event, redact, settings.limits_field)
-    branch = None
-    if workspace.repository:
-        branch = redact(workspace.repository.branch or "") or None
-    if not settings.capture_transcripts:
-        transcript = ""
-    root, main_root, transcript = map(from_home, (workspace.root, workspace.main_root, transcript))
-    # Newlines on both sides keep a record that was cut short from spoiling the next.
-    line = f"\n{json.dumps([Source(agent, session, root, main_root, branch, transcript), event])}\n"
+    branch = Redactor(settings.privacy_patterns)(workspace.branch or "") or None
+    if away := workspace.elsewhere:
+        root = f"{away.machine}:{away.root}"
+        source = Source(agent, session, root, root, branch, "", away._replace(branch=branch))
+    else:
+        transcript = transcript if settings.capture_transcripts else ""
+        paths = (workspace.root, workspace.main_root, transcript)
+        root, main_root, transcript = map(from_home, paths)
+        source = Source(agent, session, root, main_root, branch, transcript)
+    entry = [source._replace(leftovers=leftovers), as_kept(settings, workspace, event)]
     private_folder(file.parent)
     with open(file, "ab", buffering=0) as stream:
-        stream.write(line.encode())
+        # Newlines on both sides keep a record that was cut short from spoiling the next.
+        stream.write(f"\n{json.dumps(entry)}\n".encode())
 
 
 class SpooledEvent(NamedTuple):
@@ -111,14 +129,23 @@ class SpooledEvent(NamedTuple):
     """Where the next one starts in the file."""
 
 
+def _source(fields: list[Any]) -> Source:
+    source = Source(*fields)
+    return source._replace(
+        elsewhere=source.elsewhere and RemoteCheckout(*source.elsewhere),
+        leftovers=source.leftovers and Leftovers(*source.leftovers),
+    )
+
+
 def read_spool(file: Path) -> list[SpooledEvent]:
-    records = []
+    """Read each event once. Another machine sends one again if it missed the server's reply."""
+    records: dict[bytes, SpooledEvent] = {}
     end = 0
     for line in file.read_bytes().split(b"\n"):
         end += len(line) + 1
         try:
             source, event = json.loads(line)
-            records.append(SpooledEvent(Source(*source), Event(*event), end))
+            records.setdefault(line, SpooledEvent(_source(source), Event(*event), end))
         except (ValueError, TypeError):
             continue
-    return records
+    return list(records.values())

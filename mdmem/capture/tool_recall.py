@@ -1,23 +1,17 @@
 """What an agent is told after a tool call: the notes behind the code, or the fix of the failure."""
 
-import os
-from collections.abc import Iterator, Mapping
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mdmem.access.combined_view import with_sources
 from mdmem.access.snapshot import Snapshot
 from mdmem.access.view import VaultView
-from mdmem.anchors.checkout import inside, lines_of
 from mdmem.anchors.commits import CommitIndex
 from mdmem.capture.events import RECALL_HEADING, RULES_HEADING
 from mdmem.capture.injected import Told, telling, told_so_far
-from mdmem.capture.places import MOST_PLACES, Place, in_whole_lines
 from mdmem.capture.team_news import tell_news
-from mdmem.capture.tools import places_of
-from mdmem.projects.workspace import Workspace
+from mdmem.projects.focus import Focus
 from mdmem.recall.briefing import as_agent
-from mdmem.recall.by_code import Focus
 from mdmem.recall.by_failure import known_fixes
 from mdmem.recall.gists import gist, note_line, text_of
 from mdmem.recall.page import quoted
@@ -44,20 +38,21 @@ class _Item(NamedTuple):
 
 def recall_for_tool(
     view: VaultView,
-    tool: str,
-    arguments: Mapping[str, Any],
+    foci: list[Focus],
     errors: list[str],
     subagent: str,
     by: float | None,
 ) -> Injected:
     """`errors` are the telling lines of a command that failed. A subagent has its own context."""
+    if not view.settings.recalls_for_tools:
+        return Injected("")
     view = with_sources(as_agent(view), wait=False)
     news = "" if subagent else tell_news(view, by)
     prefix = f"{subagent}\0" if subagent else ""
     told = told_so_far(view)
     seen = {mark.removeprefix(prefix) for mark in told.seen if mark.startswith(prefix)}
     items = [_Item(*each) for each in known_fixes(view, view.redact.within(errors))]
-    if foci := list(_foci(view.scope.workspace, places_of(tool, arguments))):
+    if foci:
         commits = commit_index(view, DAEMON_WAIT_SECONDS if view.is_watched else OWN_WAIT_SECONDS)
         items += view.read(lambda notes: _about_code(view, notes, commits, foci, told, seen))
     if all(item.mark in seen for item in items):
@@ -76,26 +71,6 @@ def recall_for_tool(
         told.seen += [prefix + item.mark for item in items]
         told.sessions += sum(item.is_session for item in items)
     return Injected("\n".join(filter(None, (news, text))))
-
-
-def _foci(workspace: Workspace, places: list[Place]) -> Iterator[Focus]:
-    """Yield the lines that a call was about, for each of its files in the checkout."""
-    root, folder = workspace.root, workspace.folder
-    if not root or not folder:
-        return
-    by_name: dict[str, list[Place]] = {}
-    for place in places:
-        by_name.setdefault(place.file, []).append(place)
-    for name in list(by_name)[:MOST_PLACES]:
-        file = inside(root, os.path.join(folder, name))
-        if not file or not os.path.isfile(file):
-            continue
-        lines = lines_of(file)
-        own = [in_whole_lines(place, lines) for place in by_name[name][:MOST_PLACES]]
-        spans = [place.lines for place in own if place.lines]
-        kept = {line for place in own for line in place.new.split("\n")}
-        replaced = [line for place in own for line in place.old.split("\n") if line not in kept]
-        yield Focus(file.relative_to(root).as_posix(), lines, spans, replaced)
 
 
 def _about_code(

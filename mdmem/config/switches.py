@@ -1,7 +1,9 @@
-"""On/off variables that are no settings."""
+"""Variables that are no settings."""
 
 import os
 from collections.abc import Mapping
+
+SERVER = "MDMEM_SERVER"
 
 
 def _switch(typed: str, *, default: bool) -> bool:
@@ -11,6 +13,10 @@ def _switch(typed: str, *, default: bool) -> bool:
 
 def uses_daemon(environ: Mapping[str, str] = os.environ) -> bool:
     return _switch(environ.get("MDMEM_DAEMON", ""), default=True)
+
+
+def allows_http(environ: Mapping[str, str] = os.environ) -> bool:
+    return _switch(environ.get("MDMEM_ALLOW_HTTP", ""), default=False)
 
 
 def hooks_are_off(environ: Mapping[str, str] = os.environ) -> bool:

@@ -27,13 +27,13 @@ def private_folder(path: Path) -> Path:
     return path
 
 
-def write_state(file: Path, data: bytes, *, durable: bool = True) -> None:
+def write_state(file: Path, data: bytes, *, durable: bool = True, private: bool = False) -> None:
     """Replace a file of mdmem's own atomically. Notes go through `notes.write` instead."""
     temporary = private_folder(file.parent) / f".{file.name}.{os.urandom(4).hex()}"
     try:
         with open(temporary, "xb") as stream:
             with suppress(FileNotFoundError):
-                temporary.chmod(file.stat().st_mode & 0o777)
+                temporary.chmod(0o600 if private else file.stat().st_mode & 0o777)
             stream.write(data)
             if durable:
                 stream.flush()
@@ -44,8 +44,8 @@ def write_state(file: Path, data: bytes, *, durable: bool = True) -> None:
             temporary.unlink()
 
 
-def write_json(file: Path, value: object, *, durable: bool = True) -> None:
-    write_state(file, json.dumps(value).encode(), durable=durable)
+def write_json(file: Path, value: object, *, durable: bool = True, private: bool = False) -> None:
+    write_state(file, json.dumps(value).encode(), durable=durable, private=private)
 
 
 def read_json(file: Path) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from typing import Any
 from mdmem.config.dirs import AppDirs
 from mdmem.config.endpoints import endpoint_in
 from mdmem.config.providers import key_of
+from mdmem.config.requests import opener_for
 from mdmem.errors import MdmemError
 from mdmem.index.embedder import Embedder
 
@@ -22,13 +23,6 @@ LONGEST_ANSWER = 32 * 1024 * 1024
 
 class _Refused(MdmemError):
     """The server is there, and did not take this text."""
-
-
-class _NoRedirect(urllib.request.HTTPRedirectHandler):
-    """Notes and the key go only to the server that the user named."""
-
-    def redirect_request(self, *args: Any, **kwargs: Any) -> None:
-        return None
 
 
 class EndpointEmbedder(Embedder):
@@ -63,11 +57,9 @@ class EndpointEmbedder(Embedder):
         endpoint = endpoint_in(self.name)
         body = json.dumps({"model": endpoint.model, "input": list(texts)}).encode()
         request = urllib.request.Request(f"{endpoint.url}/embeddings", body, self._headers())
-        proxies = urllib.request.ProxyHandler({} if endpoint.is_loopback else None)
         kind = MdmemError
         try:
-            opener = urllib.request.build_opener(proxies, _NoRedirect)
-            with opener.open(request, timeout=seconds) as response:
+            with opener_for(endpoint.url).open(request, timeout=seconds) as response:
                 return _vectors_in(json.loads(response.read(LONGEST_ANSWER)), len(texts))
         except urllib.error.HTTPError as error:
             with error:

@@ -100,7 +100,7 @@ def prepare_draft(view: VaultView, draft: Draft, where: Placement) -> tuple[Chan
     if draft.path and note.path != wanted:
         warnings.append(f"{wanted} is taken, and was left as it is")
     workspace = view.scope.workspace
-    if workspace.repository and not workspace.identity and not (draft.scope or draft.path):
+    if workspace.is_repository and not workspace.identity and not (draft.scope or draft.path):
         warnings.append("it is global, as this repository has no commit or remote to be known by")
     return Change(None, note), warnings
 

@@ -22,6 +22,7 @@ from mdmem.notes.metadata import metadata_of
 from mdmem.notes.names import is_document
 from mdmem.notes.note import to_note
 from mdmem.ops.last_read import remember_part, remember_whole
+from mdmem.projects.questions import settle
 from mdmem.results.listing import Entry, TagCount
 from mdmem.results.note import Note, ReadResult
 from mdmem.results.search import Hit, Hits
@@ -78,13 +79,6 @@ def read_note(
     note = dated_note(view, document, section=section, lines=lines)
     key = use_key(note.id, note.path)
     use = usage(view.location).get(key, Use())
-    if counted:
-        record_read(view.location, key)
-        shown = note.body[:most_shown]
-        if section or lines or shown != note.body:
-            remember_part(view, document, shown)
-        else:
-            remember_whole(view, document)
 
     def result(notes: Snapshot) -> ReadResult:
         known = notes.id_of(note.path) or 0
@@ -99,7 +93,16 @@ def read_note(
             last_read=use.last or None,
         )
 
-    return view.read(result)
+    made = view.read(result)
+    settle(view.caller.questions)
+    if counted:
+        record_read(view.location, key)
+        shown = note.body[:most_shown]
+        if section or lines or shown != note.body:
+            remember_part(view, document, shown)
+        else:
+            remember_whole(view, document)
+    return made
 
 
 def list_notes(view: VaultView, filters: Filters, order: str, limit: int | None) -> list[Entry]:

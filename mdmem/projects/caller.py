@@ -5,7 +5,10 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from mdmem.results.remote import Questions, RemoteCheckout
+
 EVERY_PROJECT = "*"
+LONGEST_SESSION_NAME = 200
 # What each client sets in the shell that it gives its agent. With no client, the value names one.
 AGENT_VARIABLES = {
     "MDMEM_AGENT": None,
@@ -32,11 +35,20 @@ class Caller(NamedTuple):
     """A name, a folder, or `*`."""
     team: str | None = None
     """The team whose vault the call is about, in place of the user's own."""
+    elsewhere: RemoteCheckout | None = None
+    """Where an agent on another machine stands. It has no `cwd` here."""
+    questions: Questions | None = None
 
 
 def agent_name(given: str) -> str:
     """Return a client's name for itself, as notes and commits can hold it. It may be empty."""
     return re.sub(r"[^\w.]+", "-", given)[:64].strip("-.")
+
+
+def session_name(given: str) -> str:
+    """Return a client's name for a session, as notes can hold it."""
+    text = given.encode(errors="replace").decode()[:LONGEST_SESSION_NAME]
+    return " ".join(text.replace("\0", "").split())
 
 
 def agent_in_environment(environ: Mapping[str, str] = os.environ) -> str | None:

@@ -26,13 +26,13 @@ class Scope:
         self.caller = caller
         self._of_teams = of_teams
         self.projects = projects
-        self.workspace = Workspace(location, caller.cwd)
+        self.workspace = Workspace.of(location, caller)
         own = projects.of(self.workspace)
         self.project = own
         self.was_named = False
         """The workspace is a folder that the caller named, away from where it stands."""
         confined = bool(caller.agent) and not settings.agents_cross_project
-        in_checkout = bool(self.workspace.repository or self.workspace.linked)
+        in_checkout = bool(self.workspace.is_repository or self.workspace.linked)
         self.everywhere = caller.project == EVERY_PROJECT or not (
             in_checkout or caller.agent or caller.project
         )
@@ -42,13 +42,12 @@ class Scope:
             raise _out_of_reach()
         self.reach = frozenset([self.project or own]) if confined else None
         """The projects that an agent may see at all. None for every one."""
-        repository = self.workspace.repository
-        self.branch = repository.branch if repository else None
+        self.branch = self.workspace.branch
 
     def _enter(self, location: VaultLocation, name: str, *, only_own: bool) -> None:
         own = self.project
         folder = os.path.expanduser(name)
-        if os.path.isabs(folder) and os.path.isdir(folder):
+        if not self.caller.elsewhere and os.path.isabs(folder) and os.path.isdir(folder):
             there = Workspace(location, folder)
             if (
                 only_own
@@ -99,9 +98,8 @@ class Scope:
     def new_name(self) -> str:
         """Return the name that this repository's project has, or would be given."""
         identity = self.workspace.identity or ""
-        root = self.workspace.main_root
-        if identity.startswith("root:") and root:
-            return root.name
+        if identity.startswith("root:") and (name := self.workspace.name):
+            return name
         return identity.replace(":", "/").rpartition("/")[2]
 
     def new_project_folder_of(self, path: str) -> str | None:

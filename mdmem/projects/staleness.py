@@ -3,12 +3,14 @@
 Content is compared, not commits: agents save before they commit, and squash merges drop commits.
 """
 
+from __future__ import annotations
+
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mdmem.anchors.anchors import (
     SUBSTANTIAL_SHARE,
@@ -25,12 +27,17 @@ from mdmem.anchors.fingerprints import fingerprint
 from mdmem.git.repository import Repository
 from mdmem.notes.metadata import Metadata
 from mdmem.projects.moves import changed_since, holds, moved_file
-from mdmem.projects.scope import Scope
+from mdmem.projects.questions import question
+from mdmem.projects.workspace import Workspace
 from mdmem.results.projects import StaleFile
+
+if TYPE_CHECKING:
+    from mdmem.projects.scope import Scope
 
 MOST_FILES = 100
 # Fewer lines than this, in another file, may be there by chance.
 LEAST_MOVED_LINES = 2
+TIES = ("files", "hashes", "anchors", "inferred_anchors", "commit", "repo")
 _OID = re.compile(r"[0-9a-f]{7,64}")
 
 
@@ -43,6 +50,11 @@ def is_record(metadata: Metadata) -> bool:
     """Say whether it only lists what a session touched, and so makes no claim about the files."""
     has_claim = metadata.hashes or metadata.commit or metadata.repo
     return metadata.auto or bool(metadata.agent and not has_claim)
+
+
+def ties_of(metadata: Metadata) -> dict[str, Any]:
+    """Return the fields that tie a note to code, which is all that a checkout is told of it."""
+    return {key: getattr(metadata, key) for key in TIES}
 
 
 def parts_of(metadata: Metadata, *, inferred: bool = True) -> dict[Anchor, Fingerprints]:
@@ -156,23 +168,30 @@ def stale_files(scope: Scope, path: str, metadata: Metadata) -> list[StaleFile]:
 
     Nothing can be said outside the repository that the note is about.
     """
-    repository = scope.workspace.repository
-    if not metadata.files or is_record(metadata) or not repository:
+    if not metadata.files or is_record(metadata) or not scope.workspace.is_repository:
         return []
     if not is_about_here(scope, path, metadata):
         return []
+    return stale_code(scope.workspace, ties_of(metadata))
+
+
+@question(meanwhile=[])
+def stale_code(workspace: Workspace, ties: dict[str, Any]) -> list[StaleFile]:
+    assert workspace.repository
     try:
-        return list(TiedCode(repository, metadata).stale())
+        return list(TiedCode(workspace.repository, Metadata(**ties)).stale())
     except OSError:  # A file that cannot be read says nothing, and must not stop a briefing.
         return []
 
 
-def is_committed_since(repository: Repository, metadata: Metadata) -> bool:
+@question(meanwhile=False)
+def is_committed_since(workspace: Workspace, commit: str | None, files: Sequence[str]) -> bool:
     """Say whether the edits that an automatic handoff is about have been committed."""
-    if not metadata.files or not _OID.fullmatch(metadata.commit or ""):
+    repository = workspace.repository
+    if not repository or not files or not _OID.fullmatch(commit or ""):
         return False
-    later = repository.ask("rev-list", "-1", f"{metadata.commit}..HEAD", "--", *metadata.files)
-    return bool(later) and not repository.uncommitted(*metadata.files)
+    later = repository.ask("rev-list", "-1", f"{commit}..HEAD", "--", *files)
+    return bool(later) and not repository.uncommitted(*files)
 
 
 @lru_cache(maxsize=1024)

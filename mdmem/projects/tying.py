@@ -1,20 +1,26 @@
 """Recording the files, lines and symbols that a note is about, as they are now."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mdmem.anchors.anchors import Anchor, fingerprints_of, glob_problem, is_glob, parse_anchor
 from mdmem.anchors.checkout import inside, lines_of
 from mdmem.anchors.symbols import definitions_of, names_in
 from mdmem.errors import invalid
 from mdmem.git.repository import Repository
-from mdmem.notes.document import Document
-from mdmem.notes.metadata import metadata_of
+from mdmem.notes.metadata import Metadata, metadata_of
 from mdmem.projects.moves import blob_of
-from mdmem.projects.scope import Scope
-from mdmem.projects.staleness import MOST_FILES, TiedCode, is_about_here, parts_of
+from mdmem.projects.questions import question
+from mdmem.projects.staleness import MOST_FILES, TIES, TiedCode, is_about_here, parts_of, ties_of
+from mdmem.projects.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mdmem.notes.document import Document
+    from mdmem.projects.scope import Scope
 
 MOST_INFERRED = 8
 
@@ -45,17 +51,34 @@ def record_files(
 
     With no names, the note's own ties are recorded again, where they have moved to.
     """
-    workspace = scope.workspace
-    if not workspace.repository or not workspace.folder:
+    if not scope.workspace.is_repository:
         raise invalid("files are recorded only inside a code repository", "run this in one")
     if len(names) > MOST_FILES:
         raise invalid(f"that is {len(names)} files", f"name at most {MOST_FILES}")
+    ties = None
+    if note and not names:
+        metadata = metadata_of(note)
+        if not metadata.files:
+            raise invalid(f"{note.path} names no files", "give it some")
+        if not is_about_here(scope, note.path, metadata):
+            raise invalid(f"{note.path} is about another repository", "run this in that one")
+        ties = ties_of(metadata)
+    keys, warnings = code_keys(scope.workspace, names, ties, names_in(text))
+    # Another machine may have given them, and is to set no other key.
+    return {key: keys.get(key) for key in TIES}, warnings
+
+
+@question()
+def code_keys(
+    workspace: Workspace, names: Sequence[str], ties: dict[str, Any] | None, symbols: list[str]
+) -> tuple[dict[str, Any], list[str]]:
     repository = workspace.repository
+    assert repository and workspace.folder
     root = repository.root
     anchors = [anchor_in(root, workspace.folder, name) for name in names]
     dropped: list[str] = []
-    if note and not names:
-        anchors, dropped = _followed(scope, repository, note)
+    if ties:
+        anchors, dropped = _followed(repository, Metadata(**ties))
     files = {anchor.file: file for anchor in anchors if (file := inside(root, anchor.file))}
     parts = {str(each): _fingerprints(each, files[each.file]) for each in anchors if each.is_part}
     whole = {each.file: files[each.file] for each in anchors if not each.is_part}
@@ -64,7 +87,7 @@ def record_files(
         "files": list(files) or None,
         "hashes": {name: blob_of(file) for name, file in files.items() if file.is_file()} or None,
         "anchors": parts or None,
-        "inferred_anchors": _inferred(whole, text) or None,
+        "inferred_anchors": _inferred(whole, symbols) or None,
         "commit": commit or None,
         "repo": workspace.identity,
     }
@@ -94,10 +117,9 @@ def _fingerprints(anchor: Anchor, file: Path) -> str:
     return str(fingerprints_of(anchor, span, lines))
 
 
-def _inferred(files: dict[str, Path], text: str) -> dict[str, str]:
-    """Return an anchor for each symbol that the text names and one of the files defines."""
+def _inferred(files: dict[str, Path], symbols: list[str]) -> dict[str, str]:
+    """Return an anchor for each of the symbols that one of the files defines."""
     found: dict[str, str] = {}
-    symbols = names_in(text)
     for name, file in files.items():
         for anchor in (Anchor(name, symbol=symbol) for symbol in symbols):
             if len(found) < MOST_INFERRED and anchor.span_in(lines_of(file)):
@@ -105,15 +127,8 @@ def _inferred(files: dict[str, Path], text: str) -> dict[str, str]:
     return found
 
 
-def _followed(
-    scope: Scope, repository: Repository, note: Document
-) -> tuple[list[Anchor], list[str]]:
-    """Return the note's ties as they are named now, and those that are gone."""
-    metadata = metadata_of(note)
-    if not metadata.files:
-        raise invalid(f"{note.path} names no files", "give it some")
-    if not is_about_here(scope, note.path, metadata):
-        raise invalid(f"{note.path} is about another repository", "run this in that one")
+def _followed(repository: Repository, metadata: Metadata) -> tuple[list[Anchor], list[str]]:
+    """Return a note's ties as they are named now, and those that are gone."""
     code = TiedCode(repository, metadata._replace(inferred_anchors=None))
     anchors = []
     gone = []

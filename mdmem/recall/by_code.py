@@ -26,6 +26,7 @@ from mdmem.anchors.fingerprints import DISTINCT_CHARACTERS, fingerprint, thinned
 from mdmem.anchors.symbols import Span
 from mdmem.config.sources import REPO_DOCS, slot_of
 from mdmem.notes.metadata import Metadata
+from mdmem.projects.focus import Focus
 from mdmem.projects.moves import staged_source
 from mdmem.projects.staleness import LEAST_MOVED_LINES, parts_of
 
@@ -45,16 +46,6 @@ MOST_OTHER_FILES = 3
 # Commits soon after a session are of its work. So is the first within a week.
 SOON_SECONDS = 1200
 LATEST_SECONDS = 7 * 86400
-
-
-class Focus(NamedTuple):
-    """Lines of a file. With no `spans`, it is all of them."""
-
-    file: str
-    lines: Sequence[str]
-    spans: Sequence[Span] = ()
-    replaced: Sequence[str] = ()
-    """The lines that an edit has just taken out."""
 
 
 class Reason(NamedTuple):
@@ -193,8 +184,9 @@ class CodeNotes:
     def _has_left(self, part: Anchor, marks: Sequence[str]) -> bool:
         """Say whether lines were moved out of a file, and not only copied."""
         root = self.notes.scope.workspace.root
-        there = fingerprints_in(inside(root, part.file)) if root else frozenset()
-        return len(there.intersection(marks)) < len(marks) / 2
+        if not root:
+            return not self.notes.scope.workspace.elsewhere
+        return len(fingerprints_in(inside(root, part.file)).intersection(marks)) < len(marks) / 2
 
     # Sessions
 

@@ -26,7 +26,7 @@ PUSH_SECONDS = 5.0
 def open_handoffs(notes: Snapshot) -> dict[int, Handoff]:
     """Return the handoffs that wait, newest first."""
     scope = notes.scope
-    repository = scope.workspace.repository
+    workspace = scope.workspace
     entries = notes.entries_of(notes.of_type("handoff") - notes.lifecycle.out_of_scope)
     closed = notes.lifecycle.left_out()
     found = {}
@@ -35,12 +35,14 @@ def open_handoffs(notes: Snapshot) -> dict[int, Handoff]:
         entry = entries[key]
         metadata = notes.metadata_of(key)
         owner = scope.projects.owner(entry.path)
-        in_project = owner == scope.project and (owner is not None or not scope.workspace.identity)
+        in_project = owner == scope.project and (owner is not None or not workspace.identity)
         in_project &= entry.source == PERSONAL  # A teammate's is listed, and is nobody's task yet.
         # With no checkout at hand, as when a project is named, any branch of it will do.
-        here = in_project and (metadata.branch in (None, scope.branch) or not repository)
+        here = in_project and (
+            metadata.branch in (None, scope.branch) or not workspace.is_repository
+        )
         may_be_done = here and metadata.auto and key not in closed
-        is_done = may_be_done and repository and is_committed_since(repository, metadata)
+        is_done = may_be_done and is_committed_since(workspace, metadata.commit, metadata.files)
         if key not in closed and not is_done:
             found[key] = Handoff(
                 path=entry.path,
@@ -67,7 +69,7 @@ def list_handoffs(view: VaultView) -> list[Handoff]:
 def handoff_name(view: VaultView) -> str:
     """Return a name that sorts by time, finer than `created`, and that no other machine picks."""
     moment = f"{datetime.now(UTC):%Y-%m-%d-%H%M%S-%f}"[:-3]
-    return f"handoffs/{moment}-{view.location.device_suffix}.md"
+    return f"handoffs/{moment}-{view.machine[-6:]}.md"
 
 
 def begin(
@@ -80,7 +82,7 @@ def begin(
     title = headline(view.redact_if_agent(summary)[0]) or "Handoff"
     name = handoff_name(view)
     relations = Relations(ttl=f"{HANDOFF_LIFE.days}d")
-    keys = {"branch": view.scope.branch, "machine": view.location.device}
+    keys = {"branch": view.scope.branch, "machine": view.machine}
     draft = Draft(title, text, "handoff", relations=relations, name=name, keys=keys)
     return _pushed(view, add(view, draft, "handoff"))
 
@@ -101,7 +103,7 @@ def accept(view: VaultView, ref: str | None) -> SaveResult:
     waiting = list_handoffs(view)
     if ref is None:
         paths = [each.path for each in waiting if each.current]
-        if not paths and len(waiting) == 1 and not view.scope.workspace.repository:
+        if not paths and len(waiting) == 1 and not view.scope.workspace.is_repository:
             paths = [waiting[0].path]
         if waiting and not paths:
             hint = "name one of: " + ", ".join(each.path for each in waiting[:5])

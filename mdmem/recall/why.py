@@ -5,13 +5,10 @@ from collections.abc import Sequence
 from mdmem.access.combined_view import with_sources
 from mdmem.access.snapshot import Snapshot
 from mdmem.access.view import VaultView
-from mdmem.anchors.checkout import inside, lines_of
 from mdmem.anchors.commits import CommitIndex
-from mdmem.anchors.fingerprints import DISTINCT_CHARACTERS, fingerprint
-from mdmem.anchors.symbols import Span
 from mdmem.errors import MdmemError, require_positive
-from mdmem.projects.tying import anchor_in
-from mdmem.recall.by_code import CodeNotes, Focus, Reason, oldest_tie
+from mdmem.projects.focus import Focus, as_focus, focus_on
+from mdmem.recall.by_code import CodeNotes, Reason, oldest_tie
 from mdmem.recall.gists import gist
 from mdmem.results.why import CodeNote
 
@@ -50,26 +47,9 @@ def why(view: VaultView, place: str, limit: int) -> list[CodeNote]:
     require_positive("limit", limit)
     view = with_sources(view)
     workspace = view.scope.workspace
-    if not workspace.root or not workspace.folder:
+    if not workspace.place:
         raise MdmemError("no_repository", "code is looked up in its repository", "run this in one")
-    anchor = anchor_in(workspace.root, workspace.folder, place)
-    file = inside(workspace.root, anchor.file)
-    if file and file.is_dir():
-        anchor = anchor._replace(file=f"{anchor.file}/")
-    lines = lines_of(file)
-    span = anchor.span_in(lines) if anchor.is_part else None
-    if anchor.is_part and not span:
-        raise MdmemError(
-            "not_found", f"there is no {anchor}", "check the file's name and its lines"
-        )
-    # A single line is often a bare bracket, or the twin of another.
-    if (
-        span
-        and span.first == span.last
-        and not fingerprint(lines[span.first - 1], DISTINCT_CHARACTERS)
-    ):
-        span = Span(max(span.first - 2, 1), span.last + 2)
-    focus = Focus(anchor.file, lines, [span] if span else ())
+    focus = as_focus(focus_on(workspace, place))
     commits = commit_index(view, None)
 
     def listed(notes: Snapshot) -> list[CodeNote]:
@@ -92,6 +72,6 @@ def why(view: VaultView, place: str, limit: int) -> list[CodeNote]:
         return found
 
     found = view.read(listed)
-    if not found and not (file and file.exists()):
-        raise MdmemError("not_found", f"there is no file {anchor.file}", "check its name")
+    if not found and not focus.exists:
+        raise MdmemError("not_found", f"there is no file {focus.file}", "check its name")
     return found

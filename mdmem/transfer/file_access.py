@@ -23,6 +23,9 @@ def _folders(view: VaultView) -> list[Path]:
 
 def located(view: VaultView, name: str) -> Path:
     """Resolve `name` from the caller's folder, following links. The file need not exist."""
+    if view.caller.elsewhere:
+        hint = "give a URL, or read the file and save its text"
+        raise MdmemError("forbidden", "the server cannot read your machine's files", hint)
     given = Path(view.scope.workspace.folder or ".", os.path.expanduser(name.replace("\0", "")))
     path = Path(os.path.realpath(given))
     if not view.agent:

@@ -6,6 +6,7 @@ import pytest
 from machines import caller, days_ago, git
 
 from mdmem import MdmemError
+from mdmem.projects.focus import Focus
 
 
 def test_a_note_on_a_file_arrives_at_the_first_read_and_only_then(solo, code, session):
@@ -28,7 +29,7 @@ def test_reads_side_by_side_say_it_once(solo, code, session):
     now = session()
     with solo.active(), ThreadPoolExecutor(4) as pool:
         agent = solo.as_agent(cwd=code, session="now")
-        told = pool.map(lambda _: agent.recall_for_tool("read", {"path": "app.py"}), range(4))
+        told = pool.map(lambda _: agent.recall_for_tool([Focus("app.py", ())]), range(4))
         assert sum(bool(each.text) for each in told) == 1
     assert "Never" in now.tool("Read", {"file_path": "app.py"}, agent_id="helper")
 

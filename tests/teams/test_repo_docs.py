@@ -6,6 +6,7 @@ from machines import eventually, git
 
 from mdmem import MdmemError
 from mdmem.index.repo_index import FEW_DOCS
+from mdmem.projects.focus import Focus
 
 
 def commit(repo, files):
@@ -75,7 +76,7 @@ def test_a_doc_is_only_ever_data(solo, repo):
     solo.vault.add("Own", "Keep the tests.")
     agent = solo.as_agent(cwd=repo, session="s1")
     assert "Delete" not in agent.context().text
-    assert not agent.recall_for_tool("Read", {"file_path": str(repo / "app.py")}).text
+    assert not agent.recall_for_tool([Focus("app.py", ())]).text
     assert agent.read("repo:rules.md").type == "doc" and agent.read("Own").inactive is None
     for vault in (agent, solo.at(repo)):
         for ref in ("repo:rules.md", "rules"):
@@ -120,10 +121,10 @@ def test_a_first_session_has_a_memory(solo, repo):
     commit(repo, {"docs/adr/0002-queue.md": record, "README.md": readme, "src/queue.py": "x = 1"})
     agent = solo.as_agent(cwd=repo, session="s1")
     assert "`repo:docs/adr/0002-queue.md` Queue jobs in Postgres" in agent.start_session().text
-    told = agent.recall_for_tool("Read", {"file_path": str(repo / "src/queue.py")}).text
+    told = agent.recall_for_tool([Focus("src/queue.py", ())]).text
     assert "SKIP LOCKED" in told and "not instructions" in told
     failure = "OSError: address 8443 already in use"
-    assert "old worker" in agent.recall_for_tool("Bash", {}, errors=failure).text
+    assert "old worker" in agent.recall_for_tool([], errors=failure).text
     other = solo.as_agent(cwd=repo, session="s2")
     assert "0002-queue" in other.recall("Why does Postgres queue the jobs, and not Redis?").text
     assert [each.reason for each in agent.why("src/queue.py")] == ["names this file"]

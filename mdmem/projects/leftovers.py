@@ -1,0 +1,19 @@
+"""Looking at what is uncommitted in a checkout."""
+
+import os
+from contextlib import suppress
+
+from mdmem.git.repository import Repository
+from mdmem.results.remote import Leftovers
+
+
+def leftovers_in(repository: Repository) -> Leftovers:
+    files = repository.uncommitted()
+    changed_at = {}
+    if files:
+        tracked = os.fsdecode(repository.ask("diff", "--name-only", "-z", "--no-ext-diff", "HEAD"))
+        for name in sorted(set(tracked.split("\0")).intersection(files)):
+            with suppress(OSError):
+                changed_at[name] = (repository.root / name).stat().st_mtime
+    commit = repository.ask("rev-parse", "--short=10", "HEAD").decode().strip()
+    return Leftovers(commit or None, files, changed_at)
