@@ -1,19 +1,44 @@
-"""How a client is to start mdmem, whatever its own `PATH` and environment are."""
+"""How a client is to start mdmem, whatever its own `PATH`, environment and shell are."""
 
 import os
-import shlex
-import subprocess
+import re
 import sys
 import sysconfig
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mdmem.config.switches import SERVER
 from mdmem.daemon.control import pinned_folders
+
+_PLAIN = re.compile(r"[\w.:+-]*", re.ASCII)
+# Some shell reads these even within double quotes. PowerShell takes curly ones for straight.
+_SPECIAL = re.compile('([$`"!\\\\\u201c\u201d\u201e]+)')
+
+
+def shell_word(word: str) -> str:
+    """Quote a word so that sh, fish and PowerShell 5.1 all read it alike.
+
+    Only its parts are quoted, since PowerShell takes a word that opens with a quote for a string.
+    """
+
+    def quoted(part: str) -> str:
+        if _PLAIN.fullmatch(part):
+            return part
+        pieces = filter(None, _SPECIAL.split(part))
+        return "".join(f"'{each}'" if _SPECIAL.match(each) else f'"{each}"' for each in pieces)
+
+    if os.name == "nt":
+        word = word.replace("\\", "/")  # Git Bash would take them for escapes.
+    return re.sub("[^/=]+", lambda part: quoted(part[0]), word)
 
 
 class Launcher(NamedTuple):
     program: list[str]
     env: dict[str, str]
+
+    @property
+    def uses_server(self) -> bool:
+        return SERVER in self.env
 
     def server(self) -> dict[str, Any]:
         command, *args = self.program
@@ -28,12 +53,10 @@ class Launcher(NamedTuple):
 
         Gemini CLI would otherwise block the prompt.
         """
-        if sys.platform == "win32":
-            return subprocess.list2cmdline(self.hook_words(*words)) + " || exit 0"
-        return shlex.join(self.hook_words(*words)) + " 2>/dev/null || true"
+        return " ".join(map(shell_word, self.hook_words(*words))) + " ; exit 0"
 
 
-def this_launcher(vault: str | None) -> Launcher:
+def this_launcher(vault: str | None, server: str | None = None) -> Launcher:
     """Return the launcher for this installation of mdmem.
 
     A vault that was named is pinned as a variable, so that routes still come first.
@@ -41,6 +64,8 @@ def this_launcher(vault: str | None) -> Launcher:
     script = Path(sysconfig.get_path("scripts"), "mdmem.exe" if os.name == "nt" else "mdmem")
     program = [str(script)] if script.exists() else [sys.executable, "-P", "-m", "mdmem"]
     env = pinned_folders()
-    if vault:
+    if server:
+        env[SERVER] = server
+    elif vault:
         env["MDMEM_VAULT"] = vault
     return Launcher(program, env)

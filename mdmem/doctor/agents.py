@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from mdmem.capture.activity import last_events, log_of
-from mdmem.clients.launcher import Launcher, this_launcher
+from mdmem.clients.launcher import Launcher
 from mdmem.clients.parts import HOOKS, Part
 from mdmem.clients.setup import Connection, Plan
 from mdmem.clients.wiring import codex_folder
@@ -16,6 +16,8 @@ from mdmem.config.dirs import AppDirs
 from mdmem.config.providers import names_agent, obstacles
 from mdmem.config.settings import load_settings
 from mdmem.doctor.check import FAILED, OK, WARNING, Check
+from mdmem.doctor.hooks import check_hooks
+from mdmem.doctor.versions import check_client
 from mdmem.errors import MdmemError
 from mdmem.files.sections import read_text
 from mdmem.privacy.redaction import Redactor
@@ -25,10 +27,12 @@ CALL_SECONDS = 60
 _STRICT_JSON = ("claude-code", "antigravity")
 
 
-def check_agents(dirs: AppDirs, vault: str | None, cwd: str | None) -> Iterator[Check]:
-    plan = Plan(dirs, this_launcher(vault))
+def check_agents(dirs: AppDirs, mdmem: Launcher, cwd: str | None) -> Iterator[Check]:
+    plan = Plan(dirs, mdmem)
     events = [HookEvent(**each) for each in last_events(dirs)]
     last_by_client = {event.client: event for event in events}
+    for client in dict.fromkeys(each.client for each in plan.connections):
+        yield from check_client(client, Connection(client).wiring(mdmem).program)
     for connection in plan.connections:
         yield _check_connection(plan, connection, last_by_client.get(connection.client), cwd)
     for name in plan.detected():
@@ -117,11 +121,9 @@ def _check_files(connection: Connection, mdmem: Launcher, cwd: str | None) -> No
     env = entry.get("env") or entry.get("environment") or {}
     if fault := _call(tuple(map(str, words)), tuple(env.items()), cwd):
         raise MdmemError("client", f"the server in {server.file} fails: {fault}")
-    program = json.dumps(str(words[0]))[1:-1]
     for part, held in found:
-        text = held if isinstance(held, str) else json.dumps(held)
-        if part.what == HOOKS and program.isascii() and "'" not in program and program not in text:
-            raise MdmemError("client", f"the hooks in {part.file} run another mdmem")
+        if part.what == HOOKS:
+            check_hooks(connection.client, part.file, held)
 
 
 @lru_cache

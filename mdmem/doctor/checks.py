@@ -1,11 +1,10 @@
 """Checks of git, the vault, its remote, the model, the index and the daemon."""
 
-import re
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
-from mdmem.api.vault import open_vault
+from mdmem.api.vault import Vault, open_vault
 from mdmem.capture.sessions import open_sessions
+from mdmem.clients.launcher import this_launcher
 from mdmem.config.dirs import AppDirs
 from mdmem.config.location import VaultLocation, find_location
 from mdmem.config.providers import obstacles
@@ -15,11 +14,14 @@ from mdmem.daemon import control
 from mdmem.daemon.client import Client
 from mdmem.doctor.agents import check_agents
 from mdmem.doctor.check import FAILED, OK, WARNING, Check
+from mdmem.doctor.versions import check_git
 from mdmem.errors import MdmemError, storage_errors
-from mdmem.git.runner import Git
 from mdmem.index.embedder import embedder_for
 from mdmem.index.models import NO_MODEL
 from mdmem.projects.caller import Caller
+from mdmem.remote.outbox import Outbox
+from mdmem.remote.runner import ANSWER_SECONDS, ServerRunner
+from mdmem.remote.server import Server
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.remote import remote_of
 from mdmem.text import counted
@@ -27,7 +29,7 @@ from mdmem.text import counted
 LISTED = 10
 
 
-def examine(vault: str | None, caller: Caller) -> list[Check]:
+def examine(vault: str | None, server: Server | None, caller: Caller) -> list[Check]:
     """Run every check. One that fails does not stop the rest."""
     checks: list[Check] = []
 
@@ -40,21 +42,25 @@ def examine(vault: str | None, caller: Caller) -> list[Check]:
             return False
         return True
 
-    attempt("git", _git)
-    if attempt("vault", lambda: _vault(find_location(vault, caller.cwd))):
+    attempt("git", check_git)
+    if server:
+        attempt("server", lambda: _server(server, caller))
+    elif attempt("vault", lambda: _vault(find_location(vault, caller.cwd))):
         location = find_location(vault, caller.cwd)
         attempt("remote", lambda: _remote(location))
         attempt("model", lambda: _model(location))
         attempt("index", lambda: _index(location))
         attempt("daemon", lambda: _daemon(location))
         attempt("capture", lambda: _capture(location))
-    attempt("agents", lambda: check_agents(AppDirs(), vault, caller.cwd))
+    launcher = this_launcher(vault, server.url if server else None)
+    attempt("agents", lambda: check_agents(AppDirs(), launcher, caller.cwd))
     return checks
 
 
-def _git() -> Iterator[Check]:
-    version = re.search(r"\d+\.\d+\S*", Git(Path.home(), Path.home() / "none").text("version"))
-    yield Check("git", OK, f"version {version[0] if version else 'unknown'}")
+def _server(server: Server, caller: Caller) -> Iterator[Check]:
+    Outbox(AppDirs(), server).send(ANSWER_SECONDS)
+    status = Vault(ServerRunner(server), caller).status()
+    yield Check("server", OK, f"{server.url} answers, with {counted(status.notes, 'note')}")
 
 
 def _vault(location: VaultLocation) -> Iterator[Check]:

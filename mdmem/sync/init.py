@@ -9,6 +9,7 @@ from mdmem.config.location import VaultLocation
 from mdmem.config.settings import FORMAT, SYNC_MODES, VAULT_CONFIG, load_settings, save_user_setting
 from mdmem.errors import MdmemError, invalid
 from mdmem.git.runner import Git, split_z, without_credentials
+from mdmem.git.version import require_git
 from mdmem.index.language_advice import language_advice
 from mdmem.index.scan import scan
 from mdmem.notes.names import displayable
@@ -48,6 +49,7 @@ def init_vault(
 
     `confirm` is asked before a remote is used that was already there, or that is no vault.
     """
+    require_git()
     root, earlier = location.root, location.init_record
     if root.exists() and not root.is_dir():
         raise invalid(f"{root} is a file", "name a folder")
