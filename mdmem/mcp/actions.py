@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Unpack
 from mdmem.api.vault import Vault
 from mdmem.config.sources import PERSONAL, VAULTS
 from mdmem.daemon import control
+from mdmem.daemon.client import Client
 from mdmem.errors import MdmemError, invalid, require_positive
 from mdmem.mcp import render
 from mdmem.mcp.instructions import INSTRUCTIONS
@@ -284,6 +285,7 @@ def timeline(
 
 
 def status(vault: Vault) -> str:
-    watched = bool(control.describe(vault.runner.location)["running"])
+    runner = vault.runner
+    watched = not isinstance(runner, Client) or bool(control.describe(runner.location)["running"])
     summary = render.status(vault.status(), vault.projects(), watched=watched)
     return f"{summary}\n\n{INSTRUCTIONS}"

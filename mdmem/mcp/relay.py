@@ -11,6 +11,7 @@ import os
 import sys
 import threading
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -73,8 +74,7 @@ class _Relay:
         self.opening = opening
         self.server: wire.Channel | _Child | None = None
         self.handshake: dict[str | None, bytes] = {}
-        self.refused: set[str] = set()
-        """A refused handshake is not repeated, as the next server might accept it."""
+        """Its lines by their ids. A refused one is dropped, as the next server might accept it."""
         self.unanswered: set[str] = set()
         self.changed = threading.Condition()
 
@@ -88,11 +88,8 @@ class _Relay:
                 return channel
         return None
 
-    def _agreed(self) -> list[bytes]:
-        return [line for key, line in self.handshake.items() if key not in self.refused]
-
     def use(self, server: wire.Channel | _Child) -> None:
-        for line in self._agreed():
+        for line in list(self.handshake.values()):
             server.send_bytes(line)
             if "id" in _message(line):
                 server.recv_bytes()
@@ -125,15 +122,20 @@ class _Relay:
                 self._reply(key, result={})
             return True
 
+    def _note_answer(self, message: dict[str, Any]) -> None:
+        if "method" in message:  # The server's own requests are numbered apart from the client's.
+            return
+        key = json.dumps(message.get("id"))
+        self.unanswered.discard(key)
+        if "error" in message:
+            self.handshake.pop(key, None)
+
     def _pass_answers(self, server: wire.Channel | _Child) -> None:
         with suppress(*wire.GONE):
             while line := server.recv_bytes():
                 with self.changed:
                     self._write(line)
-                    answer = _message(line)
-                    self.unanswered.discard(key := json.dumps(answer.get("id")))
-                    if "error" in answer:
-                        self.refused.add(key)
+                    self._note_answer(_message(line))
                     self.changed.notify_all()
         with self.changed, suppress(*wire.GONE):
             for key in self.unanswered:
@@ -143,7 +145,7 @@ class _Relay:
             self.changed.notify_all()
             server.close()
 
-    def _send(self, line: bytes, key: str | None, *, last_try: bool) -> bool:
+    def _send(self, line: bytes, key: str | None, *, is_handshake: bool, last_try: bool) -> bool:
         awaited = False
         try:
             if not self.server:
@@ -155,10 +157,14 @@ class _Relay:
                     return False
                 if key:
                     self.unanswered.add(key)
+                if is_handshake:
+                    self.handshake[key] = line
             awaited = bool(key)
             server.send_bytes(line)
         except wire.GONE:
             with self.changed:
+                if is_handshake:
+                    self.handshake.pop(key, None)
                 if awaited and key not in self.unanswered:
                     return True  # The client has been told that this call was lost.
                 self.unanswered.discard(key or "")
@@ -172,10 +178,9 @@ class _Relay:
             key = json.dumps(message["id"]) if message.keys() >= {"id", "method"} else None
             if self._is_settled(message, key):
                 continue
-            if not any(self._send(line, key, last_try=last) for last in (False, False, True)):
+            send = partial(self._send, line, key, is_handshake=message.get("method") in _HANDSHAKE)
+            if not any(send(last_try=last) for last in (False, False, True)):
                 sys.exit("error: no MCP server could be started; `mdmem doctor` says why")
-            if message.get("method") in _HANDSHAKE:
-                self.handshake[key] = line
         with self.changed:
             self.changed.wait_for(lambda: not self.unanswered, LAST_ANSWERS_SECONDS)
 

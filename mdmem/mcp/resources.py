@@ -14,6 +14,7 @@ MARKDOWN = "text/markdown"
 # Some clients fetch every page as they start, so only the newest notes are listed.
 LISTED = 200
 WHOLE = 10**9
+NOT_FOUND = -32002
 
 TEMPLATE = types.ResourceTemplate(
     uri_template=PREFIX + "{+ref}",
@@ -37,10 +38,11 @@ def listing(opener: Opener) -> types.ListResourcesResult:
     return types.ListResourcesResult(resources=resources)
 
 
-def contents(uri: str, opener: Opener) -> types.ReadResourceResult:
+def contents(uri: str, protocol: str, opener: Opener) -> types.ReadResourceResult:
     try:
         note = opener(None).read(unquote(uri.removeprefix(PREFIX)))
     except MdmemError as error:
-        raise MCPError(types.INVALID_PARAMS, str(error)) from None
+        has_own_code = error.code == "not_found" and protocol < "2026-07-28"
+        raise MCPError(NOT_FOUND if has_own_code else types.INVALID_PARAMS, str(error)) from None
     text = types.TextResourceContents(uri=uri, text=render.note(note, WHOLE), mime_type=MARKDOWN)
     return types.ReadResourceResult(contents=[text])

@@ -5,14 +5,15 @@ from functools import partial
 from typing import Any, TypeVar
 
 import anyio
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from mdmem.errors import MdmemError, invalid, storage_errors
+from mdmem.errors import MdmemError, storage_errors
 from mdmem.mcp import resources
 from mdmem.mcp.instructions import INSTRUCTIONS, READING
+from mdmem.mcp.roots import Roots
 from mdmem.mcp.router import Router
 from mdmem.mcp.schema import Opener, Tool
 from mdmem.mcp.tools import tools_for
@@ -66,20 +67,30 @@ async def _as_agent(
     return await anyio.to_thread.run_sync(run)
 
 
+def _refuse_cursor(params: object) -> None:
+    """Every list comes whole, so no cursor can be one that this server gave."""
+    if getattr(params, "cursor", None):
+        raise MCPError(types.INVALID_PARAMS, "that is not a cursor of this server's")
+
+
 def make_server(router: Router, *, read_only: bool, admin: bool = False) -> Server[Any]:
     tools = {tool.name: tool for tool in tools_for(read_only=read_only, admin=admin)}
+    roots = Roots(router)
 
     async def list_tools(
         context: ServerRequestContext[Any], params: object
     ) -> types.ListToolsResult:
+        _refuse_cursor(params)
         return types.ListToolsResult(tools=list(map(_listed, tools.values())))
 
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        if params.name not in tools:
+            raise MCPError(types.INVALID_PARAMS, f"there is no tool {params.name}; list the tools")
+        if asking := await roots.follow(context, params):
+            return asking
         try:
-            if params.name not in tools:
-                raise invalid(f"there is no tool {params.name}", "list the tools")
             work = partial(tools[params.name].call, arguments=params.arguments or {})
             text = await _as_agent(router, context, work)
         except MdmemError as error:
@@ -89,24 +100,31 @@ def make_server(router: Router, *, read_only: bool, admin: bool = False) -> Serv
     async def list_resources(
         context: ServerRequestContext[Any], params: object
     ) -> types.ListResourcesResult:
+        _refuse_cursor(params)
+        await roots.follow(context, params)
         return await _as_agent(router, context, resources.listing)
 
     async def list_templates(
         context: ServerRequestContext[Any], params: object
     ) -> types.ListResourceTemplatesResult:
+        _refuse_cursor(params)
         return types.ListResourceTemplatesResult(resource_templates=[resources.TEMPLATE])
 
     async def read_resource(
         context: ServerRequestContext[Any], params: types.ReadResourceRequestParams
-    ) -> types.ReadResourceResult:
-        return await _as_agent(router, context, partial(resources.contents, params.uri))
+    ) -> types.ReadResourceResult | types.InputRequiredResult:
+        if asking := await roots.follow(context, params):
+            return asking
+        read = partial(resources.contents, params.uri, context.protocol_version)
+        return await _as_agent(router, context, read)
 
     async def list_prompts(
         context: ServerRequestContext[Any], params: object
     ) -> types.ListPromptsResult:
+        _refuse_cursor(params)
         return types.ListPromptsResult(prompts=[])
 
-    return Server(
+    server: Server[Any] = Server(
         "mdmem",
         version=__version__,
         instructions=READING if read_only else INSTRUCTIONS,
@@ -117,6 +135,9 @@ def make_server(router: Router, *, read_only: bool, admin: bool = False) -> Serv
         on_list_resource_templates=list_templates,
         on_read_resource=read_resource,
     )
+    changed = "notifications/roots/list_changed"
+    server.add_notification_handler(changed, types.NotificationParams, roots.on_change)
+    return server
 
 
 def serve(router: Router, lines: Any = None, *, read_only: bool, admin: bool) -> None:
