@@ -13,8 +13,10 @@ from typing import TYPE_CHECKING
 import click
 
 from mdmem.cli.output import safe, warn
+from mdmem.config.dirs import AppDirs
 from mdmem.config.location import VaultLocation, find_location
 from mdmem.config.settings import Settings, load_settings
+from mdmem.config.switches import SERVER
 from mdmem.config.teams import joined_teams
 from mdmem.errors import OWNERS_TERMINAL, forbidden, invalid, over_limit
 from mdmem.projects.caller import (
@@ -27,6 +29,7 @@ from mdmem.projects.caller import (
 if TYPE_CHECKING:
     from mdmem.api.vault import Vault
     from mdmem.daemon.client import Client
+    from mdmem.remote.server import Server
 
 
 class App:
@@ -44,6 +47,24 @@ class App:
         self._environ = environ
         self._client = client
         self._used: VaultLocation | None = None
+
+    @cached_property
+    def server(self) -> Server | None:
+        """Return the server that is named, or the one that was set up if there is no vault here."""
+        if self.named or self._client:
+            return None
+        from mdmem.remote.server import last_set_up, server_at
+
+        url = self._environ.get(SERVER)
+        if not url and (url := last_set_up(AppDirs())) and self.location.root.is_dir():
+            return None
+        return server_at(url, self._environ) if url else None
+
+    def require_own_vault(self) -> None:
+        if self.server:
+            from mdmem.remote.protocol import only_on_server
+
+            raise only_on_server(self.server.url)
 
     @cached_property
     def location(self) -> VaultLocation:
@@ -77,15 +98,26 @@ class App:
         from mdmem.daemon.client import Client
 
         caller = self._caller_in(project, every=every)
+        if self.server:
+            from mdmem.remote.runner import ServerRunner
+
+            return Vault(ServerRunner(self.server), caller)
         location = self._location_of(caller)
         return Vault(CommandRunner(self._client or Client(location), self.ref), caller)
 
     def local_vault(self, project: str | None = None, *, every: bool = False) -> Vault:
         """Return the vault in this process, for work that needs its credentials or terminal."""
+        self.require_own_vault()
+        return self._in_process(self._caller_in(project, every=every))
+
+    def vault_to_set_up(self) -> Vault:
+        """Return the same for `init` and `config`, which a machine that uses a server has too."""
+        return self._in_process(self.caller)
+
+    def _in_process(self, caller: Caller) -> Vault:
         from mdmem.api.local import LocalRunner
         from mdmem.api.vault import Vault
 
-        caller = self._caller_in(project, every=every)
         return Vault(LocalRunner(self._location_of(caller)), caller)
 
     def _caller_in(self, project: str | None, *, every: bool) -> Caller:

@@ -42,7 +42,7 @@ class ChangedSetting(NamedTuple):
 
 
 def _settings(app: App) -> list[Setting]:
-    with app.local_vault() as vault:
+    with app.vault_to_set_up() as vault:
         return vault.settings()
 
 
@@ -101,7 +101,7 @@ def get(app: App, as_json: bool, key: str) -> None:
 def _change(
     app: App, as_json: bool, key: str, value: str | None, *, shared: bool | None, add: bool
 ) -> None:
-    with app.local_vault() as vault:
+    with app.vault_to_set_up() as vault:
         warnings = vault.configure(key, value, shared=shared, add=add)
     setting = _setting(app, key)
     result = ChangedSetting(setting.key, setting.value, setting.source, setting.about, warnings)
@@ -155,7 +155,7 @@ def lift(app: App, as_json: bool, key: str | None) -> None:
     Example:
       mdmem config lift agents.hide
     """
-    with app.local_vault() as vault:
+    with app.vault_to_set_up() as vault:
         report_list("lifted", vault.lift(key), as_json, _lifted_lines)
 
 

@@ -44,7 +44,7 @@ def doctor(app: App, as_json: bool) -> None:
     from mdmem.doctor.check import FAILED
     from mdmem.doctor.checks import examine
 
-    checks = examine(app.named, app.caller)
+    checks = examine(app.named, app.server, app.caller)
     healthy = all(check.state != FAILED for check in checks)
     report(DoctorResult(healthy, checks), as_json, _check_lines)
     sys.exit(0 if healthy else 1)

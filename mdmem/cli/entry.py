@@ -18,7 +18,8 @@ def main() -> None:
         from mdmem.cli.hook import run_hook
 
         run_hook(invocation)
-    if invocation.command == "mcp" and set(invocation.words) <= {"--read-only", "--admin"}:
+    is_plain = set(invocation.words) <= {"--read-only", "--admin"}
+    if invocation.command == "mcp" and is_plain and not invocation.server:
         from mdmem.mcp.relay import relay_if_possible
 
         relay_if_possible(invocation.vault, invocation.cwd, invocation.words)

@@ -5,17 +5,19 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, NoReturn
 
 from mdmem.capture.activity import note_event
 from mdmem.cli.invocation import Invocation
-from mdmem.clients.hook import answer, read_report
+from mdmem.clients.hook import PROBE, answer, read_report
 from mdmem.clients.payloads import ADAPTERS, Report
 from mdmem.config.dirs import AppDirs
 from mdmem.config.routes import OFF
 from mdmem.config.settings import load_settings, overrides_in
 from mdmem.config.switches import hooks_are_off
 from mdmem.errors import MdmemError, storage_errors
+from mdmem.version import __version__
 
 
 def _arguments(invocation: Invocation) -> tuple[str, str]:
@@ -65,16 +67,23 @@ def logged_reply(
     return json.dumps(reply)
 
 
+def _answer(invocation: Invocation, report: Report) -> dict[str, Any]:
+    if not invocation.server:
+        return answer(report, invocation.vault)
+    from mdmem.clients.remote_hook import answer_through
+    from mdmem.remote.server import server_at
+
+    return answer_through(server_at(invocation.server), report)
+
+
 def run_hook(invocation: Invocation) -> NoReturn:
     """Run the hook in this process."""
     os.environ.update(invocation.environ)
     line = "{}"
-    if not hooks_are_off():
-        line = logged_reply(
-            invocation,
-            lambda: report_in(invocation),
-            lambda report: answer(report, invocation.vault),
-        )
+    if invocation.payload == PROBE:
+        line = json.dumps({"mdmem": __version__})
+    elif not hooks_are_off():
+        line = logged_reply(invocation, lambda: report_in(invocation), partial(_answer, invocation))
     with suppress(Exception):
         print(line, flush=True)
     os._exit(0)  # Work that took too long may still be running in a thread.

@@ -3,6 +3,8 @@
 import os
 import sys
 
+from mdmem.config.switches import SERVER
+
 # Payloads are rarely longer. The rest of one that is stays on standard input.
 FIRST_PAYLOAD_BYTES = 1024 * 1024
 
@@ -25,6 +27,11 @@ class Invocation:
     @property
     def is_hook(self) -> bool:
         return self.command == "hook" and self.words not in (["--help"], ["-h"])
+
+    @property
+    def server(self) -> str | None:
+        """Return the address of the server to use, unless a vault is named."""
+        return None if self.vault else self.environ.get(SERVER) or None
 
     def read_payload(self) -> None:
         """Read the start of standard input. One that is closed gives an empty payload."""

@@ -294,13 +294,16 @@ def move(app: App, as_json: bool, ref: str, target: str) -> None:
       mdmem mv "Staging port" infra/
     """
     vault = app.vault()
+    if app.server or vault.caller.agent:
+        report(vault.move(ref, target), as_json, _moved_lines)
+        return
     file = vault.file_of(ref)
     # A note goes before the folder of the same name, unless a slash is typed.
     is_folder = os.path.isdir(file) and (
         ref.endswith(("/", os.sep)) or not os.path.isfile(f"{file}.md")
     )
     is_attachment = os.path.isfile(file) and not is_note(ref)
-    if (is_folder or is_attachment) and not vault.caller.agent:
+    if is_folder or is_attachment:
         report(vault.move_files(ref, target), as_json, _moved_lines)
     else:
         report(vault.move(ref, target), as_json, _moved_lines)

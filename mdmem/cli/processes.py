@@ -54,7 +54,13 @@ def mcp(app: App, read_only: bool, admin: bool) -> None:
     from mdmem.mcp.router import Router
     from mdmem.mcp.server import serve
 
-    serve(Router(app.named, server_caller(app.cwd)), read_only=read_only, admin=admin)
+    runner = None
+    if app.server:
+        from mdmem.remote.runner import ServerRunner
+
+        runner = ServerRunner(app.server)
+    router = Router(app.named, server_caller(app.cwd), server=runner)
+    serve(router, read_only=read_only, admin=admin)
 
 
 @click.group("daemon")

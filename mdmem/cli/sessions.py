@@ -58,6 +58,11 @@ def capture(app: App, as_json: bool, end: bool) -> None:
     Example:
       mdmem capture --end
     """
+    if app.server:
+        from mdmem.cli.server_status import report_server
+
+        report_server(app, app.server, as_json)
+        return
     with app.local_vault() as vault:
         report(vault.capture(end=end), as_json, _capture_lines)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -24,13 +25,16 @@ from mdmem.cli.setup_report import (
     uninstall_lines,
 )
 from mdmem.errors import MdmemError
+from mdmem.projects.caller import Caller
 
 if TYPE_CHECKING:
     from mdmem.clients.setup import Connection, Plan, PrintedFile
+    from mdmem.remote.server import Server
     from mdmem.results.transfer import Transfer
 
 R = TypeVar("R", bound=Outcome)
 
+SERVER_SECONDS = 10.0
 NAMES = "claude-code codex gemini opencode cursor vscode antigravity claude-desktop".split()
 clients_argument = click.argument(
     "clients", nargs=-1, type=click.Choice(NAMES), metavar="[CLIENT]..."
@@ -42,7 +46,7 @@ print_option = click.option(
 )
 
 
-def _plan(app: App) -> Plan:
+def _plan(app: App, server: Server | None = None) -> Plan:
     from mdmem.clients.launcher import this_launcher
     from mdmem.clients.setup import Plan
     from mdmem.config.dirs import AppDirs
@@ -50,7 +54,7 @@ def _plan(app: App) -> Plan:
     named = app.named or os.environ.get("MDMEM_VAULT")
     if named:
         named = str(Path(named).expanduser().resolve())
-    return Plan(AppDirs(), this_launcher(named))
+    return Plan(AppDirs(), this_launcher(named, server.url if server else None))
 
 
 def _project_folder(app: App) -> str:
@@ -139,6 +143,62 @@ def _next_steps(plan: Plan, connections: list[Connection], *, local: bool) -> li
     return steps
 
 
+def _server(app: App, url: str | None, *, allow_http: bool) -> Server | None:
+    from mdmem.remote.server import server_at
+
+    if url is not None and app.named:
+        raise click.UsageError("give either --vault or --server")
+    server = app.server if url is None else server_at(url)
+    if not server:
+        if allow_http:
+            raise click.UsageError("--allow-http goes with --server")
+        return None
+    server = server._replace(allow_http=server.allow_http or allow_http)
+    server.check()
+    return server
+
+
+def _with_server(app: App, plan: Plan, server: Server, result: SetupResult) -> SetupResult:
+    """A server that is away may come later, as when a container is built. A wrong token stays."""
+    from mdmem.api.vault import Vault
+    from mdmem.remote.runner import ServerRunner
+    from mdmem.remote.server import AWAY
+
+    try:
+        Vault(ServerRunner(server, SERVER_SECONDS), Caller(cwd=os.path.expanduser("~"))).projects()
+    except MdmemError as error:
+        if error.code != AWAY:
+            raise
+        warn(str(error))
+    if not result.dry_run:
+        server.remember(plan.dirs)
+        plan.apply()
+    return replace(result, server=server.url)
+
+
+def _with_vault(
+    app: App, plan: Plan, result: SetupResult, imports: bool | None, *, yes: bool, is_quiet: bool
+) -> SetupResult:
+    from mdmem.clients.importable import importable
+
+    is_real = not result.dry_run
+    if is_real:
+        plan.carry_out(app.location, partial(app.confirms, yes=yes))
+        app.client.wake_daemon()
+    found = importable()
+    imported = _offer_import(app, found, imports) if is_real else None
+    summariser = _offer_summariser(app, result.clients, ask=is_real) if result.capture else []
+    recall = offer_recall(app, ask=is_real and not is_quiet)
+    return replace(
+        result,
+        vault=str(app.location.root),
+        remote=app.location.shown_remote or None,
+        next_steps=[*summariser, *recall, *result.next_steps],
+        importable=found,
+        imported=imported,
+    )
+
+
 @command("setup")
 @clients_argument
 @local_option
@@ -154,6 +214,8 @@ def _next_steps(plan: Plan, connections: list[Connection], *, local: bool) -> li
     help="Take in the transcripts and memories that it finds.",
 )
 @click.option("--yes", is_flag=True, help="Use a remote that the vault's folder already has.")
+@click.option("--server", "url", metavar="URL", help="Use a running `mdmem serve`, and no vault.")
+@click.option("--allow-http", is_flag=True, help="Let the token travel to that server in clear.")
 def setup(
     app: App,
     as_json: bool,
@@ -164,6 +226,8 @@ def setup(
     show: bool,
     imports: bool | None,
     yes: bool,
+    url: str | None,
+    allow_http: bool,
 ) -> None:
     """Connect your coding agents: by default, all that are installed. Safe to repeat.
 
@@ -174,11 +238,10 @@ def setup(
       mdmem setup
     """
     app.require_owner("connect agents")
-    from mdmem.clients.importable import importable
     from mdmem.clients.setup import Connection
-    from mdmem.git.runner import without_credentials
 
-    plan = _plan(app)
+    server = _server(app, url, allow_http=allow_http)
+    plan = _plan(app, server)
     project = _project_folder(app) if local else None
     names = list(dict.fromkeys(clients)) or plan.detected()
     if not names:
@@ -191,27 +254,18 @@ def setup(
     connections = [Connection(name, project, not no_hooks) for name in names]
     for each in connections:
         plan.connect(each)
-    if not dry_run:
-        plan.carry_out(app.location, partial(app.confirms, yes=yes))
-        app.client.wake_daemon()
-    found = importable()
-    imported = None if dry_run else _offer_import(app, found, imports)
-    connected = [name for name in names if name not in plan.problems]
-    capture = app.settings.capture_enabled and not no_hooks
-    summariser = _offer_summariser(app, connected, ask=not dry_run) if capture else []
-    recall = offer_recall(app, ask=not dry_run and not as_json)
     result = SetupResult(
-        clients=connected,
+        clients=[name for name in names if name not in plan.problems],
         changes=plan.changes,
         problems=_problems(plan),
         dry_run=dry_run,
-        vault=str(app.location.root),
-        remote=without_credentials(app.location.init_record.get("remote") or "") or None,
-        capture=capture,
-        next_steps=[*summariser, *recall, *_next_steps(plan, connections, local=local)],
-        importable=found,
-        imported=imported,
+        capture=app.settings.capture_enabled and not no_hooks,
+        next_steps=_next_steps(plan, connections, local=local),
     )
+    if server:
+        result = _with_server(app, plan, server, result)
+    else:
+        result = _with_vault(app, plan, result, imports, yes=yes, is_quiet=as_json)
     _finish(result, as_json, setup_lines)
 
 

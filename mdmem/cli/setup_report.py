@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from mdmem.cli.output import dim, path, safe, strong
@@ -32,12 +32,13 @@ class Outcome:
 
 @dataclass(frozen=True)
 class SetupResult(Outcome):
-    vault: str
-    remote: str | None
     capture: bool
     next_steps: list[str]
-    importable: list[str]
-    imported: Transfer | None
+    vault: str | None = None
+    server: str | None = None
+    remote: str | None = None
+    importable: list[str] = field(default_factory=list)
+    imported: Transfer | None = None
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ def _change_lines(result: Outcome) -> Iterator[str]:
 
 def setup_lines(result: SetupResult) -> Iterator[str]:
     yield from _change_lines(result)
-    yield f"\nMemory is kept in {path(result.vault)}. Agents may use its tools without asking."
+    place = f"at {safe(result.server)}" if result.server else f"in {path(result.vault or '')}"
+    yield f"\nMemory is kept {place}. Agents may use its tools without asking."
     if result.capture:
         yield "In a repository, each session is captured in a note: your prompts, the files edited,"
         yield "commands and how they ended, and the agent's conclusions."
@@ -66,7 +68,7 @@ def setup_lines(result: SetupResult) -> Iterator[str]:
         yield f"To turn that off: {strong('mdmem config set capture.enabled false')}"
     if result.remote:
         yield f"Notes are pushed to {safe(result.remote)}."
-    else:
+    elif not result.server:
         yield "Notes are pushed nowhere: there is no remote."
     if result.imported:
         *_, summary = transfer_lines(result.imported)

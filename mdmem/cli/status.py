@@ -157,7 +157,12 @@ def status(app: App, as_json: bool) -> None:
     Example:
       mdmem status
     """
-    report(app.client.status(app.caller), as_json, _status_lines)
+    if app.server:
+        from mdmem.cli.server_status import report_server
+
+        report_server(app, app.server, as_json)
+    else:
+        report(app.client.status(app.caller), as_json, _status_lines)
 
 
 COMMANDS = [status]

@@ -69,7 +69,7 @@ def init(
     """
     app.named = folder or app.named
     confirm = partial(app.confirms, yes=yes)
-    with app.local_vault() as vault:
+    with app.vault_to_set_up() as vault:
         result = vault.init(remote=remote, sync=sync, confirm=confirm, backup=backup)
     app.client.wake_daemon()
     report(result, as_json, _init_lines)

@@ -21,6 +21,7 @@ def serve(app: App, host: str, port: int) -> None:
       mdmem serve
     """
     app.require_owner("serve the owner's pages")
+    app.require_own_vault()
     from urllib.parse import quote
 
     from mdmem.web import guard, server
@@ -28,6 +29,9 @@ def serve(app: App, host: str, port: int) -> None:
     def announce(url: str, token: str) -> None:
         click.echo(f"Open {path(f'{url}/?token={quote(token)}')}")
         click.echo(f"Agents: {url}/mcp, with the bearer token {guard.Keys(token).for_agents}")
+        click.echo(
+            f"        on their machine, with it in MDMEM_SERVE_TOKEN: mdmem setup --server {url}"
+        )
         if host not in guard.LOOPBACK:
             warn("other machines can reach it, unencrypted; list the names they use in serve.hosts")
 
@@ -51,6 +55,7 @@ def browse(app: App) -> None:
         raise click.UsageError("browse needs a terminal; use `mdmem search`")
     from mdmem.tui.browser import Browser
 
+    app.require_own_vault()
     app.location.require_folder()
     Browser(app.client, app.caller).run()
 

@@ -4,6 +4,7 @@ import json
 import os
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mdmem.anchors.checkout import inside, lines_of
@@ -13,18 +14,22 @@ from mdmem.capture.fixes import errors_of
 from mdmem.capture.places import MOST_PLACES, in_whole_lines
 from mdmem.capture.tools import lines_written, places_of
 from mdmem.clients.payloads import ADAPTERS, Report
+from mdmem.config.dirs import AppDirs
 from mdmem.config.location import VaultLocation, find_location
 from mdmem.config.settings import Settings, load_settings
 from mdmem.errors import MdmemError, invalid, over_limit
-from mdmem.projects.caller import Caller
+from mdmem.projects.caller import Caller, session_name
 from mdmem.projects.workspace import Workspace
 
 if TYPE_CHECKING:
     from mdmem.api.vault import Vault
     from mdmem.daemon.client import Client
+    from mdmem.projects.focus import Focus
 
 T = TypeVar("T")
-LONGEST_SESSION_NAME = 200
+LONG_AGO_SECONDS = 86400
+PROBE = b'{"mdmem": "probe"}'
+"""The payload with which `doctor` tries a hook. It is answered with the version."""
 
 
 def read_report(client: str, payload: bytes, named_event: str, limit: int) -> Report:
@@ -39,8 +44,7 @@ def read_report(client: str, payload: bytes, named_event: str, limit: int) -> Re
     if not isinstance(given, dict):
         raise invalid("the payload is not a JSON object")
     report = ADAPTERS[client](client, given, named_event)
-    session = report.session.encode(errors="replace").decode()[:LONGEST_SESSION_NAME]
-    return report._replace(session=" ".join(session.replace("\0", "").split()))
+    return report._replace(session=session_name(report.session))
 
 
 def answer(
@@ -48,7 +52,7 @@ def answer(
 ) -> dict[str, Any]:
     """Record the report's events, and return the reply for the client."""
     if not report.events:
-        return {}
+        return reply_to(report, "")
     location = find_location(vault, report.cwd, default=default)
     return answer_in(location, load_settings(location.dirs, location.root), report)
 
@@ -66,50 +70,70 @@ def answer_in(
         and location.init_record
         and spool.is_captured(settings, workspace, report.agent)
     )
-    last = report.events[-1]
-    if captured and last.kind != START:
-        for event in report.events:
+    for event in report.events if captured else ():
+        if event.kind != START:
             spool.record(
                 location,
                 settings,
                 workspace,
-                _as_it_happened(event, report, workspace),
+                as_it_happened(event, report, workspace),
                 agent=report.agent,
                 session=report.session,
                 transcript=report.transcript,
             )
-    if last.kind == TOOL and not _may_recall(settings, workspace, report):
+    if report.kind == TOOL and not may_recall(settings, workspace, report):
         return {}
     if client is None:
         from mdmem.daemon.client import Client
 
         client = Client(location)
-    if last.kind in (ANSWER, END):
+    if report.kind in (ANSWER, END):
         if captured:
-            _ask(client.vault(Caller()), settings, lambda vault: vault.capture(summarise=False))
+            patiently(settings, partial(client.vault(Caller()).capture, summarise=False))
         return {}
-    if not report.reply:
-        return {}
+    vault = client.vault(Caller(report.agent, cwd, report.session or None))
     deadline = time.time() + settings.hooks_patience
-
-    def inject(vault: "Vault") -> str:
-        if last.kind == START:
-            return vault.start_session(fresh=report.fresh, by=deadline).text
-        if last.kind == PROMPT:
-            return vault.recall(last.text[: settings.limits_query * 4], by=deadline).text
-        return vault.recall_for_tool(
-            last.tool,
-            report.arguments or {},
-            errors=errors_of(last),
-            subagent=report.subagent,
-            by=deadline,
-        ).text
-
-    text = _ask(client.vault(Caller(report.agent, cwd, report.session or None)), settings, inject)
-    return report.reply(text) if text else {}
+    text = patiently(settings, lambda: injection(vault, settings, workspace, report, deadline))
+    return reply_to(report, text)
 
 
-def _as_it_happened(event: Event, report: Report, workspace: Workspace) -> Event:
+def injection(
+    vault: "Vault",
+    settings: Settings,
+    workspace: Workspace,
+    report: Report,
+    by: float,
+    screen: "Callable[[Focus], Focus]" = lambda focus: focus,
+) -> str:
+    """Return what to tell the agent. The code that the vault is shown passes through `screen`."""
+    if report.may_be_dropped:
+        by -= LONG_AGO_SECONDS
+
+    def text_for(event: Event) -> str:
+        if event.kind == START:
+            return vault.start_session(fresh=report.fresh, by=by).text
+        if event.kind == PROMPT:
+            return vault.recall(event.text[: settings.limits_query * 4], by=by).text
+        if event.kind != TOOL:
+            return ""
+        from mdmem.capture.foci import foci_of
+
+        foci = list(map(screen, foci_of(workspace, places_of(event.tool, report.arguments or {}))))
+        errors = errors_of(event)
+        return vault.recall_for_tool(foci, errors=errors, subagent=report.subagent, by=by).text
+
+    return "\n".join(filter(None, map(text_for, report.events))) if report.reply else ""
+
+
+def reply_to(report: Report, text: str) -> dict[str, Any]:
+    if report.is_ephemeral and report.session:
+        from mdmem.clients.ephemeral import text_of_turn
+
+        text = text_of_turn(AppDirs(), report.session, text, is_first=report.kind == PROMPT)
+    return report.reply(text) if text and report.reply else {}
+
+
+def as_it_happened(event: Event, report: Report, workspace: Workspace) -> Event:
     """Add the time. An edit may quote parts of lines, whose whole only the file has."""
     event = event._replace(time=time.time())
     if event.action != EDIT or not report.arguments or not workspace.root:
@@ -123,7 +147,7 @@ def _as_it_happened(event: Event, report: Report, workspace: Workspace) -> Event
     return event._replace(lines=lines_written(places))
 
 
-def _may_recall(settings: Settings, workspace: Workspace, report: Report) -> bool:
+def may_recall(settings: Settings, workspace: Workspace, report: Report) -> bool:
     """Say whether a tool call has touched code or failed. Without a session, it would repeat."""
     if not (settings.recalls_for_tools and report.reply and report.session and workspace.root):
         return False
@@ -131,7 +155,7 @@ def _may_recall(settings: Settings, workspace: Workspace, report: Report) -> boo
     return bool(places_of(call.tool, report.arguments or {}) or errors_of(call))
 
 
-def _ask(vault: "Vault", settings: Settings, work: "Callable[[Vault], T]") -> T:
+def patiently(settings: Settings, work: Callable[[], T]) -> T:
     """Wait for `work` only briefly. A daemon goes on with it, and the spool keeps the events."""
     import threading
 
@@ -140,7 +164,7 @@ def _ask(vault: "Vault", settings: Settings, work: "Callable[[Vault], T]") -> T:
 
     def run() -> None:
         try:
-            results.append(work(vault))
+            results.append(work())
         except Exception as error:
             errors.append(error)
 

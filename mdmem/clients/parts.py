@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from mdmem.clients import jsonc
+from mdmem.config.switches import SERVER as SERVER_VARIABLE
 from mdmem.files import sections
 from mdmem.files.state import short_hash
 
@@ -139,7 +140,9 @@ def _renewed(held: Any, wanted: dict[str, Any]) -> dict[str, Any]:
         if isinstance(old, list) and isinstance(new, list) and "mcp" in old:
             start = old.index("--vault") if "--vault" in old else old.index("mcp")
             new = [*new[:-1], *old[start:]]
-        entry[key] = old | new if isinstance(old, dict) else new
+        if isinstance(old, dict):  # Whether it uses a server is for this setup to say.
+            new = {name: value for name, value in old.items() if name != SERVER_VARIABLE} | new
+        entry[key] = new
     return entry
 
 

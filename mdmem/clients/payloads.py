@@ -30,6 +30,10 @@ class Report(NamedTuple):
     arguments: Json | None = None
     """Those of a tool call."""
     subagent: str = ""
+    may_be_dropped: bool = False
+    """The client does not document that it takes this text, so it does not count as seen."""
+    is_ephemeral: bool = False
+    """The client drops injected text after one request to its model."""
 
     @property
     def kind(self) -> str:
@@ -47,7 +51,8 @@ def _first(payload: Json, *keys: str) -> Any:
 
 def _folder(payload: Json, listed: str = "") -> str:
     roots = payload.get(listed)
-    return _text(payload, "cwd") or (str(roots[0]) if isinstance(roots, list) and roots else "")
+    folder = _text(payload, "cwd") or (str(roots[0]) if isinstance(roots, list) and roots else "")
+    return re.sub(r"^/(?=[A-Za-z]:[/\\])", "", folder)  # Cursor writes /c:/Users on Windows.
 
 
 def _loaded(value: Any) -> Any:
@@ -111,7 +116,7 @@ def _shared(client: str, payload: Json, named: str) -> Report:
         _events(
             None if subagent and kind != TOOL else kind, payload, failed="Failure" in name or None
         ),
-        None if client == "vscode" and kind == PROMPT else reply,
+        reply,
         fresh=payload.get("source") != "resume",
         transcript=_text(payload, "transcript_path"),
         known=bool(kind),
@@ -155,6 +160,7 @@ def _cursor(client: str, payload: Json, named: str) -> Report:
         _folder(payload, "workspace_roots"),
         _events(kind, payload, failed="Failure" in name or None),
         lambda text: {"additional_context": text} | ({"continue": True} if kind == PROMPT else {}),
+        may_be_dropped=kind == PROMPT,
         arguments=_arguments(payload),
     )
 
@@ -180,20 +186,29 @@ def _last_exchange(transcript: str) -> list[Event]:
 
 
 def _antigravity(client: str, payload: Json, named: str) -> Report:
+    """It has no event for a session's start, and takes text only before a request to its model."""
     call = payload.get("toolCall")
+    call = call if isinstance(call, dict) else {}
     events = []
     if named == "Stop":
         events = _last_exchange(_text(payload, "transcriptPath"))[1:]
     elif named == "PreInvocation" and not payload.get("invocationNum"):
-        events = _last_exchange(_text(payload, "transcriptPath"))[:1]
-    elif named == "PostToolUse" and isinstance(call, dict):
-        events = [
-            tool_event(
-                _text(call, "name"), call.get("args"), None, failed=bool(payload.get("error"))
-            )
-        ]
+        events = [Event(START), _last_exchange(_text(payload, "transcriptPath"))[0]]
+    elif named == "PostToolUse" and call:
+        failed = bool(payload.get("error"))
+        events = [tool_event(_text(call, "name"), call.get("args"), None, failed=failed)]
+
+    def reply(text: str) -> Json:
+        return {"injectSteps": [{"ephemeralMessage": text}]} if named == "PreInvocation" else {}
+
     return Report(
-        client, _text(payload, "conversationId"), _folder(payload, "workspacePaths"), events
+        client,
+        _text(payload, "conversationId"),
+        _folder(payload, "workspacePaths"),
+        events,
+        reply,
+        arguments=as_mapping(call.get("args")),
+        is_ephemeral=True,
     )
 
 

@@ -19,6 +19,7 @@ from mdmem.files.state import read_json
 # Named one by one, as `MDMEM_HOME` may be a folder that holds other things too.
 _OWN = """
     run daemons summariser last-events hooks.log setup.json device device.lock earlier-settings.json
+    server.json first-commits turns
 """
 _ONLY_COPIES = ("history.git", "unversioned")
 
@@ -71,4 +72,5 @@ def _remove(dirs: AppDirs, paths: list[Path]) -> None:
 
 
 def _kept(dirs: AppDirs) -> Iterator[Path]:
-    return (path for name in _ONLY_COPIES for path in dirs.state.glob(f"vaults/*/{name}"))
+    yield from (path for name in _ONLY_COPIES for path in dirs.state.glob(f"vaults/*/{name}"))
+    yield from {event.parent for event in dirs.state.glob("outbox/*/*.json")}

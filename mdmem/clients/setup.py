@@ -32,7 +32,8 @@ class Connection(NamedTuple):
         if wiring.skills:
             skill = (templates_folder() / "agents" / "SKILL.md").read_text("utf-8")
             parts.append(FilePart(wiring.skills / "mdmem" / "SKILL.md", SKILL, skill))
-        if wiring.instructions and not (self.hooks and wiring.briefed_by_hook):
+        is_briefed = self.hooks and wiring.briefed_by_hook
+        if wiring.instructions and not is_briefed and not mdmem.uses_server:
             parts.append(SectionPart(wiring.instructions))
         return parts
 

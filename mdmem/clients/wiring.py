@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,6 +29,7 @@ class Wiring(NamedTuple):
     """Files or folders that are there once the client has been run."""
     program: str = ""
     briefed_by_hook: bool = True
+    """Whether its hook is sure to pass directives on. If not, its instruction file has them too."""
     next_step: str = ""
 
     @property
@@ -42,6 +44,9 @@ def _folder(variable: str, default: Path) -> Path:
 
 
 def _application_data() -> Path:
+    """Return where desktop programs keep settings. On macOS they ignore `XDG_CONFIG_HOME`."""
+    if sys.platform == "darwin":
+        return Path.home() / "Library" / "Application Support"
     return platformdirs.user_config_path(roaming=True)
 
 
@@ -220,10 +225,14 @@ def _antigravity(mdmem: Launcher, project: Path | None) -> Wiring:
 
 
 def _claude_desktop(mdmem: Launcher, project: Path | None) -> Wiring:
-    folder = _application_data() / "Claude"
-    server = [] if project else _server(folder / "claude_desktop_config.json", mdmem.server())
+    local = _folder("LOCALAPPDATA", Path.home() / "AppData" / "Local")
+    # The build from the Microsoft Store reads its own copy of that folder.
+    packaged = sorted(local.glob("Packages/Claude_*/LocalCache/Roaming/Claude"))
+    folders = [_application_data() / "Claude", *packaged]
+    files = [] if project else [each / "claude_desktop_config.json" for each in folders]
+    server = [part for file in files for part in _server(file, mdmem.server())]
     step = "has no settings for one project." if project else "must be restarted to see mdmem."
-    return Wiring(server, [], None, None, [folder], next_step=f"Claude Desktop {step}")
+    return Wiring(server, [], None, None, folders, next_step=f"Claude Desktop {step}")
 
 
 CLIENTS: dict[str, Callable[[Launcher, Path | None], Wiring]] = {

@@ -11,9 +11,11 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from mdmem.remote.protocol import CALLS, EVENTS
+
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 OPEN = "/health"
-FOR_PROGRAMS = ("/mcp", "/hook")
+FOR_PROGRAMS = ("/mcp", "/hook", CALLS, EVENTS)
 COOKIE_SECONDS = 30 * 86400
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "

@@ -23,7 +23,7 @@ from mdmem.files.state import private_folder
 from mdmem.mcp.router import Router
 from mdmem.mcp.server import make_server
 from mdmem.projects.caller import Caller
-from mdmem.web import conflicts, editor, notes, operations, overviews, programs, upkeep
+from mdmem.web import agents, conflicts, editor, notes, operations, overviews, programs, upkeep
 from mdmem.web import settings as settings_page
 from mdmem.web.guard import Guard, Keys
 from mdmem.web.live import Live
@@ -67,8 +67,8 @@ def make_app(location: VaultLocation, token: str, host: str, cwd: str | None = N
     hosts = (*settings.serve_hosts, own_name)
     guard = Middleware(Guard, site.keys, hosts, settings.serve_origins, settings.limits_request)
     static = Mount("/static", StaticFiles(directory=templates_folder() / "web" / "static"))
-    modules = (overviews, notes, editor, upkeep, conflicts, operations, settings_page, programs)
-    routes = [*(route for module in modules for route in module.routes), static]
+    pages = (overviews, notes, editor, upkeep, conflicts, operations, settings_page)
+    routes = [*(route for module in (*pages, programs, agents) for route in module.routes), static]
     return Starlette(
         routes=[*routes, Route("/mcp", StreamableHTTPASGIApp(manager))],
         middleware=[guard],

@@ -63,6 +63,7 @@ class Site:
         self.location = location
         self.keys = keys
         self.client = Client(location)
+        self._clients = {location.root: self.client}
         self.vault = self.client.vault(Caller())
         self.reader = self.client.vault(Caller(cwd=cwd, project=EVERY_PROJECT))
         """It also sees the docs of the repository that the server was started in."""
@@ -72,6 +73,11 @@ class Site:
         self._messages: dict[str, Said] = {}
         self._cache: dict[str, tuple[str, object]] = {}
         self._mutex = threading.Lock()
+
+    def client_of(self, location: VaultLocation) -> Client:
+        """Return the client of a vault that a route leads to."""
+        with self._mutex:
+            return self._clients.setdefault(location.root, Client(location))
 
     def mark(self) -> str:
         """Return a value that changes whenever the vault does."""

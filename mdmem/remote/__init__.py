@@ -1,0 +1,1 @@
+"""Using a running `mdmem serve` from a machine that has no vault."""

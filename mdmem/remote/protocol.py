@@ -1,0 +1,40 @@
+"""What an agent's machine and its server send each other. Both must run the same version."""
+
+from typing import NamedTuple
+
+from mdmem.capture.events import Event
+from mdmem.errors import MdmemError
+from mdmem.results.remote import Leftovers, RemoteCheckout
+
+CALLS, EVENTS = "/agent/call", "/agent/events"
+VERSION_HEADER = "mdmem-version"
+
+SERVED = frozenset(
+    """
+    add read edit text move remove restore pin log ingest
+    search notes tasks tags links loose_ends timeline history trash projects status
+    context why handoffs begin_handoff accept_handoff start_session recall recall_for_tool
+    """.split()
+)
+"""The operations that the agents' token may call. None takes a file of the server's."""
+
+
+class RemoteCaller(NamedTuple):
+    agent: str
+    session: str | None
+    project: str | None
+    team: str | None
+    checkout: RemoteCheckout
+
+
+class RemoteEvent(NamedTuple):
+    agent: str
+    session: str
+    checkout: RemoteCheckout
+    event: Event
+    leftovers: Leftovers | None
+
+
+def only_on_server(url: str) -> MdmemError:
+    message = f"that needs the vault, and this machine uses the one at {url}"
+    return MdmemError("on_server", message, "run it on that server")
