@@ -62,13 +62,21 @@ class Commit:
         return [mark for mark in read if mark]
 
 
-def log(repo: Repo, *args: str, paths: tuple[str, ...] = (), diffs: bool = True) -> list[Commit]:
-    """Return commits newest first, and never a parent before its child."""
+def log(
+    repo: Repo, *args: str, paths: tuple[str, ...] = (), diffs: bool = True, whole: bool = True
+) -> list[Commit]:
+    """Return commits newest first, and never a parent before its child.
+
+    Unless `whole`, each has only its changes to `paths`, and a move looks like a removal.
+    """
     options = ["-z", "--date-order", "--ignore-missing", "--format=%H %P%x00%at %ct%x00%an%x00%B"]
     options += ["--raw", "--no-abbrev", "-M", "-c", "--no-ext-diff"] if diffs else []
-    options += ["--full-history", "--full-diff"] if paths else []
+    options += ["--full-history"] if paths else []
+    options += ["--full-diff"] if paths and whole else []
     commits = _commits(split_z(repo.git.run("log", *options, *args, "--", *paths)))
-    return [_with_every_move(repo, each) if each.op == "move" else each for each in commits]
+    return [
+        _with_every_move(repo, each) if whole and each.op == "move" else each for each in commits
+    ]
 
 
 def _with_every_move(repo: Repo, commit: Commit) -> Commit:
@@ -134,8 +142,8 @@ def _follow(
     while True:
         found = [
             (commit, change)
-            for commit in log(repo, "HEAD", paths=tuple(names))
-            for change in commit.changes
+            for commit in log(repo, "HEAD", paths=tuple(names), whole=False)
+            for change in _with_moves(repo, commit, frozenset(names))
             if change.path in names
             and (change.new or change.old)
             and commit.id not in names[change.path]
@@ -149,6 +157,19 @@ def _follow(
             names[name] = set(
                 repo.git.text("rev-list", "--ancestry-path", f"{renamed}..HEAD").split()
             )
+
+
+def _with_moves(repo: Repo, commit: Commit, paths: frozenset[str]) -> list[BlobChange]:
+    if all(each.old and each.new for each in commit.changes):
+        return commit.changes
+    return _changes_to(repo.git.work_tree, repo.git.git_dir, commit.id, paths)
+
+
+@lru_cache(maxsize=256)
+def _changes_to(root: Path, git_dir: Path, commit: str, paths: frozenset[str]) -> list[BlobChange]:
+    """Only a commit's whole diff shows a move, and the one that adopts a vault is huge."""
+    (whole,) = log(Repo(Git(root, git_dir), ""), "--no-walk", commit)
+    return [change for change in whole.changes if change.path in paths]
 
 
 class Deletion(NamedTuple):

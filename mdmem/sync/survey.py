@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from mdmem.git.runner import split_z
@@ -36,14 +37,16 @@ class Survey:
 def survey(checkout: Checkout, notes: Collection[str] = ()) -> Survey:
     """Survey the disk without changing anything. Each of `notes` is accounted for."""
     gate = Gate(checkout)
-    changed = disk_changes(checkout, refresh=False, ignored=True)
     withheld = checkout.load_state("withheld")
+    with ThreadPoolExecutor(1) as pool:  # Each waits for git to go over every file.
+        listing = pool.submit(disk_changes, checkout, refresh=False, ignored=True)
+        tracked, unwatched = _tracked(checkout, withheld)
+        changed = listing.result()
     in_the_way = [path for path in withheld if on_disk(checkout, path) is not None]
     found = {path: verdicts.not_written(withheld[path]) for path in in_the_way}
     found |= changed.blocked | gate.judge_files({*changed.paths, *in_the_way}, changed.untracked)
     found |= gate.holds.verdicts(withheld)
     found |= _ignored(gate, changed.ignored)
-    tracked, unwatched = _tracked(checkout, withheld)
     found = unwatched | found
     # Only a sync finds out that git refuses a file, or that a removal is half of a held move.
     for path, verdict in last_verdicts(checkout).items():
@@ -89,8 +92,10 @@ def _tracked(checkout: Checkout, withheld: Collection[str]) -> tuple[set[str], d
     tracked, found, flagged = set(), {}, []
     for line in split_z(checkout.git.run("ls-files", "-z", "-v", "--stage")):
         description, _, path = line.partition("\t")
-        flag, mode, oid, _ = description.split()
         tracked.add(path)
+        if description.startswith("H 100"):  # An ordinary file.
+            continue
+        flag, mode, oid, _ = description.split()
         if mode == SUBMODULE:
             if os.path.isdir(root / path) and os.listdir(root / path):
                 found[f"{path}/"] = verdicts.in_repository(path, "submodule")
