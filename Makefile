@@ -13,10 +13,13 @@ test-oracles: $(INSTALLED)
 	$(BIN)/pytest -n 2 -m oracle
 
 CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
+# Its program has the same name as version 1's, so it gets a folder of its own.
+NEXT_CLIENTS := @opencode/cli@2.2.5
 
-# The real agents, against a mock model. They need Node and 1.2 GB.
+# The real agents, against a mock model. They need Node and 2 GB.
 test-clients: $(INSTALLED)
 	npm install --silent --no-audit --no-fund --prefix .venv/clients $(CLIENTS)
+	npm install --silent --no-audit --no-fund --prefix .venv/clients/next $(NEXT_CLIENTS)
 	MDMEM_TEST_CLIENTS=.venv/clients $(BIN)/pytest tests/clients/test_real_clients.py \
 		tests/clients/test_real_summarisers.py
 

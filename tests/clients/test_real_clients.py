@@ -74,13 +74,42 @@ def opencode(home, repo, url):
     return [program, "run"], env | {"npm_config_offline": "true"}, calls
 
 
-CLIENTS = {"claude-code": claude_code, "codex": codex, "gemini": gemini, "opencode": opencode}
+def opencode_2(home, repo, url):
+    _, env, _ = opencode(home, repo, url)
+    env["XDG_DATA_HOME"] = str(home / "opencode-2")
+    calls = [
+        ("write", {"path": "retry.py", "content": "LIMIT = 3\n"}),
+        ("shell", {"command": "sh check.sh"}),
+    ]
+    programs = INSTALLED.parent.glob("next/node_modules/@opencode/cli-*/bin/opencode")
+    return [min(programs, key=lambda path: len(str(path))), "run", "--standalone"], env, calls
+
+
+CLIENTS = {
+    "claude-code": claude_code,
+    "codex": codex,
+    "gemini": gemini,
+    "opencode": opencode,
+    "opencode 2": opencode_2,
+}
+
+
+def known_as(name):
+    return name.split()[0]
+
+
+def searching(name, query):
+    """OpenCode 2 offers MCP tools to code that the model writes, once their server has started."""
+    if name != "opencode 2":
+        return [("memory_search", {"query": query})]
+    code = f"return await tools.mdmem.memory_search({json.dumps({'query': query})})"
+    return [("shell", {"command": "sleep 5"}), ("execute", {"code": code})]
 
 
 @pytest.fixture
 def person(machine, model):
     person = machine("a person", daemon=True)
-    person.run("setup", *CLIENTS)
+    person.run("setup", *map(known_as, CLIENTS))
     person.run("config", "set", "hooks.patience", "9")
     person.repo = person.repository("api", "git@example.com:acme/api.git")
     (person.repo / "check.sh").write_text("echo '2 failed, 5 passed'; exit 1\n")
@@ -122,7 +151,7 @@ def test_work_begun_in_one_client_is_picked_up_in_another(person, first, second)
         person,
         first,
         "Limit how often payment webhooks are retried <private>for Contoso</private>",
-        calls=[("memory_search", {"query": "mascot"})],
+        calls=searching(first, "mascot"),
         edits=True,
         said="Retries now stop after three tries.",
     )
@@ -131,12 +160,12 @@ def test_work_begun_in_one_client_is_picked_up_in_another(person, first, second)
     (session,) = vault.notes(type="session")
     note = vault.read(session.path)
     assert note.title == "Limit how often payment webhooks are retried", note.body
-    assert (note.meta["agent"], note.meta["files"]) == (first, ["retry.py"])
+    assert (note.meta["agent"], note.meta["files"]) == (known_as(first), ["retry.py"])
     assert "2 failed, 5 passed" in note.body and "after three tries" in note.body
     assert not [word for word in ("Contoso", "haiku", "axolotl", "47 s") if word in note.body]
     assert "Left uncommitted: `retry.py`" in work(person, second, "Go on")
     checks = {each["name"]: each for each in person.json("doctor")["checks"]}
-    assert "MCP answers" in checks[first]["detail"]
+    assert "MCP answers" in checks[known_as(first)]["detail"]
 
 
 def test_claude_code_is_briefed_again_after_compaction(person):
@@ -146,7 +175,7 @@ def test_claude_code_is_briefed_again_after_compaction(person):
     assert "haiku" in person.run("context", "--last").stdout
 
 
-@pytest.mark.parametrize("name", ["claude-code", "gemini", "opencode"])
+@pytest.mark.parametrize("name", ["claude-code", "gemini", "opencode", "opencode 2"])
 def test_a_client_still_works_once_mdmem_is_gone(person, name):
     for file in person.home.rglob("*.js*"):
         file.write_text(file.read_text().replace("bin/mdmem", "bin/gone-mdmem"))
@@ -176,6 +205,7 @@ def reading_and_failing(name, repo):
             ("read", {"filePath": file}),
             ("bash", {"command": "sh check.sh", "description": "Check"}),
         ],
+        "opencode 2": [("read", {"path": "retry.py"}), ("shell", {"command": "sh check.sh"})],
     }[name]
 
 
