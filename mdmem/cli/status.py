@@ -91,7 +91,11 @@ def team_lines(team: TeamStatus) -> Iterator[str]:
 def _daemon_rows(daemon: DaemonStatus) -> Iterator[str]:
     if daemon["running"]:
         until = ", until it has been idle for a while" if daemon["on_demand"] else ""
-        yield _row("Daemon", f"watching (process {daemon['pid']}){until}")
+        fault = daemon.get("watch_fault")
+        verb = "polling the disk" if fault else "watching"
+        yield _row("Daemon", f"{verb} (process {daemon['pid']}){until}")
+        if fault:
+            yield _row("", safe(f"It gets no events, since {fault}."))
         if daemon.get("variables"):
             variables = ", ".join(daemon["variables"])
             yield _row("", f"It keeps {variables} from its start, until `mdmem daemon stop`.")

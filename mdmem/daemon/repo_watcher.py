@@ -6,15 +6,8 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-import watchfiles
-
-from mdmem.daemon.watcher import (
-    LONGEST_BURST_MILLISECONDS,
-    POLL_SECONDS,
-    QUIET_MILLISECONDS,
-    TICK_MILLISECONDS,
-    Watcher,
-)
+from mdmem.daemon.file_events import file_events
+from mdmem.daemon.watcher import POLL_SECONDS, Watcher
 from mdmem.index.catch_up import EVERYTHING
 from mdmem.index.repo_index import RepoIndex
 
@@ -35,23 +28,13 @@ class RepoWatcher(Watcher):
         index = self.index
         docs = index.docs
         names = () if index.is_too_large else {posixpath.dirname(path) for path in docs}
-        folders = [self.root / name for name in names if os.path.isdir(self.root / name)]
+        folders = [self.root / name for name in names if os.access(self.root / name, os.R_OK)]
         if not folders:
             while index.docs is docs and not self.stopping.wait(POLL_SECONDS):
                 pass
             return
         unseen = {EVERYTHING}
-        for events in watchfiles.watch(
-            *folders,
-            watch_filter=None,
-            debounce=LONGEST_BURST_MILLISECONDS,
-            step=QUIET_MILLISECONDS,
-            stop_event=self.stopping,
-            rust_timeout=TICK_MILLISECONDS,
-            yield_on_timeout=True,
-            recursive=False,
-            ignore_permission_denied=True,
-        ):
+        for events in file_events(folders, self.stopping):
             paths = {Path(path) for _, path in events}
             if index.docs is not docs or not paths.isdisjoint(folders):
                 return

@@ -186,6 +186,7 @@ class Daemon:
             "on_demand": self.on_demand,
             "leaving": self.leaving.is_set(),
             "watching": self.index.watched,
+            "watch_fault": self.watcher.fault,
             "time_zone": os.environ.get("TZ"),
             "model_fault": self.embedding.fault,
             "variables": list(map(variable_of, overrides_in())),

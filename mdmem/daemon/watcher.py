@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -9,17 +10,19 @@ from pathlib import Path
 
 import watchfiles
 
+from mdmem.daemon.file_events import file_events, is_on_windows_drive
 from mdmem.errors import MdmemError, storage_errors
 from mdmem.index.catch_up import EVERYTHING
 from mdmem.index.index import Index
+from mdmem.index.scan import note_folders
 
 log = logging.getLogger("mdmem")
 
-QUIET_MILLISECONDS = 30
-LONGEST_BURST_MILLISECONDS = 400
-TICK_MILLISECONDS = 500
 # Without events, as when the system has run out of watches, the disk is polled this often.
 POLL_SECONDS = 2.0
+POLLS_BEFORE_RETRY = 30
+# Linux needs a watch for each folder, and has only so many. Others watch a tree with one.
+_BY_FOLDER = sys.platform == "linux"
 
 
 def _identity(root: Path) -> tuple[int, int] | None:
@@ -43,17 +46,29 @@ class Watcher:
         self.stopping = stopping
         self.on_edit, self.on_indexed = on_edit, on_indexed
         self.last_fault = ""
+        self.fault: str | None = None
+        """Why the disk is polled, if it is."""
 
     def run(self) -> None:
+        self._catch_up({EVERYTHING})
         while not self.stopping.is_set():
-            self._catch_up({EVERYTHING})
             try:
                 self._watch()
             except Exception as error:  # watchfiles raises anything from OSError to RuntimeError.
-                self._report(f"polling the vault, since it cannot be watched: {error}")
                 self.index.watched = False
-                self.stopping.wait(POLL_SECONDS)
+                # A folder that went while the watch was set up is no reason to wait long.
+                self._poll(error, 1 if isinstance(error, FileNotFoundError) else POLLS_BEFORE_RETRY)
             self.index.watched = False
+
+    def _poll(self, error: Exception, times: int) -> None:
+        self.fault = str(error).partition(" about [")[0]
+        if "watch limit" in self.fault:
+            self.fault = "the system is out of file watches; raise fs.inotify.max_user_watches"
+        self._report(f"polling {self.root}, since {self.fault}")
+        for _ in range(times):
+            self._catch_up({EVERYTHING})
+            if self.stopping.wait(POLL_SECONDS):
+                return
 
     def rescan(self) -> None:
         """Wait until a check of the whole disk is due, and make it.
@@ -68,29 +83,31 @@ class Watcher:
 
     def _watch(self) -> None:
         """Index changes as they are reported, until the watch must be set up again."""
+        if is_on_windows_drive(self.root):
+            raise OSError("a drive of Windows sends WSL no events")
         identity = _identity(self.root)
-        new_folders = {EVERYTHING}
-        for events in watchfiles.watch(
-            self.root,
-            watch_filter=None,
-            debounce=LONGEST_BURST_MILLISECONDS,
-            step=QUIET_MILLISECONDS,
-            stop_event=self.stopping,
-            rust_timeout=TICK_MILLISECONDS,
-            yield_on_timeout=True,
-            ignore_permission_denied=True,
-        ):
+        unseen = {EVERYTHING}
+        for events in file_events(self._folders(), self.stopping, recursive=not _BY_FOLDER):
             root_removed = (watchfiles.Change.deleted, str(self.root)) in events
             if root_removed or _identity(self.root) != identity:
                 return
             hints = {hint for _, path in events if (hint := self._hint(path)) is not None}
             if hints:
                 self.on_edit()
-            if hints or new_folders:
-                self._catch_up(hints | new_folders)
-            # Files can land in a new folder before it is watched, so it is looked at once more.
-            new_folders = {hint for hint in hints if os.path.isdir(self.root / hint)}
+            if hints or unseen:
+                self._catch_up(hints | unseen)
+            if _BY_FOLDER and any(os.path.isdir(self.root / hint) for hint in hints):
+                return  # A folder has come, or may have become readable or no longer ignored.
+            unseen = set()
+            self.fault = None
             self.index.watched = True
+
+    def _folders(self) -> list[Path]:
+        if not _BY_FOLDER:
+            return [self.root]
+        names = note_folders(self.root) or [""]
+        own = (name for name in note_folders(self.root / ".mdmem") if not name.startswith("shelf/"))
+        return [self.root / name for name in (*names, *(f".mdmem/{name}" for name in own))]
 
     def _hint(self, path: str) -> str | None:
         """Return the vault path to check after an event at `path`, or None to ignore it."""

@@ -74,6 +74,23 @@ def scan(root: Path, under: str = "", wanted: Callable[[str], bool] = is_note) -
     yield from _walk(root, prefix, ignores, wanted)
 
 
+def note_folders(root: Path) -> list[str]:
+    """Return the folders that `scan` looks into, each ending in `/`, but for the empty top."""
+    found = []
+    waiting: list[tuple[str, _Ignores]] = [("", ())]
+    while waiting:
+        prefix, ignores = waiting.pop()
+        try:
+            entries = list(os.scandir(root / prefix))
+        except OSError:
+            continue
+        found.append(prefix)
+        ignores = _with_ignores(root, prefix, ignores)
+        paths = (f"{prefix}{each.name}/" for each in entries if each.is_dir(follow_symlinks=False))
+        waiting += [(p, ignores) for p in paths if not _is_left_out(p) and not _ignored(ignores, p)]
+    return found
+
+
 def is_ignored(root: Path, path: str) -> bool:
     """Tell whether a `.gitignore` would keep a note at `path` out of the index."""
     ignores: _Ignores = ()

@@ -17,6 +17,7 @@ class DaemonStatus(TypedDict):
     on_demand: NotRequired[bool]
     leaving: NotRequired[bool]
     watching: NotRequired[bool]
+    watch_fault: NotRequired[str | None]
     time_zone: NotRequired[str | None]
     model_fault: NotRequired[str | None]
     variables: NotRequired[list[str]]

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import psutil
@@ -20,6 +21,7 @@ from mdmem.config.location import find_location
 from mdmem.config.settings import load_settings
 from mdmem.daemon import client, control, service, watcher
 from mdmem.daemon.address import address_of
+from mdmem.daemon.file_events import is_on_windows_drive
 from mdmem.daemon.syncer import LONGEST_RETRY_SECONDS, Schedule, Syncer
 from mdmem.index.index import Index
 from mdmem.projects.caller import Caller
@@ -153,6 +155,50 @@ def test_the_timed_rescan_covers_a_mount_that_sends_no_events(solo, monkeypatch)
     finally:
         stopping.set()
         thread.join()
+
+
+def with_few_watches(count):
+    """The start of a command whose own user namespace has only so many watches, if it can."""
+    limit = f'echo {count} > /proc/sys/user/max_inotify_watches && exec "$@"'
+    command = ["unshare", "--user", "--map-root-user", "sh", "-c", limit, "sh"]
+    if not shutil.which("unshare") or subprocess.run([*command, "true"]).returncode:
+        pytest.skip("it needs Linux's user namespaces")
+    return command
+
+
+def test_watches_go_only_to_folders_of_notes_and_a_full_table_is_told(machine, tmp_path):
+    one = machine("one").init()
+    one.write(".gitignore", "node_modules/\n")
+    for number in range(20):
+        one.write(f"node_modules/{number}/readme.md", "ignored")
+        (tmp_path / "linked" / str(number)).mkdir(parents=True)
+    (one.root / "link").symlink_to(tmp_path / "linked")
+    command = [*with_few_watches(10), *MDMEM, "watch"]
+    one.env["MDMEM_DAEMON"] = "1"
+
+    def state(key):
+        with one.active():
+            return control.describe(find_location()).get(key)
+
+    with subprocess.Popen(command, env=os.environ | one.env, stderr=subprocess.DEVNULL) as daemon:
+        try:
+            eventually(lambda: state("watching"))
+            for number in range(20):
+                (one.root / str(number)).mkdir()
+            eventually(lambda: state("watch_fault"))
+            assert "max_user_watches" in one.run("status").stdout
+            one.write("19/late.md", "It is found and committed.")
+            eventually(lambda: "late.md" in one.git("ls-files"))
+        finally:
+            daemon.terminate()
+
+
+def test_on_wsl_a_drive_of_windows_is_polled_and_linuxs_own_disk_is_watched(monkeypatch):
+    disks = [Mock(mountpoint="/", fstype="ext4"), Mock(mountpoint="/mnt/c", fstype="9p")]
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: disks)
+    monkeypatch.setattr("platform.release", lambda: "5.15.167.4-microsoft-standard-WSL2")
+    assert is_on_windows_drive(Path("/mnt/c/Users/me/notes"))
+    assert not is_on_windows_drive(Path("/home/me/notes"))
 
 
 def test_a_daemon_finds_a_change_that_sent_no_event(machine, tmp_path):
@@ -380,5 +426,6 @@ def test_the_files_for_launchd_and_windows_are_well_formed(tmp_path):
     location = find_location(tmp_path / "a & <b>")
     agent = plistlib.loads(service.plan(location, "darwin").content)
     assert agent["ProgramArguments"][-2:] == [str(location.root), "watch"]
+    assert service.plan(location, "darwin").start[-1][:2] == ["launchctl", "bootstrap"]
     task = ElementTree.fromstring(service.plan(location, "win32").content)
     assert task.findtext(".//{*}Arguments").endswith(f'"{location.root}" watch')
