@@ -8,7 +8,7 @@ from mdmem.access.view import VaultView
 from mdmem.capture.session_notes import would_publish
 from mdmem.capture.sessions import TO_SUMMARISE, open_sessions, write_sessions
 from mdmem.capture.spool import spool_folder
-from mdmem.config.providers import lacks_extra, names_agent
+from mdmem.config.providers import lacks_extra, names_agent, read_entry
 from mdmem.errors import MdmemError, invalid, missing_extra
 from mdmem.files.locks import locked
 from mdmem.files.state import read_json, write_json
@@ -88,6 +88,11 @@ def _ask(view: VaultView, entry: str, record: str) -> list["Finding"]:
         return ask_agent(entry, record, view.location.dirs, view.settings.llm_timeout)
     if lacks_extra(entry):
         raise missing_extra("it", "llm")
+    from mdmem.capture import ollama
+
+    provider, model, url = read_entry(entry)
+    if provider == "ollama" or (provider == "local" and url and ollama.is_ollama(url)):
+        return ollama.ask_ollama(model, url or ollama.USUAL_URL, record, view.settings.llm_timeout)
     from mdmem.capture.llm import ask_provider
 
     return ask_provider(entry, record, view.location.dirs, view.settings.llm_timeout)

@@ -21,6 +21,7 @@ KEY_VARIABLES = {
     "openai": "OPENAI_API_KEY",
     "openrouter": "OPENROUTER_API_KEY",
 }
+_PROVIDERS = (*KEY_VARIABLES, "ollama")
 AGENT_PROGRAMS = {"claude-code": "claude", "codex": "codex", "gemini": "gemini"}
 STATE_FOLDER = "summariser"
 KEYS_FILE = "keys.toml"
@@ -37,7 +38,8 @@ def names_agent(entry: str) -> bool:
 
 
 def lacks_extra(entry: str) -> bool:
-    return not names_agent(entry) and not find_spec("pydantic_ai")
+    is_built_in = names_agent(entry) or entry.startswith("ollama:")
+    return not is_built_in and not find_spec("pydantic_ai")
 
 
 def read_entry(entry: str) -> tuple[str, str, str | None]:
@@ -53,9 +55,9 @@ def read_entry(entry: str) -> tuple[str, str, str | None]:
         if url or not re.fullmatch(r"[\w.:/@\[\]-]*", name):
             hint = f"write {provider} or {provider}:MODEL, with no address"
             raise invalid(f"{named} in llm.models names no model", hint)
-    elif provider not in KEY_VARIABLES or not name or (provider == "local" and not url):
+    elif provider not in _PROVIDERS or not name or (provider == "local" and not url):
         hint = (
-            f"write PROVIDER:MODEL or local:MODEL@URL, with one of {', '.join(KEY_VARIABLES)};"
+            f"write PROVIDER:MODEL or local:MODEL@URL, with one of {', '.join(_PROVIDERS)};"
             f" or name one of {', '.join(AGENT_PROGRAMS)}"
         )
         raise invalid(f"{named} in llm.models names no model", hint)

@@ -17,7 +17,7 @@ _REPLACEMENTS = {private_blocks.KIND: "", HOME: "~"}
 _UNBROKEN = "".join(map(chr, range(33, 127)))
 
 
-def _ends(text: str, most: int) -> str:
+def shortened(text: str, most: int) -> str:
     """Shorten `text` to about `most` bytes by cutting out its middle.
 
     Whole lines or words go, so that no half of a secret stays.
@@ -52,7 +52,7 @@ class Redactor:
             blocks = private_blocks.find_private_blocks(text, is_prompt=is_prompt)
             text = self._without(text, [*blocks, *matches(BLOCK, text, lowered)])
         if most_bytes:
-            text = _ends(text, most_bytes)
+            text = shortened(text, most_bytes)
         own = (
             Secret(*match.span(), OWN_PATTERN)
             for pattern in self.patterns
