@@ -118,7 +118,8 @@ def install(app: App, as_json: bool) -> None:
 
     app.location.require_folder()
     file = str(service.install(app.location))
-    report(ServiceResult(installed=True, file=file), as_json, lambda _: [f"Installed {path(file)}"])
+    lines = [f"Installed {path(file)}", *service.advice()]
+    report(ServiceResult(installed=True, file=file), as_json, lambda _: lines)
 
 
 @command("uninstall")

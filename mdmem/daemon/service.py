@@ -38,9 +38,18 @@ def _filled(name: str, **values: str) -> str:
     return Template((templates_folder() / "services" / name).read_text("utf-8")).substitute(values)
 
 
+def _lasting_ssh_agent() -> str | None:
+    """Return the agent's socket if it will have that name after the next login too."""
+    socket = os.environ.get("SSH_AUTH_SOCK", "")
+    lasting = (os.environ.get("XDG_RUNTIME_DIR") or Path.home(), Path.home())
+    return socket if any(Path(socket).is_relative_to(each) for each in lasting) else None
+
+
 def plan(location: VaultLocation, platform: str = sys.platform) -> Service:
     # A service starts with a bare environment, in which git or its helpers may not be found.
     env = {**control.pinned_folders(), "PATH": os.environ.get("PATH", os.defpath)}
+    if agent := _lasting_ssh_agent():
+        env["SSH_AUTH_SOCK"] = agent
     make = {"darwin": _launchd, "win32": _logon_task}.get(platform, _systemd)
     return make(location, _file(location, platform), env)
 
@@ -69,8 +78,11 @@ def _launchd(location: VaultLocation, file: Path, env: dict[str, str]) -> Servic
         "KeepAlive": {"SuccessfulExit": False},
         "StandardErrorPath": str(control.log_of(location)),
     }
-    start, stop = (["launchctl", verb, "-w", str(file)] for verb in ("load", "unload"))
-    return Service(file, plistlib.dumps(agent), [start], [stop])
+    # `launchctl load` would exit with 0 even when it fails.
+    domain = f"gui/{getattr(os, 'getuid', int)()}"
+    name = f"{domain}/{file.stem}"
+    start = [["launchctl", "enable", name], ["launchctl", "bootstrap", domain, str(file)]]
+    return Service(file, plistlib.dumps(agent), start, [["launchctl", "bootout", name]])
 
 
 def _logon_task(location: VaultLocation, file: Path, env: dict[str, str]) -> Service:
@@ -80,8 +92,10 @@ def _logon_task(location: VaultLocation, file: Path, env: dict[str, str]) -> Ser
 
     program, _, _, _, *arguments = control.watch_command(location)
     windowless = Path(program).with_name("pythonw.exe")
-    # A task has no environment of its own, so the program sets it.
-    code = f"import os; os.environ.update({env!r}); from mdmem.cli.entry import main; main()"
+    # A task has no environment and no streams of its own, so the program sets them.
+    log = f"open({str(control.log_of(location))!r}, 'a', 1, 'utf-8')"
+    code = f"import os, sys; os.environ.update({env!r}); sys.stdout = sys.stderr = {log}; "
+    code += "from mdmem.cli.entry import main; main()"
     task = _filled(
         "task.xml",
         user=escape(getpass.getuser()),
@@ -123,6 +137,20 @@ def install(location: VaultLocation) -> Path:
                 back[0].close()
             raise MdmemError("service", fault, "run `mdmem daemon start` when you log in instead")
     return service.file
+
+
+def advice() -> list[str]:
+    """Return what would keep an installed service from syncing."""
+    if sys.platform in ("darwin", "win32"):
+        return []
+    import getpass
+
+    lines = []
+    if not Path("/var/lib/systemd/linger", getpass.getuser()).exists():
+        lines.append("It stops when you log out. `loginctl enable-linger` keeps it running.")
+    if os.environ.get("SSH_AUTH_SOCK") and not _lasting_ssh_agent():
+        lines.append("After a login, it has your ssh agent only once an mdmem command has run.")
+    return lines
 
 
 def uninstall(location: VaultLocation) -> Path | None:
