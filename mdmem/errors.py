@@ -53,6 +53,7 @@ _STORAGE_HINTS = {
     errno.EROFS: "mount the disk for writing",
     errno.EACCES: "check its permissions",
     errno.EPERM: "check its permissions",
+    errno.EBUSY: "close it there, then try again",
     errno.ENAMETOOLONG: "use a shorter name",
 }
 

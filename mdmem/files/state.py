@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from mdmem.files.in_use import when_free
+
 
 def from_home(path: object) -> str:
     """Return the path with `~` for the home folder, whose name is not to be stored."""
@@ -38,7 +40,7 @@ def write_state(file: Path, data: bytes, *, durable: bool = True, private: bool 
             if durable:
                 stream.flush()
                 os.fsync(stream.fileno())
-        os.replace(temporary, file)
+        when_free(file, lambda: os.replace(temporary, file))
     finally:
         with suppress(FileNotFoundError):
             temporary.unlink()
@@ -51,7 +53,7 @@ def write_json(file: Path, value: object, *, durable: bool = True, private: bool
 def read_json(file: Path) -> dict[str, Any]:
     """Return the object in `file`, or an empty one when the file is missing or damaged."""
     try:
-        value = json.loads(file.read_bytes())
+        value = json.loads(when_free(file, file.read_bytes))
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return {}
     return value if isinstance(value, dict) else {}
@@ -59,6 +61,10 @@ def read_json(file: Path) -> dict[str, Any]:
 
 def read_if_there(file: Path) -> bytes | None:
     try:
-        return file.read_bytes()
+        return when_free(file, file.read_bytes)
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return None
+    except PermissionError:
+        if os.path.isdir(file):  # That is what Windows says of a folder.
+            return None
+        raise

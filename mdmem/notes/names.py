@@ -131,6 +131,9 @@ def inside(root: Path, path: str) -> str:
     parts = real.relative_to(root).parts
     if any(part.startswith(".") for part in parts[:-1]):
         raise _outside(path, "is in a dot-folder, which holds no notes")
+    typed = PurePosixPath(spelled).name
+    if parts and fold(parts[-1]) == fold(typed):  # Windows resolves a name to its case on the disk.
+        return "/".join([*parts[:-1], typed])
     return "/".join(parts)
 
 

@@ -14,10 +14,12 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mdmem.errors import MdmemError
+from mdmem.files.in_use import when_free
 from mdmem.files.state import private_folder, read_if_there, read_json, write_json
 from mdmem.git.objects import blob_id
 from mdmem.notes.exchange import exchange, rename_without_replacing
@@ -96,7 +98,7 @@ class Batch:
         self._check(target)
         with suppress(FileNotFoundError, NotADirectoryError):
             if not stat.S_ISDIR(target.lstat().st_mode):
-                os.rename(target, aside)
+                when_free(target, partial(os.rename, target, aside))
         with suppress(OSError):
             for folder in target.relative_to(self.root).parents[:-1]:
                 (self.root / folder).rmdir()
@@ -113,8 +115,9 @@ class Batch:
                     if exchange(staged, target):
                         return
                     earlier = len(list(self.folder.glob(f"{slot}.old*")))
-                    os.rename(target, self.folder / f"{slot}.old{earlier}")
-                rename_without_replacing(staged, target)
+                    aside = self.folder / f"{slot}.old{earlier}"
+                    when_free(target, partial(os.rename, target, aside))
+                when_free(target, partial(rename_without_replacing, staged, target))
                 return
             # The name changed hands meanwhile. Try again, unless the staged file is gone.
             staged.lstat()

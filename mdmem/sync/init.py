@@ -49,7 +49,6 @@ def init_vault(
 
     `confirm` is asked before a remote is used that was already there, or that is no vault.
     """
-    require_git()
     root, earlier = location.root, location.init_record
     if root.exists() and not root.is_dir():
         raise invalid(f"{root} is a file", "name a folder")
@@ -77,6 +76,8 @@ def init_vault(
     if remote and mode != "git":
         hint = "keep a vault that syncs in a folder of its own, or pass --sync git"
         raise invalid(why or f"a vault in {mode} mode has no remote", hint)
+    if mode != "off":
+        require_git()
     settings = settings.but(sync_mode=mode)
     report.adopted = not earlier and any(scan(root))
 
