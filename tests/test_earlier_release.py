@@ -8,7 +8,10 @@ import sys
 import tarfile
 
 import pytest
+from hook_session import Session
 from machines import CHECKOUT
+
+from mdmem.clients.wiring import CLIENTS
 
 RELEASE = "edff6dd"
 LINES = "One\n\nTwo\n\nThree\n"
@@ -29,10 +32,10 @@ def earlier(source, machine, remote):
     """A machine, and a function that runs the earlier release's command on it."""
     person = machine("earlier")
 
-    def run(*args):
-        command = [sys.executable, "-m", "mdmem", *map(str, args), "--json"]
-        env = os.environ | person.env
-        return json.loads(subprocess.check_output(command, env=env, cwd=source))
+    def run(*args, payload=None):
+        command = [sys.executable, "-m", "mdmem", *map(str, args), *([] if payload else ["--json"])]
+        given = {"env": os.environ | person.env, "input": json.dumps(payload).encode()}
+        return json.loads(subprocess.check_output(command, cwd=source, **given))
 
     run("init", "--remote", remote)
     assert "waiting" not in run("status")["sync"], "this is not the earlier release"
@@ -79,3 +82,54 @@ def test_its_local_state_export_and_backup_open(earlier, machine, remote, tmp_pa
     for each in (imported, restored):
         assert each.read("global/staging-port.md") == person.read("global/staging-port.md")
     assert restored.vault.history("Staging port")[0].op == "add"
+
+
+def test_its_clients_and_a_session_under_way_go_on_after_the_upgrade(earlier):
+    person, run = earlier
+    repo = person.repository("api", "git@example.com:acme/api.git")
+    own = {".claude/settings.json": '{"model": "opus"}\n', ".codex/config.toml": "# Mine\n"}
+    for name, text in own.items():
+        (person.home / name).parent.mkdir()
+        (person.home / name).write_text(text)
+
+    def settings():
+        files = (file for file in person.home.rglob("*") if file.is_file())
+        return {
+            file.relative_to(person.home).as_posix(): file.read_text()
+            for file in files
+            if not file.is_relative_to(repo)
+        }
+
+    run("add", "Style", "Answer in haiku.", "--type", "directive")
+    run("config", "set", "agents.hide", "diary/")
+    run("setup", *CLIENTS, "--no-import")
+    about = {"session_id": "s1", "cwd": str(repo), "hook_event_name": "UserPromptSubmit"}
+    run("hook", "claude-code", payload=about | {"prompt": "Rename the retry helper"})
+
+    # The program that its entries name is now this release.
+    hooks = json.loads(settings()[".claude/settings.json"])["hooks"]
+    start = json.dumps(about | {"hook_event_name": "SessionStart", "session_id": "s2"})
+    if os.name != "nt":  # There, 0.2.0's hooks never started.
+        line = hooks["SessionStart"][0]["hooks"][0]["command"]
+        env = os.environ | person.env | {"MDMEM_HOOKS_PATIENCE": "99"}
+        assert "haiku" in subprocess.check_output(line, shell=True, input=start, text=True, env=env)
+    session = Session(person, repo)
+    session.edit("helper.py")
+    session.stop()
+    assert [note.title for note in person.vault.notes(type="session")] == [
+        "Rename the retry helper"
+    ]
+    person.write("diary/day.md", "The kingfisher.")
+    assert not person.as_agent().search("kingfisher")
+
+    def failed():
+        checks = person.json("doctor", status=None)["checks"]
+        return [each["name"] for each in checks if each["state"] == "failed"]
+
+    assert "opencode" in failed() and (os.name == "nt" or failed() == ["opencode"])
+    before = {name: text.count(" hook ") for name, text in settings().items()}
+    person.run("setup", *CLIENTS, "--no-import")
+    assert not failed()
+    assert {name: text.count(" hook ") for name, text in settings().items()} == before
+    person.run("uninstall")
+    assert settings() == own

@@ -22,6 +22,8 @@ _IN_PLUGIN = re.compile(r"\[PROGRAM, \.\.\.ARGUMENTS\] = (\[.*\]);")
 def check_hooks(client: str, file: Path, held: Any) -> None:
     """`held` is what the client's file has for mdmem: an entry, or the text of a whole file."""
     if isinstance(held, str) and (plugin := _IN_PLUGIN.search(held)):
+        if "export default" not in held:
+            raise MdmemError("client", f"{file} is a plugin that OpenCode 2 refuses")
         runs = [tuple(json.loads(plugin[1]))]
     else:
         try:

@@ -12,6 +12,7 @@ import pytest
 from machines import MDMEM, eventually
 
 from mdmem import MdmemError
+from mdmem.clients.launcher import this_launcher
 from mdmem.config.dirs import AppDirs
 from mdmem.doctor.agents import check_agents
 
@@ -172,7 +173,7 @@ def test_an_entry_that_cannot_work_is_named_when_it_is_set(solo, programs, entry
 def test_the_doctor_tries_the_agent(programs, monkeypatch, body, state):
     programs.install(body=body)
     monkeypatch.setenv("MDMEM_LLM_MODELS", "claude-code")
-    checks = check_agents(AppDirs(), None, None)
+    checks = check_agents(AppDirs(), this_launcher(None), None)
     assert [check.state for check in checks if check.name == "summariser"] == [state]
 
 

@@ -248,7 +248,7 @@ def test_each_clients_payloads(solo, repo):
         replies = [
             solo.hook(client, common | {key: name} | more, name) for name, more in events.items()
         ]
-        assert ("Be brief." in json.dumps(replies[0])) == (client != "antigravity")
+        assert "Be brief." in json.dumps(replies[0])
     notes = {note.meta["agent"]: note for note in sessions(solo)}
     assert notes.keys() == {"cursor", "vscode", "aider", "antigravity"}
     assert all(note.title == "Ask" and "`make`" in note.body for note in notes.values())

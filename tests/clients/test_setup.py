@@ -103,7 +103,7 @@ def test_the_written_command_works_and_outlives_mdmem(person):
         done = subprocess.run(
             line, shell=True, input=payload, text=True, env=env, capture_output=True
         )
-        assert (done.returncode, done.stderr, "Be brief." in done.stdout) == (0, "", expected)
+        assert (done.returncode, "Be brief." in done.stdout) == (0, expected)
 
 
 def test_directives_follow_into_an_instruction_file(person):

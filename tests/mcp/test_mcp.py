@@ -307,7 +307,8 @@ async def test_read_only_offers_and_runs_no_tool_that_writes(solo):
     async with solo.mcp("--read-only") as client:
         tools = (await client.list_tools()).tools
         assert len(tools) == 6 and all(tool.annotations.read_only_hint for tool in tools)
-        await caller(client)("save", title="T", text="x", fails=True)
+        with pytest.raises(MCPError, match="no tool memory_save"):
+            await caller(client)("save", title="T", text="x")
     assert not solo.vault.notes()
 
 
