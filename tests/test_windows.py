@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 import threading
+import time
+from contextlib import suppress
 
 import pytest
 from machines import eventually
@@ -27,7 +29,9 @@ def test_a_state_file_is_replaced_while_another_thread_reads_it(tmp_path):
     write_json(file, {"number": 0})
 
     def read():
-        while not done.wait(0.001):
+        while not done.wait(0.01):
+            with suppress(PermissionError), open(file):
+                time.sleep(0.005)
             seen.append(read_json(file).get("number"))
 
     (reader := threading.Thread(target=read)).start()

@@ -28,7 +28,8 @@ def ollama():
             prompt = "\n".join(message["content"] for message in body["messages"])
             room = BYTES_A_TOKEN * min(body.get("options", {}).get("num_ctx", 4096), server.most)
             if len(prompt) > room and body.get("truncate") is False:
-                return self.reply(400, {"error": "the input length exceeds the context length"})
+                self.reply(400, {"error": "the input length exceeds the context length"})
+                return
             server.prompts.append(prompt[-room:])
             said = json.dumps({"findings": [FINDING]}) if body.get("format") else "Sure!"
             self.reply(200, {"message": {"role": "assistant", "content": said}})

@@ -137,9 +137,10 @@ def test_events_wait_while_the_server_is_away_and_arrive_once(world):
     assert "keeps 2 events" in box.run("status", status=1).stderr
     assert not [file for file in box_files(box) if KEY.encode() in file.read_bytes()]
     tap.mode = "loses replies"
-    session.stop("It is renamed.")
+    session.run("make")
     tap.mode = "open"
     assert box.json("capture")["sent"] == 3
+    session.stop("It is renamed.")
     session.send("SessionEnd")
     (entry,) = world.vault.notes(type="session")
     body = world.vault.read(entry.path).body
