@@ -180,6 +180,15 @@ class CombinedView(VaultView):
         part, rest = self.part_of(ref)
         return _with_prefix(part.load_attachment(rest), part)
 
+    def hidden_attachments(self, paths: set[str]) -> set[str]:
+        return {
+            part.source.prefix + path
+            for part in self.parts
+            for path in part.hidden_attachments(
+                {rest for its, rest in map(self.part_of, paths) if its is part}
+            )
+        }
+
     def is_rule(self, note: Document) -> bool:
         part, path = self.part_of(note.path)
         return part.is_rule(replace(note, path=path, prefix=""))

@@ -16,6 +16,7 @@ from mdmem.access.snapshot import Snapshot
 from mdmem.access.visibility import Visibility
 from mdmem.config.settings import Settings
 from mdmem.errors import MdmemError, invalid, over_limit
+from mdmem.index.attachment_names import named_by_ignored
 from mdmem.index.attachments import text_of
 from mdmem.index.catch_up import EVERYTHING
 from mdmem.index.store import Store
@@ -222,10 +223,14 @@ class VaultView:
         named = [name] if name in paths else [p for p in paths if f"/{p}".endswith(f"/{name}")]
         if len(named) > 1:
             raise refs.ambiguous(ref, sorted(named))
-        if not named or self.policy.hides_path(named[0]):
+        if not named or self.policy.hides_path(named[0]) or self.hidden_attachments(set(named)):
             return None
         text = self._backend.read(lambda store: text_of(self._backend.index, store, named[0]))
         return None if text is None else parse_note(named[0], text)
+
+    def hidden_attachments(self, paths: set[str]) -> set[str]:
+        """Return those that the index takes for visible, though an ignored note names them."""
+        return named_by_ignored(self.root, paths) if self.agent and paths else set()
 
     def resolve(self, ref: str) -> Document:
         """Return the one note that `ref` names."""

@@ -15,6 +15,7 @@ from urllib.parse import unquote
 from mdmem.files.patterns import fold
 from mdmem.files.state import read_json, write_json
 from mdmem.index.catalog import EACH
+from mdmem.index.scan import ignored_notes
 from mdmem.index.store import Store
 from mdmem.notes.copies import covering
 from mdmem.notes.names import DOCUMENT_SUFFIX
@@ -55,6 +56,19 @@ def naming(store: Store) -> dict[int, set[int]]:
         return {key: notes[name] for name, keys in by_name.items() for key in keys}
 
     return store.cached("naming", find) if store.attachments() else {}
+
+
+def named_by_ignored(root: Path, paths: Set[str]) -> set[str]:
+    """Return the attachments that a note outside the index names. This reads the disk."""
+    names = {path: fold(posixpath.basename(path)) for path in paths}
+    lengths = set(map(len, names.values()))
+    found: set[str] = set()
+    for file in filter(Path.is_file, ignored_notes(root)):
+        try:
+            found.update(_names_in(file.read_text("utf-8", "replace"), lengths))
+        except OSError:
+            return set(paths)  # What cannot be read may name any.
+    return {path for path, name in names.items() if name in found}
 
 
 def hashes(store: Store) -> dict[int, str]:

@@ -91,6 +91,27 @@ def note_folders(root: Path) -> list[str]:
     return found
 
 
+def ignored_notes(root: Path) -> Iterator[Path]:
+    """Yield the notes that a `.gitignore` keeps out of the index, but for packages' own."""
+    waiting: list[tuple[str, _Ignores, bool]] = [("", (), False)]
+    while waiting:
+        prefix, ignores, is_inside = waiting.pop()
+        try:
+            entries = list(os.scandir(root / prefix))
+        except OSError:
+            continue
+        ignores = _with_ignores(root, prefix, ignores)
+        for entry in entries:
+            path = prefix + entry.name
+            if entry.is_dir(follow_symlinks=False):
+                if not _is_left_out(f"{path}/") and entry.name != "node_modules":
+                    waiting.append(
+                        (f"{path}/", ignores, is_inside or _ignored(ignores, f"{path}/"))
+                    )
+            elif ignores and is_note(path) and (is_inside or _ignored(ignores, path)):
+                yield root / path
+
+
 def is_ignored(root: Path, path: str) -> bool:
     """Tell whether a `.gitignore` would keep a note at `path` out of the index."""
     ignores: _Ignores = ()

@@ -138,6 +138,10 @@ def search_among(
 ) -> Hits:
     """Search the selected notes, and mark each hit that is stale or inactive."""
     hits = view.search(request, select)
+    hidden = view.hidden_attachments({hit.path for hit in hits if hit.type == ATTACHMENT})
+    if hidden:
+        hits[:] = [hit for hit in hits if hit.path not in hidden]
+        hits.corrections.clear()  # They may be words of those.
 
     def marked(notes: Snapshot, hit: Hit) -> Hit:
         key = notes.id_of(hit.path) or 0
