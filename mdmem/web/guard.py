@@ -51,6 +51,15 @@ class Keys:
         """Return the token that opens MCP and hooks, and no page."""
         return self.derived("agent")[:32]
 
+    def cookie_for(self, request: Request) -> str:
+        """Every server on `localhost` is sent this cookie, a container's forwarded port too.
+
+        So there it holds only for the address that it was given to.
+        """
+        if request.url.hostname in LOOPBACK and request.client:
+            return self.derived(f"cookie for {request.client.host}")
+        return self.derived("cookie")
+
     def is_bearer(self, request: Request, token: str | None = None) -> bool:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         return scheme.lower() == "bearer" and same(given.strip(), token or self.token)
@@ -126,7 +135,7 @@ class Guard:
         if keys.is_bearer(request):
             return True
         if for_browsers:
-            return same(request.cookies.get(keys.cookie_name), keys.derived("cookie"))
+            return same(request.cookies.get(keys.cookie_name), keys.cookie_for(request))
         return keys.is_bearer(request, keys.for_agents)
 
     def _log_in(self, request: Request) -> Response:
@@ -135,6 +144,6 @@ class Guard:
         query = urlencode([(key, value) for key, value in pairs if key != "token"])
         path = "/" + quote(request.scope["path"].lstrip("/"))
         response = RedirectResponse(f"{path}?{query}".rstrip("?"), 303)
-        cookie = self.keys.derived("cookie")
+        cookie = self.keys.cookie_for(request)
         response.set_cookie(self.keys.cookie_name, cookie, httponly=True, max_age=COOKIE_SECONDS)
         return response
