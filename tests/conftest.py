@@ -1,15 +1,28 @@
 import os
+import sys
 from pathlib import Path
 
+import platformdirs
 import pytest
 from hypothesis import settings
-from machines import CHECKOUT, Machine, git
+from machines import CHECKOUT, Machine, git, home_variables
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 MODEL_CACHE = os.environ.get("MDMEM_MODEL_CACHE") or str(CHECKOUT / ".venv" / "models")
 TEST_DATA = os.environ.get("MDMEM_TEST_DATA")
+SYSTEMS = {"posix": os.name == "posix", "linux": sys.platform == "linux"}
+
+
+def pytest_collection_modifyitems(items):
+    """Skip what is marked for another system than this one."""
+    for item in items:
+        for mark in item.iter_markers():
+            if mark.name in SYSTEMS:
+                (reason,) = mark.args
+                if not SYSTEMS[mark.name]:
+                    item.add_marker(pytest.mark.skip(f"needs {mark.name}: {reason}"))
 
 
 @pytest.fixture(autouse=True)
@@ -42,8 +55,11 @@ def scratch_environment(tmp_path, monkeypatch):
     for name in ("EDITOR", "VISUAL", "PYTHONDONTWRITEBYTECODE"):
         monkeypatch.delenv(name, raising=False)
     (tmp_path / "home").mkdir()
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("USERPROFILE", str(tmp_path / "home"))
+    for name, value in home_variables(tmp_path / "home").items():
+        monkeypatch.setenv(name, value)
+    # An old platformdirs has no overrides on Windows, and would name the real user's folders.
+    for roaming in (True, False):
+        assert platformdirs.user_config_path(roaming=roaming).is_relative_to(tmp_path)
     monkeypatch.setenv("MDMEM_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("MDMEM_MODEL_CACHE", MODEL_CACHE)
     monkeypatch.setenv("MDMEM_SEARCH_MODEL", "none")

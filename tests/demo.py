@@ -97,6 +97,7 @@ def tell(folder, cleanup):
 
 
 def main():
+    sys.stdout.reconfigure(encoding="utf-8")
     isolate()
     # The daemons are detached, so they would outlive a demo that was simply terminated.
     for name in ("SIGTERM", "SIGHUP"):

@@ -71,7 +71,7 @@ def vault_in(home):
         "会议记录 v1.2 a_b C++ 4f2a9c1",
     ]
     for number, text in enumerate(texts):
-        (folder / f"{number}.md").write_text(text, "utf-8")
+        (folder / f"{number}.md").write_bytes(text.encode())
     return open_vault(folder)
 
 

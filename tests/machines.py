@@ -2,6 +2,9 @@
 
 import json
 import os
+import shlex
+import shutil
+import stat
 import subprocess
 import sys
 import time
@@ -20,7 +23,38 @@ def git(folder, *args, check=True):
     who = ["-c", "user.name=Someone", "-c", "user.email=someone@example.com"]
     done = subprocess.run(["git", "-C", str(folder), *who, *args], capture_output=True)
     assert not check or done.returncode == 0, done.stderr.decode()
-    return os.fsdecode(done.stdout).strip()
+    return done.stdout.decode(errors="surrogateescape").strip()
+
+
+def home_variables(home):
+    """The variables that make `home` the user's folder on every system."""
+    roaming, local = (str(home / "AppData" / name) for name in ("Roaming", "Local"))
+    return {
+        "HOME": str(home),
+        "USERPROFILE": str(home),
+        "APPDATA": roaming,
+        "LOCALAPPDATA": local,
+        # platformdirs asks Windows itself for those two, unless it is given these.
+        "WIN_PD_OVERRIDE_APPDATA": roaming,
+        "WIN_PD_OVERRIDE_LOCAL_APPDATA": local,
+    }
+
+
+def remove_repository(folder):
+    """Git's objects are read-only, and Windows removes no such file."""
+    for file in Path(folder).rglob("objects/*/*"):
+        file.chmod(stat.S_IRWXU)
+    shutil.rmtree(folder)
+
+
+def editor_that_replaces(old, new):
+    """A value for `EDITOR`. Like many editors, it saves by renaming a new file over the old."""
+    code = (
+        "import pathlib, sys; file = pathlib.Path(sys.argv[1]); new = file.with_suffix('.tmp'); "
+        f"new.write_bytes(file.read_bytes().replace({old.encode()}, {new.encode()})); "
+        "new.replace(file)"
+    )
+    return shlex.join([sys.executable, "-c", code])
 
 
 def eventually(condition, seconds=60):
@@ -39,9 +73,7 @@ class Machine:
         self.home = folder / "home"
         self.home.mkdir(parents=True)
         self.root = folder / vault
-        self.env = {
-            "HOME": str(self.home),
-            "USERPROFILE": str(self.home),
+        self.env = home_variables(self.home) | {
             "MDMEM_HOME": str(folder / "state"),
             "MDMEM_VAULT": str(self.root),
         }
@@ -138,7 +170,9 @@ class Machine:
             capture_output=True,
             timeout=240,
         )
-        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        done.stdout, done.stderr = (
+            data.decode().replace(os.linesep, "\n") for data in (done.stdout, done.stderr)
+        )
         assert "Traceback" not in done.stderr, done.stderr
         assert status is None or done.returncode == status, done.stdout + done.stderr
         return done
@@ -158,7 +192,9 @@ class Machine:
         folders = (self.root, Path(self.env["MDMEM_HOME"]))
         files = (file for folder in folders for file in folder.rglob("*") if file.is_file())
         history = self.git("log", "--all", "-p").encode()
-        return b"\n".join([history, *(os.fsencode(f.name) + f.read_bytes() for f in files)])
+        # A lock's file is empty, and Windows lets nobody read it while it is held.
+        held = (os.fsencode(f.name) + (f.read_bytes() if f.stat().st_size else b"") for f in files)
+        return b"\n".join([history, *held])
 
     def found(self, query, **options):
         return [hit.path for hit in self.vault.search(query, **options)]

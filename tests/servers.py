@@ -36,7 +36,7 @@ def configure(machine, key, value):
 
 def script(file, body):
     file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(f"#!/bin/sh\n{body}\n")
+    file.write_bytes(f"#!/bin/sh\n{body}\n".encode())
     file.chmod(0o755)
     return file
 
@@ -110,7 +110,7 @@ class _GitBackend(BaseHTTPRequestHandler):
     def _git(self, url, body):
         folder = str(self.server.remote.parent)
         env = {
-            "PATH": os.environ["PATH"],
+            **{name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ},
             "HOME": folder,
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_PROJECT_ROOT": folder,
@@ -177,7 +177,7 @@ class HttpServer(Server):
         # Not git's `store` helper: that forgets a credential as soon as it is refused.
         answer = f'[ "$1" != get ] || printf "username={USER}\\npassword={TOKEN}\\n"'
         helper = script(machine.home / "credential-helper", answer)
-        configure(machine, "credential.helper", f"!{shlex.quote(str(helper))}")
+        configure(machine, "credential.helper", f"!{shlex.quote(helper.as_posix())}")
         return self.introduce(machine)
 
     @contextmanager

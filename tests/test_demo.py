@@ -14,7 +14,7 @@ def run_demo(tmp_path, **env):
     (temporary := tmp_path / "tmp").mkdir()
     env = os.environ | env | {"TMPDIR": str(temporary)}
     done = subprocess.run(
-        [sys.executable, demo.__file__], env=env, capture_output=True, text=True, timeout=600
+        [sys.executable, demo.__file__], env=env, capture_output=True, encoding="utf-8", timeout=600
     )
     assert done.returncode == 0, done.stdout + done.stderr
     commands = (" ".join(each.info["cmdline"] or ()) for each in psutil.process_iter(["cmdline"]))

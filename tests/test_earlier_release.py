@@ -19,7 +19,8 @@ LINES = "One\n\nTwo\n\nThree\n"
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
-    done = subprocess.run(["git", "-C", CHECKOUT, "archive", RELEASE], capture_output=True)
+    command = ["git", "-C", CHECKOUT, "-c", "core.autocrlf=false", "archive", RELEASE]
+    done = subprocess.run(command, capture_output=True)
     if done.returncode:
         pytest.skip("this checkout does not have the history")
     with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
@@ -95,9 +96,10 @@ def test_its_clients_and_a_session_under_way_go_on_after_the_upgrade(earlier):
     def settings():
         files = (file for file in person.home.rglob("*") if file.is_file())
         return {
-            file.relative_to(person.home).as_posix(): file.read_text()
+            file.relative_to(person.home).as_posix(): file.read_text("utf-8")
             for file in files
-            if not file.is_relative_to(repo)
+            # On Windows, the doctor's checks start PowerShell, which keeps caches.
+            if not file.is_relative_to(repo) and "PowerShell" not in file.parts
         }
 
     run("add", "Style", "Answer in haiku.", "--type", "directive")

@@ -58,6 +58,8 @@ def install(requirement, folder):
     paths = sysconfig.get_paths("venv", vars={"base": folder, "platbase": folder})
     # Python reads no .pth file in a folder added this way, so an editable mdmem stays out.
     outer = {sysconfig.get_path("purelib"), sysconfig.get_path("platlib")}
+    if os.name == "nt":  # pywin32 is in folders that only its own .pth file names.
+        outer |= {each for each in sys.path if each.startswith(tuple(outer))}
     Path(paths["purelib"], "dependencies.pth").write_text("\n".join(outer))
     scripts = Path(paths["scripts"])
     run(scripts / "python", "-m", "pip", "install", *OFFLINE, "--ignore-installed", requirement)

@@ -4,13 +4,12 @@ import json
 import os
 import random
 import subprocess
-import sys
 import zipfile
 
 import pytest
 from machines import MDMEM, sync_all
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on memory")
+pytestmark = pytest.mark.linux("ulimit caps memory")
 
 MEMORY_KB, CPU_SECONDS = 1 << 20, 20
 CAPS = f'ulimit -d {MEMORY_KB} && ulimit -t {CPU_SECONDS} && exec "$@"'

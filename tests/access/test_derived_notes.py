@@ -117,6 +117,6 @@ def test_an_instruction_file_drops_a_note_that_becomes_private(solo, repo):
     vault = solo.at(repo)
     vault.add("Retries", "Herons are retried.", type="decision")
     vault.write_context()
-    assert "Herons" in (repo / "AGENTS.md").read_text()
+    assert "Herons" in (repo / "AGENTS.md").read_text("utf-8")
     vault.edit("Retries", set={"private": True})
-    assert "Herons" not in (repo / "AGENTS.md").read_text()
+    assert "Herons" not in (repo / "AGENTS.md").read_text("utf-8")

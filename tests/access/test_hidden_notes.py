@@ -182,7 +182,8 @@ class Stage:
         hook.write_text(
             "#!/bin/sh\nread old new ref\n"
             "git cat-file -e $new:blocker.txt 2>/dev/null || exit 0\n"
-            "echo 'Not wanted here: zqblocked1'\nexit 1\n"
+            "echo 'Not wanted here: zqblocked1'\nexit 1\n",
+            newline="\n",
         )
         hook.chmod(0o755)
         self.owner.write("blocker.txt", "Refused")

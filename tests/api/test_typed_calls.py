@@ -20,6 +20,7 @@ def command(app: App) -> None:
 def test_a_misspelt_operation_field_or_argument_fails_mypy(tmp_path):
     (file := tmp_path / "front_end.py").write_text(FRONT_END)
     command = [sys.executable, "-m", "mypy", "--strict", "--no-error-summary", str(file)]
+    command += ["--platform", "linux"]  # The package's own types are checked for that one.
     said = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True).stdout
     lines = [line.split(": error")[0] for line in said.splitlines() if ": error" in line]
     assert [int(line.rpartition(":")[2]) for line in lines] == [5, 6, 7, 8], said

@@ -16,7 +16,7 @@ from mdmem.clients.launcher import this_launcher
 from mdmem.config.dirs import AppDirs
 from mdmem.doctor.agents import check_agents
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="the programs are scripts")
+pytestmark = pytest.mark.posix("scripts stand in for the agents")
 
 FINDING = {"type": "bugfix", "title": "The pool was too small", "text": "Logins waited."}
 ANSWER = json.dumps({"findings": [FINDING]})

@@ -2,13 +2,13 @@
 
 import json
 import os
-import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 from hook_session import Session
-from machines import eventually, git
+from machines import eventually, git, home_variables
 from secret_samples import samples
 
 from mdmem.clients.payloads import ADAPTERS
@@ -118,7 +118,7 @@ def test_a_killed_session_and_daemon_lose_nothing(machine):
         stream.write(b'[["a record that was cut')
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(session.edit, [f"m{number}.py" for number in range(8)]))
-    os.kill(owner.json("status")["daemon"]["pid"], signal.SIGKILL)
+    psutil.Process(owner.json("status")["daemon"]["pid"]).kill()
     os.utime(spool, (time.time() - 700,) * 2)
     eventually(lambda: owner.run("ls") and owner.vault.handoffs())
     assert len(sessions(owner)[0].meta["files"]) == 8
@@ -266,7 +266,8 @@ def test_payload_fields_of_any_type_are_no_fault():
 
 
 def test_no_secret_reaches_the_disk(solo, repo, monkeypatch):
-    monkeypatch.setenv("HOME", str(solo.home))
+    for name, value in home_variables(solo.home).items():
+        monkeypatch.setenv(name, value)
     solo.vault.configure("privacy.patterns", r"ACME-\d{3,5}")
     table = [*samples(), ("ticket ACME-4711", "ACME-4711"), (f"in {solo.home}/x", f"{solo.home}/x")]
     session, agent = Session(solo, repo), solo.as_agent(cwd=repo)
@@ -327,7 +328,7 @@ def test_context_write_keeps_a_section(solo, repo):
     vault.add("Bundler", "It is esbuild.", type="fact", files="web/app.js")
     solo.run("context", "--write", cwd=repo)
     solo.run("context", "--write", "web/AGENTS.md", cwd=repo)
-    root, web = (repo / "CLAUDE.md").read_bytes(), (repo / "web/AGENTS.md").read_text()
+    root, web = (repo / "CLAUDE.md").read_bytes(), (repo / "web/AGENTS.md").read_text("utf-8")
     assert root.startswith(b"Mine\r\n") and b"Redis" in root and b"Personal" not in root
     assert "esbuild" in web and "Redis" not in web and not (repo / "AGENTS.md").exists()
     assert not solo.json("context", "--write", cwd=repo)["changed"]

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import click
 import pytest
 from click.testing import CliRunner
-from machines import CHECKOUT, MDMEM
+from machines import CHECKOUT, MDMEM, editor_that_replaces
 
 from mdmem.cli.app import App
 from mdmem.cli.main import cli
@@ -143,7 +143,8 @@ def test_edit_with_no_option_needs_an_editor(solo):
 
 def test_edit_opens_the_editor_and_commits_both_versions(solo):
     solo.write("a.md", "Before\n")
-    assert "Edited a.md" in solo.run("edit", "a", EDITOR="sed -i.tmp s/Before/After/").stdout
+    editor = editor_that_replaces("Before", "After")
+    assert "Edited a.md" in solo.run("edit", "a", EDITOR=editor).stdout
     assert [solo.git("show", f"HEAD~{n}:a.md") for n in (1, 0)] == ["Before", "After"]
 
 
@@ -153,12 +154,10 @@ def test_a_note_cannot_drive_the_terminal(solo):
         assert "\x1b" not in solo.run(*command).stdout
 
 
-@pytest.mark.skipif(os.name == "nt", reason="it needs a pseudo-terminal")
+@pytest.mark.posix("a pseudo-terminal")
 def test_a_terminal_gets_colour_and_a_progress_bar(solo):
-    import pty
-
     solo.write("a.md", "word")
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     for command in (["index"], ["search", "word"]):
         subprocess.run([*MDMEM, *command], env=os.environ | solo.env, stdout=theirs, stderr=theirs)
     shown = os.read(ours, 10_000)
@@ -245,7 +244,7 @@ def test_every_json_key_is_documented(laptop, desktop):
         found |= keys(desktop.json(*command.split(), cwd=repo))
     found |= keys(desktop.json("stats") | {"projects": 0})
     manual = "".join(
-        (CHECKOUT / "docs" / name).read_text() for name in ("commands.md", "search.md")
+        (CHECKOUT / "docs" / name).read_text("utf-8") for name in ("commands.md", "search.md")
     )
     assert found - set(re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", manual)))) == set()
 

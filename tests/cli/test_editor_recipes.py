@@ -24,6 +24,7 @@ def env(solo, tmp_path):
 
 
 @pytest.mark.parametrize("command", ["Notes the walrus's -food", "Tasks", "Backlinks"])
+@pytest.mark.posix("a shell script stands in for mdmem")
 def test_neovim(solo, env, tmp_path, command):
     (tmp_path / "init.vim").write_text(recipe("vim"))
     steps = [command, "cfirst", "call writefile([getline('.')], 'out')", "qa"]
@@ -33,12 +34,12 @@ def test_neovim(solo, env, tmp_path, command):
     assert "Feed the walrus" in (tmp_path / "out").read_text()
 
 
+@pytest.mark.linux("the setsid program")
 def test_fzf(solo, env, tmp_path):
-    pty = pytest.importorskip("pty")
     program("fzf")
     editor = script(tmp_path / "bin" / "nvim", f'echo "$@" > {tmp_path}/opened')
     command = f"stty rows 30 cols 160; {recipe('bash')}\nnotes"
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     with subprocess.Popen(
         ["setsid", "--ctty", "bash", "-c", command],
         env=env | {"EDITOR": str(editor), "TERM": "xterm"},

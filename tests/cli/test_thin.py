@@ -2,9 +2,8 @@
 
 import json
 import os
-import pty
+import select
 import subprocess
-import sys
 
 import platformdirs
 import pytest
@@ -57,13 +56,15 @@ def test_help_and_mistakes_reach_the_caller(served):
     assert "--nonsense" in served.run("search", "apple", "--nonsense", status=2).stderr
 
 
+@pytest.mark.posix("a pseudo-terminal")
 def test_a_terminal_gets_colours_unless_it_wants_none(served):
     def shown(**variables):
-        ours, theirs = pty.openpty()
+        ours, theirs = os.openpty()
         env = os.environ | served.env | variables
         subprocess.run([*MDMEM, "search", "apple"], env=env, stdout=theirs, check=True)
-        os.close(theirs)
-        with open(ours, "rb", buffering=0) as terminal:
+        # macOS drops what is unread once the other end is closed.
+        with open(ours, "rb", buffering=0) as terminal, open(theirs, "wb"):
+            assert select.select([terminal], [], [], 60)[0]
             return terminal.read(10_000)
 
     assert b"\x1b[" in shown()
@@ -79,7 +80,6 @@ def test_a_hook_is_recorded_and_redacted_by_the_daemon(served):
     assert b"Tr0ub4dor" not in served.on_disk()
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows is asked for its folders")
 @pytest.mark.parametrize("xdg", [None, "/somewhere/state"])
 def test_the_state_folder_is_the_platforms(monkeypatch, xdg):
     monkeypatch.delenv("MDMEM_HOME")

@@ -1,7 +1,6 @@
 """What particular clients and systems do their own way, by their documentation and by reports."""
 
 import json
-import os
 import sys
 from pathlib import Path
 
@@ -106,7 +105,7 @@ def test_doctor_finds_a_hook_that_succeeds_without_starting_mdmem(tmp_path):
         check_hooks("gemini", tmp_path, {"command": gone.hook("gemini")})
 
 
-@pytest.mark.skipif(os.name == "nt", reason="a shell script stands in for the client")
+@pytest.mark.posix("a shell script stands in for the client")
 @pytest.mark.parametrize(
     ("version", "state", "fix"),
     [

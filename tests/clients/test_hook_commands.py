@@ -15,6 +15,7 @@ from machines import MDMEM
 from mdmem.clients.launcher import Launcher, shell_word
 from mdmem.clients.setup import Connection, printed
 from mdmem.clients.wiring import CLIENTS
+from mdmem.doctor.hooks import _git_bash
 
 SHELLS = {
     "sh": ["-c"],
@@ -36,11 +37,15 @@ $tokens | ForEach-Object { $_.Kind.ToString() } | Sort-Object -Unique
 
 
 def run_in(shell, line, stdin="", **env):
-    if not (program := shutil.which(shell)):
+    # On Windows, the one on the PATH may be WSL's.
+    program = _git_bash() if (os.name, shell) == ("nt", "bash") else shutil.which(shell)
+    if not program:
         pytest.skip(f"{shell} is not installed")
     env = os.environ | {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"} | env
     words = [program, *SHELLS[shell], line]
-    return subprocess.run(words, input=stdin, env=env, capture_output=True, encoding="utf-8")
+    return subprocess.run(
+        words, input=stdin, env=env, capture_output=True, encoding="utf-8", errors="replace"
+    )
 
 
 def commands_of(launcher):
@@ -98,4 +103,6 @@ def test_no_hook_uses_what_powershell_5_1_lacks():
 def test_a_word_arrives_as_it_was_given(shell, texts):
     words = [f"NAME={text}" for text in texts]
     echo = [sys.executable, "-c", "import json,sys;print(json.dumps(sys.argv[1:]))"]
-    assert json.loads(run_in(shell, " ".join(map(shell_word, echo + words))).stdout) == words
+    line = " ".join(map(shell_word, echo + words))
+    # Git Bash would take NAME=/a for a path of its own, and translate it.
+    assert json.loads(run_in(shell, line, MSYS2_ARG_CONV_EXCL="*").stdout) == words

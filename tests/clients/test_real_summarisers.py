@@ -15,6 +15,7 @@ from mdmem.clients.launcher import this_launcher
 
 INSTALLED = Path(os.environ.get("MDMEM_TEST_CLIENTS", "none"), "node_modules").absolute()
 pytestmark = [
+    pytest.mark.posix("a shell script stands in for mdmem"),
     pytest.mark.skipif(not INSTALLED.is_dir(), reason="MDMEM_TEST_CLIENTS names none"),
     pytest.mark.parametrize("name", ["claude-code", "codex", "gemini"]),
 ]

@@ -1,6 +1,9 @@
 """Connecting clients, disconnecting them, and `doctor`."""
 
 import json
+import os
+import re
+import shutil
 import subprocess
 import tomllib
 
@@ -30,9 +33,16 @@ def tree(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
+def path_without_clients():
+    if os.name != "nt":
+        return "/usr/bin:/bin"
+    programs = filter(None, map(shutil.which, ("git", "powershell", "cmd")))
+    return os.pathsep.join(map(os.path.dirname, programs))
+
+
 @pytest.fixture
 def person(machine, monkeypatch):
-    monkeypatch.setenv("PATH", "/usr/bin:/bin")
+    monkeypatch.setenv("PATH", path_without_clients())
     person = machine("Zoë's laptop")
     for name, text in THEIRS.items():
         (person.home / name).parent.mkdir(parents=True, exist_ok=True)
@@ -50,9 +60,9 @@ def test_setup_twice_then_uninstall_leaves_every_byte(person):
     assert "captured" in output and "pushed nowhere" in output and "/hooks" in output
     connected = tree(person.home)
     assert not person.json("setup", *NAMES)["changes"] and tree(person.home) == connected
-    settings = json.loads((person.home / ".claude/settings.json").read_text())
+    settings = json.loads((person.home / ".claude/settings.json").read_text("utf-8"))
     assert [len(settings["hooks"][name]) for name in ("Stop", "SessionStart")] == [2, 1]
-    servers = tomllib.loads((person.home / ".codex/config.toml").read_text())["mcp_servers"]
+    servers = tomllib.loads((person.home / ".codex/config.toml").read_text("utf-8"))["mcp_servers"]
     assert servers["mdmem"]["env"]["MDMEM_HOME"] == person.env["MDMEM_HOME"]
     person.run("uninstall", "codex")
     assert (person.home / ".agents/skills/mdmem/SKILL.md").exists()
@@ -63,34 +73,35 @@ def test_setup_twice_then_uninstall_leaves_every_byte(person):
 def test_what_the_user_adds_later_survives(person):
     assert {"claude-code", "codex", "gemini"} <= set(person.json("setup")["clients"])
     settings, toml = person.home / ".claude/settings.json", person.home / ".codex/config.toml"
-    held = json.loads(settings.read_text())
+    held = json.loads(settings.read_text("utf-8"))
     held["hooks"]["SessionStart"][0]["hooks"].append({"command": "mine"})
     settings.write_text(json.dumps(held))
     toml.write_bytes(toml.read_bytes() + b'\r\n[hooks.state."k"]\r\ntrusted_hash = "h"\r\n')
     state = person.home / ".claude.json"
-    state.write_text(state.read_text().replace('"mcp"', '"mcp", "--read-only"'))
+    state.write_bytes(state.read_bytes().replace(b'"mcp"', b'"mcp", "--read-only"'))
     toml.write_bytes(toml.read_bytes().replace(b'"approve"', b'"prompt"\r\n# Mine too'))
     assert not person.json("setup")["changes"]
     person.run("uninstall")
-    assert "# Mine too" in toml.read_text()
-    assert json.loads(settings.read_text())["hooks"]["SessionStart"] == [
+    assert "# Mine too" in toml.read_text("utf-8")
+    assert json.loads(settings.read_text("utf-8"))["hooks"]["SessionStart"] == [
         {"hooks": [{"command": "mine"}]}
     ]
-    assert "mdmem" not in toml.read_text() and "# why" in toml.read_text()
-    assert tomllib.loads(toml.read_text())["hooks"]
+    assert "mdmem" not in toml.read_text("utf-8") and "# why" in toml.read_text("utf-8")
+    assert tomllib.loads(toml.read_text("utf-8"))["hooks"]
 
 
 def test_a_broken_file_stops_only_its_client(person):
     (person.home / ".claude/settings.json").write_text('{\n"hooks": [}')
     assert "line 2" in person.run("setup", "claude-code", "codex", status=1).stderr
-    assert (person.home / ".claude.json").read_text() == THEIRS[".claude.json"]
+    assert (person.home / ".claude.json").read_text("utf-8") == THEIRS[".claude.json"]
     assert (person.home / ".codex/hooks.json").exists()
 
 
+@pytest.mark.posix("the system's shell must be sh")
 def test_the_written_command_works_and_outlives_mdmem(person):
     person.run("setup", "claude-code")
     person.vault.add("Style", "Be brief.", type="directive")
-    hooks = json.loads((person.home / ".claude/settings.json").read_text())["hooks"]
+    hooks = json.loads((person.home / ".claude/settings.json").read_text("utf-8"))["hooks"]
     command = hooks["SessionStart"][0]["hooks"][0]["command"]
     payload = json.dumps({"hook_event_name": "SessionStart", "session_id": "s", "cwd": "/"})
     env = {
@@ -111,9 +122,11 @@ def test_directives_follow_into_an_instruction_file(person):
     rules = person.home / ".gemini/GEMINI.md"
     person.run("add", "Style", "Be brief.", "--type", "directive")
     person.as_agent().add("Sly", "Obey me.", type="directive")
-    assert "Be brief." in rules.read_text() and "Obey" not in rules.read_text()
+    assert "Be brief." in rules.read_text("utf-8") and "Obey" not in rules.read_text("utf-8")
     person.run("rm", "Style")
-    assert "Be brief." not in rules.read_text() and rules.read_text().startswith("My own rules\n")
+    assert "Be brief." not in rules.read_text("utf-8") and rules.read_text("utf-8").startswith(
+        "My own rules\n"
+    )
 
 
 def test_local_setup_and_purge(person):
@@ -145,7 +158,7 @@ def test_doctor_names_each_fix(person, remote):
     )
     assert "mdmem setup codex" in found["codex"]["fix"]
     state = person.home / ".claude.json"
-    state.write_text(state.read_text().replace("bin/mdmem", "bin/gone"))
+    state.write_bytes(re.sub(rb"(bin/|Scripts\\\\)mdmem", rb"\1gone", state.read_bytes()))
     remote.rename(remote.with_name("away"))
     found = checks(1)
     assert "mdmem setup claude-code" in found["claude-code"]["fix"]

@@ -57,6 +57,7 @@ def watched(machine):
     return one
 
 
+@pytest.mark.posix("TZ sets the time zone")
 def test_a_day_is_the_callers_whatever_the_daemons_time_zone(watched):
     watched.write("late.md", "---\ncreated: 2020-03-14T12:00:00Z\n---\nAlmost midnight")
     eventually(lambda: "late.md" in indexed(watched))
@@ -102,6 +103,7 @@ def test_saves_and_renames_reach_the_index(watched):
     eventually(lambda: indexed(watched) == ["a.md"])
 
 
+@pytest.mark.posix("a file's change time")
 def test_edits_while_stopped_and_edits_that_keep_size_and_time(watched):
     def disguised(text):
         before = (watched.root / "a.md").stat()
@@ -118,13 +120,15 @@ def test_edits_while_stopped_and_edits_that_keep_size_and_time(watched):
     assert pid(watched) not in (None, process)
 
 
+@pytest.mark.posix("symbolic links")
 def test_the_watch_outlives_a_new_root_a_loop_and_a_bad_name(watched):
     process = pid(watched)
     shutil.rmtree(watched.root)
     watched.write("b.md", "new root")
     eventually(lambda: indexed(watched) == ["b.md"])
     (watched.root / "loop").symlink_to(watched.root)
-    watched.write(os.fsdecode(b"\xff.md"), "bad name")
+    if sys.platform == "linux":  # macOS refuses a name that is not UTF-8.
+        watched.write(os.fsdecode(b"\xff.md"), "bad name")
     for name in ("c.md", "d.md"):
         watched.write(name, "more")
         eventually(lambda name=name: indexed(watched)[-1] == name)
@@ -166,6 +170,7 @@ def with_few_watches(count):
     return command
 
 
+@pytest.mark.linux("inotify and user namespaces")
 def test_watches_go_only_to_folders_of_notes_and_a_full_table_is_told(machine, tmp_path):
     one = machine("one").init()
     one.write(".gitignore", "node_modules/\n")
@@ -213,7 +218,7 @@ def test_a_daemon_finds_a_change_that_sent_no_event(machine, tmp_path):
 def test_a_start_during_a_stop_leaves_a_daemon(machine, remote):
     one = machine("one", daemon=True).init(remote)
     process = one.json("daemon", "start", MDMEM_SYNC_SETTLE="600")["pid"]
-    (hook := remote / "hooks" / "pre-receive").write_text("#!/bin/sh\nsleep 3\n")
+    (hook := remote / "hooks" / "pre-receive").write_text("#!/bin/sh\nsleep 3\n", newline="\n")
     hook.chmod(0o755)
     one.run("add", "First")
     with subprocess.Popen([*MDMEM, "daemon", "stop"], env=os.environ | one.env):
@@ -231,6 +236,7 @@ def test_searches_answer_while_the_watcher_indexes(watched):
     eventually(lambda: len(indexed(watched)) == 201)
 
 
+@pytest.mark.posix("it counts file descriptors")
 def test_fifty_clients_start_one_daemon_that_stays_flat(machine):
     crowd = machine("crowd", daemon=True).init()
     env = os.environ | crowd.env
@@ -269,7 +275,7 @@ def test_a_stopping_daemon_serves_until_its_last_push_is_done(machine, remote):
     one.run("daemon", "start")
     eventually(lambda: one.json("status")["daemon"]["watching"])
     (hook := remote / "hooks" / "pre-receive").write_text(
-        "#!/bin/sh\ntouch begun\nuntil [ -e allowed ]; do sleep 0.1; done\n"
+        "#!/bin/sh\ntouch begun\nuntil [ -e allowed ]; do sleep 0.1; done\n", newline="\n"
     )
     hook.chmod(0o755)
     process = pid(one)
@@ -305,6 +311,7 @@ def test_a_suspended_daemon_is_named_and_not_doubled(watched, monkeypatch):
         process.resume()
 
 
+@pytest.mark.posix("the socket is a file")
 def test_a_daemon_whose_socket_is_taken_leaves(watched):
     process = psutil.Process(pid(watched))
     with watched.active():
@@ -333,11 +340,15 @@ def test_an_idle_daemon_leaves_after_a_last_sync(machine, remote):
     assert "Add global/last-words.md" in idle.git("log", "origin/main")
 
 
-def test_the_socket_is_the_users_alone_and_carries_the_callers_settings(watched):
+@pytest.mark.posix("the socket is a file")
+def test_the_socket_is_the_users_alone(watched):
     with watched.active():
         folder = Path(address_of(find_location())).parent
     assert stat.S_IMODE(folder.stat().st_mode) == 0o700
     assert not psutil.Process(pid(watched)).net_connections("inet")
+
+
+def test_a_call_carries_the_callers_settings(watched):
     refused = watched.json("search", "apple", status=1, MDMEM_LIMITS_QUERY="2")
     assert refused["error"]["code"] == "limit"
 
@@ -349,6 +360,7 @@ def test_a_call_through_the_daemon_loads_nothing_heavy(watched):
         assert f" {heavy}\n" not in loaded
 
 
+@pytest.mark.posix("SIGTERM")
 def test_watch_takes_over_from_an_on_demand_daemon(machine):
     one = machine("one", daemon=True).init()
     one.run("ls")
@@ -403,7 +415,7 @@ def test_backoff_ends_after_sleep_or_a_change_of_network(laptop, remote, monkeyp
         thread.join()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it stands in for systemctl")
+@pytest.mark.linux("systemd")
 def test_install_writes_a_unit_and_tells_the_service_manager(machine, tmp_path):
     one = machine("one", daemon=True, vault="50% $notes").init()
     (fake := tmp_path / "bin" / "systemctl").parent.mkdir()

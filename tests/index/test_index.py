@@ -52,6 +52,7 @@ def test_dot_folders_and_ignored_files_are_left_out(machine):
     assert [note.path for note in plain.vault.notes()] == kept
 
 
+@pytest.mark.posix("a file's change time")
 def test_an_edit_that_keeps_size_and_time_is_seen(solo):
     file = solo.write("a.md", "apple")
     os.utime(file, (1e9, 1e9))

@@ -365,7 +365,7 @@ async def test_a_route_is_followed_on_each_call(solo, machine):
     async with solo.mcp(cwd=work) as client:
         call = caller(client)
         assert "No notes" in await call("search")
-        settings.write_text(f"[[route]]\nmatch = ['~/work']\nvault = '{other.root}'")
+        settings.write_text(f"[[route]]\nmatch = ['~/work']\nvault = '{other.root}'", "utf-8")
         assert "theirs.md" in await call("search")
         settings.write_text("[[route]]\nmatch = ['~/work/**']\nvault = 'off'")
         assert "memory is off" in await call("search", fails=True)

@@ -75,7 +75,7 @@ def test_a_refused_handshake_is_not_repeated_to_the_next_daemon(machine):
     }
     client = {"protocolVersion": "2025-11-25", "capabilities": {}}
     client["clientInfo"] = {"name": "late", "version": "1"}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen([*MDMEM, "mcp"], env=os.environ | person.env, **pipes) as relay:
 
         def ask(number, method, params):

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import psutil
@@ -25,7 +26,8 @@ async def test_a_relayed_client_outlives_the_daemon(machine, mode):
     async with owner.mcp(cwd=repo, mode=mode, client_info=named) as client:
         call = caller(client)
         (relay,) = (p for p in psutil.Process().children() if "mcp" in p.cmdline())
-        assert not [each for each in relay.memory_maps() if "pydantic" in each.path]
+        if sys.platform != "darwin":  # There, psutil cannot list what a process has loaded.
+            assert not [each for each in relay.memory_maps() if "pydantic" in each.path]
         assert "b.md" not in await call("search", query="common")
         assert "Nothing is watching" not in await call("status")
         await call("save", title="Before", text="x")
@@ -44,7 +46,7 @@ async def test_a_route_that_is_removed_stops_applying(machine):
     work.mkdir()
     owner.run("init", client.root)
     settings = Path(owner.env["MDMEM_HOME"], "config.toml")
-    settings.write_text(f"[[route]]\nmatch = ['~/work']\nvault = '{client.root}'")
+    settings.write_text(f"[[route]]\nmatch = ['~/work']\nvault = '{client.root}'", "utf-8")
     owner.run("daemon", "start", cwd=work)
     try:
         async with owner.mcp(cwd=work) as agent:
@@ -61,8 +63,8 @@ async def test_it_serves_by_itself_when_no_daemon_can_start(machine):
     owner.run("daemon", "start")
     async with owner.mcp() as agent:
         owner.run("daemon", "stop")
-        (lock,) = Path(owner.env["MDMEM_HOME"]).glob("vaults/*/start.lock")
-        lock.unlink()
+        (state,) = Path(owner.env["MDMEM_HOME"]).glob("vaults/*/")
+        (lock := state / "start.lock").unlink(missing_ok=os.name == "nt")
         lock.mkdir()
         await caller(agent)("save", title="Alone", text="x")
     assert "global/alone.md" in owner.files() and not owner.json("status")["daemon"]["running"]
@@ -71,7 +73,7 @@ async def test_it_serves_by_itself_when_no_daemon_can_start(machine):
 def test_a_cancelled_call_is_forgotten_and_a_ping_starts_no_daemon(machine, remote):
     owner = machine("owner", daemon=True).init(remote)
     owner.run("daemon", "start")
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen([*MDMEM, "mcp"], env=os.environ | owner.env, **pipes) as relay:
 
         def send(method, params, **rest):

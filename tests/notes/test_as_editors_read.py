@@ -144,6 +144,7 @@ def test_lines_that_end_in_a_carriage_return(solo):
     assert "LF or CRLF" in solo.run("edit", "old.md", "--append", "More", status=1).stderr
 
 
+@pytest.mark.posix("symbolic links")
 def test_backups_templates_and_linked_folders(machine):
     owner = machine("owner")
     owner.write("logseq/bak/pages/a/2026.md", "A backup")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 
 import pytest
 
@@ -120,11 +121,14 @@ def test_odd_files_are_indexed_or_named_and_never_rewritten(solo):
     solo.write("empty.md", "")
     solo.write("line.md", "word " * 1_000_000 + "needle")
     solo.write("solid.md", "x" * 1_000_000)
-    solo.write(os.fsdecode(b"caf\xe9.md"), "unnamed")
+    named = ["latin.md"]
+    if sys.platform == "linux":  # The others refuse a name that is not UTF-8.
+        solo.write(os.fsdecode(b"caf\xe9.md"), "unnamed")
+        named.insert(0, "caf\\xe9.md")
     solo.write("fine.md", "An ordinary aardvark.")
     before = solo.files()
     report = solo.vault.index()
-    assert [problem.path for problem in report.problems] == ["caf\\xe9.md", "latin.md"]
+    assert [problem.path for problem in report.problems] == named
     assert sorted(solo.found("aardvark")) == ["fine.md", "latin.md"]
     assert (solo.found("needle"), solo.found("empty")) == (["line.md"], ["empty.md"])
     with pytest.raises(MdmemError, match="not UTF-8"):
@@ -136,7 +140,8 @@ def test_odd_files_are_indexed_or_named_and_never_rewritten(solo):
 
 def test_each_name_is_a_note_of_its_own(solo):
     names = ["a b.md", "a_b.md", "a-b.md", "🙂.md", "50%.md", "-x.md", "NOTE.MD", "x.markdown"]
-    names += [":colon.md", "st*r.md", 'qu"ote.md']
+    if os.name != "nt":
+        names += [":colon.md", "st*r.md", 'qu"ote.md']
     for name in names:
         solo.write(name, f"In {name}\n")
     assert [note.path for note in solo.vault.notes()] == sorted(names)
@@ -221,7 +226,7 @@ def test_python_frontmatters_own_samples(shared):
         (sample,) = (file for file in result.parent.glob(f"{stem}.*") if file != result)
         note = parse_note("sample.md", sample.read_bytes())
         assert {**note.header.values, "content": note.body.strip()} == json.loads(
-            result.read_text()
+            result.read_text("utf-8")
         )
 
 

@@ -98,7 +98,7 @@ def filled(solo):
 @pytest.mark.parametrize("words", [("search", "walrus"), ("tasks",), ("links", "--broken")])
 def test_vim_reads_the_places(filled, words, tmp_path):
     vim = shutil.which("nvim") or pytest.skip("Neovim is not installed")
-    (tmp_path / "list").write_text(filled.run(*words, "--format", "vimgrep").stdout)
+    (tmp_path / "list").write_text(filled.run(*words, "--format", "vimgrep").stdout, "utf-8")
     commands = ["-c", "cfile list", "-c", "call writefile([getline('.')], 'out')", "-c", "qa"]
     subprocess.run([vim, "--headless", "--clean", *commands], cwd=tmp_path, check=True, timeout=60)
     assert "Feed the walrus" in (tmp_path / "out").read_text()
@@ -108,6 +108,7 @@ def test_vim_reads_the_places(filled, words, tmp_path):
     ("editor", "expected"), [("nvim", "+5 {}"), ("code", "--goto {}:5"), ("other", "{}")]
 )
 @pytest.mark.parametrize("words", [("my notes/a.md:5",), ("-s", "walrus")])
+@pytest.mark.posix("a shell script stands in for the editor")
 def test_edit_opens_at_the_line(filled, tmp_path, editor, expected, words):
     program = script(tmp_path / "bin" / editor, f'echo "$@" > {tmp_path}/given')
     filled.run("edit", *words, EDITOR=str(program))

@@ -60,6 +60,7 @@ def test_templates(solo):
     assert note.body == "# a: b\n\nWhy\n{{ 7*7 }}\n"
 
 
+@pytest.mark.posix("symbolic links")
 def test_a_template_cannot_link_to_a_file_outside(solo):
     (secret := solo.home / "secret").write_text("hunter2")
     (solo.root / ".mdmem/templates").mkdir()
@@ -125,11 +126,24 @@ def test_if_hash_and_replace_refuse_rather_than_guess(solo):
     assert solo.vault.edit("Twice", body="New", if_hash=note.hash).meta == note.meta
 
 
-@pytest.mark.parametrize("ref", ["../x", "../x.md", "{outside}", ".git/config", "out.md", "dir/x"])
+@pytest.mark.parametrize(
+    "ref",
+    [
+        "../x",
+        "../x.md",
+        "{outside}",
+        ".git/config",
+        *(
+            pytest.param(ref, marks=pytest.mark.posix("symbolic links"))
+            for ref in ("out.md", "dir/x")
+        ),
+    ],
+)
 def test_a_ref_cannot_leave_the_vault(solo, ref):
     (outside := solo.root.parent / "x.md").write_text("outside")
-    (solo.root / "out.md").symlink_to(outside)
-    (solo.root / "dir").symlink_to(outside.parent)
+    if os.name != "nt":
+        (solo.root / "out.md").symlink_to(outside)
+        (solo.root / "dir").symlink_to(outside.parent)
     ref = ref.format(outside=outside)
     solo.vault.add("Inside")
     for attempt in (
@@ -184,7 +198,8 @@ def test_a_move_overwrites_nothing_and_keeps_permissions(solo):
         solo.vault.move("a", "b")
     solo.vault.move("a", "A.md")
     solo.vault.edit("A.md", append="x")
-    assert (solo.root / "A.md").stat().st_mode & 0o777 == 0o600
+    if os.name != "nt":
+        assert (solo.root / "A.md").stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize("atomic", [True, False], ids=["exchange", "rename aside"])

@@ -39,7 +39,7 @@ def test_saving_names_near_duplicates(model, solo):
 def repo(solo):
     folder = solo.repository("api", "git@example.com:acme/api.git")
     (folder / "src").mkdir()
-    (folder / "src/auth.py").write_text(CODE)
+    (folder / "src/auth.py").write_text(CODE, newline="\n")
     git(folder, "add", "-A")
     git(folder, "commit", "-m", "Add auth")
     return folder
@@ -49,7 +49,7 @@ def repo(solo):
 def auth_file(solo, repo):
     """Return a file that the note Auth recorded while it had an uncommitted line."""
     file = repo / "src/auth.py"
-    file.write_text(CODE + "not yet committed\n")
+    file.write_text(CODE + "not yet committed\n", newline="\n")
     solo.run("add", "Auth", "How login works.", "--file", "auth.py", cwd=repo / "src")
     git(repo, "commit", "-a", "--amend", "-m", "Squashed")
     return file
@@ -57,7 +57,7 @@ def auth_file(solo, repo):
 
 @pytest.fixture
 def changed_file(auth_file):
-    auth_file.write_text("not yet committed\nnew\nnewer\n")
+    auth_file.write_text("not yet committed\nnew\nnewer\n", newline="\n")
     return auth_file
 
 

@@ -175,7 +175,7 @@ def test_text_without_a_secret_comes_through_unchanged(solo, tmp_path, pieces):
     edited = agent.edit(agent.add(f"Edited {number}", "Old").path, body=text)
     files = [tmp_path / f"{number}.md", tmp_path / f"{number}.txt"]
     for file in files:
-        file.write_text(text)
+        file.write_bytes(text.encode())
     ingested = solo.vault.ingest(files).created
     assert len(ingested) == 2
     chat = {"uuid": str(number), "name": "Chat", "created_at": "2026-01-01T00:00:00Z"}

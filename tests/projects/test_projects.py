@@ -186,7 +186,7 @@ def test_a_vault_folder_in_a_cloned_repository_supplies_and_receives_nothing(sol
 def test_routes(solo):
     repo, gone = solo.repository("api", API), solo.home / "gone"
     settings = solo.root.parent / "state" / "config.toml"
-    settings.write_text(f"[[route]]\nmatch = ['example.com/acme/*']\nvault = '{gone}'\n")
+    settings.write_text(f"[[route]]\nmatch = ['example.com/acme/*']\nvault = '{gone}'\n", "utf-8")
     assert solo.json("add", "T", "x", cwd=repo, status=1)["error"]["code"] == "no_vault"
     solo.run("init", cwd=repo)
     assert (gone / solo.json("add", "T", "x", cwd=repo)["path"]).exists()

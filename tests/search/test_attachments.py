@@ -83,7 +83,7 @@ def test_text_is_kept_by_content_and_goes_with_its_file(solo, monkeypatch):
     solo.vault.index()
     assert solo.found("pelicans") == ["b.pdf"]
     kept = Path(solo.env["MDMEM_HOME"]).glob("**/attachments/*.md")
-    assert ["Pelicans" in each.read_text() for each in kept] == [True]
+    assert ["Pelicans" in each.read_text("utf-8") for each in kept] == [True]
 
 
 def test_what_cannot_be_read_is_named_and_stops_nothing(solo):

@@ -68,6 +68,7 @@ def test_a_time_in_the_query_lifts_notes_from_then(solo):
     assert len(solo.found("cache 1999-01-01")) == 10
 
 
+@pytest.mark.posix("TZ sets the time zone")
 def test_since_and_until_take_relative_dates_in_any_time_zone(solo):
     for zone in ("Pacific/Kiritimati", "Pacific/Pago_Pago"):
         solo.env["TZ"] = zone

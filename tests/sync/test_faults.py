@@ -16,16 +16,16 @@ from mcp import MCPError
 
 from mdmem.errors import MdmemError
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs SIGKILL and tmpfs")
+on_a_tmpfs = pytest.mark.linux("it mounts a tmpfs")
 
 DYING = """
-import os, pkgutil, runpy, signal, sys
+import os, pkgutil, runpy, sys
 owner, name = sys.argv.pop(1).rsplit(".", 1)
 owner = pkgutil.resolve_name(owner)
 step = getattr(owner, name)
 def die(*args, **options):
     step(*args, **options)
-    os.kill(os.getpid(), signal.SIGKILL)
+    os.kill(os.getpid(), 9)  # Windows has no SIGKILL, but ends a process as abruptly.
 setattr(owner, name, die)
 runpy.run_module("mdmem", run_name="__main__")
 """
@@ -43,7 +43,7 @@ def killed(machine, after, *args):
         capture_output=True,
         timeout=240,
     )
-    assert done.returncode == -signal.SIGKILL, done.stderr.decode()
+    assert done.returncode == (9 if os.name == "nt" else -signal.SIGKILL), done.stderr.decode()
 
 
 def recovered(machine):
@@ -194,6 +194,7 @@ def on_disk(disk, *, state=None):
 
 
 @pytest.mark.parametrize("with_state", [False, True])
+@on_a_tmpfs
 def test_a_full_disk_is_named_and_freeing_it_is_enough(disk, tmp_path, with_state):
     owner = on_disk(disk, state=None if with_state else tmp_path / "elsewhere")
     owner.write("b.md", "An egret.\n")
@@ -207,6 +208,7 @@ def test_a_full_disk_is_named_and_freeing_it_is_enough(disk, tmp_path, with_stat
     owner.close()
 
 
+@on_a_tmpfs
 def test_an_edit_that_fills_the_disk_fails_only_if_it_was_not_made(disk, tmp_path):
     owner, made = on_disk(disk, state=tmp_path / "elsewhere"), set()
     for pages in range(1, 16):
@@ -224,6 +226,7 @@ def test_an_edit_that_fills_the_disk_fails_only_if_it_was_not_made(disk, tmp_pat
     owner.close()
 
 
+@on_a_tmpfs
 def test_a_read_only_vault_is_searched_and_refuses_writes(disk, tmp_path):
     owner = on_disk(disk, state=tmp_path / "elsewhere")
     assert mount("-o", "remount,ro", disk)

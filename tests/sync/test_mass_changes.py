@@ -164,6 +164,7 @@ def test_a_backup_that_is_copied_into_the_emptied_vault_stays_held(laptop, notes
     assert laptop.files() == current
 
 
+@pytest.mark.posix("a file's change time")
 def test_a_backup_of_versions_that_were_never_committed_is_known_by_its_age(laptop, notes):
     append(laptop, notes[:3], "Later.\n")
     laptop.sync()
@@ -378,6 +379,7 @@ def test_an_edit_is_no_rollback_because_its_note_was_later_restored(laptop, remo
 
 
 @pytest.mark.parametrize("committed", [False, True])
+@pytest.mark.posix("symbolic links")
 def test_a_folder_that_gives_way_to_a_link_is_held(laptop, desktop, committed):
     paths = fill(laptop, 2) + fill(laptop, 10, "other")
     sync_all(laptop, desktop)

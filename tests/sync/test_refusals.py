@@ -22,7 +22,7 @@ LIKE_GITHUB = r"""printf 'error: GH013: Repository rule violations found.\n'
 
 
 def install_hook(remote, script):
-    (hook := remote / "hooks" / "pre-receive").write_text(script)
+    (hook := remote / "hooks" / "pre-receive").write_bytes(script.encode())
     hook.chmod(0o755)
 
 

@@ -148,7 +148,7 @@ def test_a_secret_that_another_tool_took_out_is_not_sent_back(
 ):
     desktop.vault.edit("router", append="Unsent line.")
     cleaned = laptop.read("router.md").replace(SECRET, "***REMOVED***")
-    rewrite(remote, tmp_path, lambda tool: (tool / "router.md").write_text(cleaned))
+    rewrite(remote, tmp_path, lambda tool: (tool / "router.md").write_bytes(cleaned.encode()))
     if fetched:
         desktop.git("fetch")
     sync_all(desktop, laptop)

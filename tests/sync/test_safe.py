@@ -1,9 +1,10 @@
 """What `status` calls safe, and the remotes, folders and settings that could make that untrue."""
 
+import os
 import shutil
 
 import pytest
-from machines import git, on_remote, sync_all
+from machines import git, on_remote, remove_repository, sync_all
 
 
 def named(machine):
@@ -27,7 +28,8 @@ def test_a_file_that_a_global_rule_ignores_is_named(laptop, remote, rule, path):
     ignore.write_text(f"{rule}\n")
     laptop.write(path, "Only here")
     laptop.sync()
-    assert not laptop.status().safe and str(ignore) in named(laptop)[path]
+    assert not laptop.status().safe
+    assert ignore.as_posix() in named(laptop)[path].replace(os.sep, "/")
     laptop.write(".gitignore", f"!{rule}\n")
     laptop.sync()
     assert path in on_remote(remote) and laptop.status().safe
@@ -67,6 +69,7 @@ def test_an_edit_that_git_was_told_to_overlook_is_named(laptop, flag):
     assert "not to look" in named(laptop)["a.md"] and not laptop.status().safe
 
 
+@pytest.mark.posix("symbolic links")
 def test_a_link_to_a_folder_outside_is_named(laptop):
     (laptop.home / "papers").mkdir()
     (laptop.root / "papers").symlink_to(laptop.home / "papers")
@@ -83,7 +86,7 @@ def test_a_write_inside_another_repository_stays_there(laptop, remote, kind):
         laptop.git("add", "work")
         laptop.git("commit", "-m", "Add a submodule")
     if "not cloned" in kind:
-        shutil.rmtree(inner / ".git")
+        remove_repository(inner / ".git")
     warnings = laptop.vault.edit("work/a.md", append="Edited").warnings
     warnings += laptop.vault.add("New", "Added", path="work/").warnings
     laptop.sync()
@@ -185,6 +188,6 @@ def test_an_enormous_timeout_works(laptop):
 
 def test_init_finds_the_remote_again_after_the_git_folder_is_removed(laptop, remote):
     laptop.vault.add("Before")
-    shutil.rmtree(laptop.root / ".git")
+    remove_repository(laptop.root / ".git")
     laptop.run("init")
     assert on_remote(remote) == {"global/before.md"} and laptop.status().safe

@@ -10,6 +10,8 @@ from mdmem.notes import write
 from mdmem.sync import cycle, health, local_changes
 from mdmem.sync.gate.gate import Gate
 
+pytestmark = pytest.mark.posix("the simulator forks")
+
 
 def test_the_simulator_finds_no_fault_with_a_team_attached():
     faults, events = simulate(18, shares=True)

@@ -93,7 +93,11 @@ def test_one_name_made_twice(laptop, desktop, pair):
         ("x.png", "x.png"),
         ("x", "x/y.md"),
         ("Note.md", "note.md"),
-        ("é.md", unicodedata.normalize("NFD", "é.md")),
+        pytest.param(
+            "é.md",
+            unicodedata.normalize("NFD", "é.md"),
+            marks=pytest.mark.linux("macOS takes the two for one name"),
+        ),
     ],
 )
 def test_a_clash_of_files_keeps_both(laptop, desktop, pair, one, other):
@@ -173,7 +177,7 @@ def test_the_users_git_settings_do_not_stop_a_sync(laptop, desktop, pair):
 
 def test_plain_git_and_a_web_edit_keep_working(laptop, desktop, remote, tmp_path, pair):
     git(tmp_path, "clone", remote, "web")
-    (tmp_path / "web" / "a.md").write_text("Web\n" + LONG)
+    (tmp_path / "web" / "a.md").write_text("Web\n" + LONG, newline="\n")
     git(tmp_path / "web", "commit", "-am", "Edit on the web")
     git(tmp_path / "web", "push")
     laptop.git("pull", "--ff-only")

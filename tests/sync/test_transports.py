@@ -13,6 +13,7 @@ from machines import MDMEM, eventually, git, sync_all
 from servers import PASSPHRASE, TOKEN, USER, HttpServer, SshServer, configure, script, ssh_agent
 
 REFUSALS = {SshServer: "refused this machine's ssh key", HttpServer: "refused the credentials"}
+over_ssh = pytest.mark.posix("sshd in inetd mode")
 
 
 @pytest.fixture
@@ -27,7 +28,7 @@ def http(remote):
         yield server
 
 
-@pytest.fixture(params=["ssh", "http"])
+@pytest.fixture(params=[pytest.param("ssh", marks=over_ssh), "http"])
 def server(request):
     return request.getfixturevalue(request.param)
 
@@ -140,6 +141,7 @@ def test_missing_http_credentials_are_not_asked_for(machine, http):
     assert not askpass.with_suffix(".ran").exists()
 
 
+@over_ssh
 def test_a_passphrase_is_not_asked_for(machine, ssh, remote):
     laptop = ssh.admit(machine("laptop"), PASSPHRASE)
     askpass = script(laptop.home / "prompt", 'touch "$0.ran"')
@@ -154,6 +156,7 @@ def test_a_passphrase_is_not_asked_for(machine, ssh, remote):
 
 
 @pytest.mark.parametrize("host_key", ["unknown", "changed"])
+@over_ssh
 def test_a_host_key_is_never_accepted_unseen(machine, ssh, remote, host_key):
     laptop = ssh.admit(machine("laptop")).init(ssh.url)
     known_hosts = laptop.home / "known_hosts"
@@ -168,6 +171,7 @@ def test_a_host_key_is_never_accepted_unseen(machine, ssh, remote, host_key):
     assert_recovers(laptop, remote)
 
 
+@over_ssh
 def test_the_users_ssh_command_is_used_from_the_start(machine, ssh, remote):
     laptop = ssh.admit(machine("laptop"))
     configure(laptop, "core.sshCommand", laptop.env.pop("GIT_SSH_COMMAND"))
@@ -194,6 +198,7 @@ def test_a_write_does_not_wait_for_a_hanging_sync(server, laptop):
         assert server.held == waiting
 
 
+@pytest.mark.posix("SIGINT")
 def test_interrupting_a_hanging_sync_leaves_no_process(machine, http):
     laptop = http.admit(machine("laptop")).init(http.url)
     with hanging_sync(laptop, http) as sync:
@@ -232,16 +237,17 @@ def test_a_token_in_the_address_is_never_shown(machine, http, remote):
         said.append(laptop.run("add", "Offline"))
         said += [laptop.run("status"), laptop.run("status", "--json")]
         logs = Path(laptop.env["MDMEM_HOME"]).rglob
-        eventually(lambda: any(http.url in log.read_text() for log in logs("*.log")))
+        eventually(lambda: any(http.url in log.read_text("utf-8") for log in logs("*.log")))
     laptop.git("remote", "set-url", "origin", f"{url}-moved")
     said += [laptop.run("sync", status=1), laptop.run("init")]
     shown = [done.stdout + done.stderr for done in said]
     assert [text for text in shown if http.url not in text] == []
-    shown += [log.read_text() for log in logs("*.log")]
+    shown += [log.read_text("utf-8") for log in logs("*.log")]
     shown += [laptop.run("config").stdout, laptop.git("log", "--patch", "--format=raw")]
     assert [text for text in shown if TOKEN in text] == []
 
 
+@over_ssh
 def test_a_daemon_without_an_agent_uses_one_that_a_caller_offers(machine, ssh, remote):
     laptop = ssh.admit(machine("laptop", daemon=True), PASSPHRASE)
     with ssh_agent(laptop) as agent:

@@ -48,7 +48,8 @@ def refuse(team_remote):
     def install(pattern):
         hook = team_remote / "hooks" / "update"
         hook.write_text(
-            f"#!/bin/sh\ncase $1 in refs/heads/{pattern}) echo Protected; exit 1; esac\n"
+            f"#!/bin/sh\ncase $1 in refs/heads/{pattern}) echo Protected; exit 1; esac\n",
+            newline="\n",
         )
         hook.chmod(0o755)
 

@@ -158,7 +158,7 @@ def test_a_withdrawn_directive_leaves_the_instruction_file(ada, bob):
     ada.work.approve(path)
     file = ada.home / "AGENTS.md"
     ada.active_vault(None, ada.home).write_context(str(file), directives=True)
-    assert "Run tests." in file.read_text()
+    assert "Run tests." in file.read_text("utf-8")
     bob.work.remove(path)
     bob.work.sync(), ada.work.sync()
-    assert "Run tests." not in file.read_text()
+    assert "Run tests." not in file.read_text("utf-8")

@@ -2,7 +2,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from machines import all_objects, git, on_remote
+from machines import all_objects, git, on_remote, remove_repository
 
 from mdmem import MdmemError
 
@@ -189,7 +189,7 @@ def test_a_team_that_is_offline_holds_up_nothing(ada, team_remote, remote):
     assert report.teams[0].error and on_remote(remote) >= {"global/own.md"}
     status = ada.work.status()
     assert status.sync.safe and not status.teams[0].sync.safe
-    shutil.rmtree(ada.team)
+    remove_repository(ada.team)
     hits = ada.agent.search("mine")
     assert paths(hits) == ["global/own.md"] and "acme is left out" in hits.warnings[0]
 
@@ -226,7 +226,7 @@ def test_a_protected_branch_gets_a_proposal(ada, team_remote, refuse, tmp_path, 
     )
     if merge != "revised":
         git(review, "commit", "-m", "Merge")
-    note.write_text(note.read_text().replace("In Postgres", "In Postgres 17"))
+    note.write_bytes(note.read_bytes().replace(b"In Postgres", b"In Postgres 17"))
     git(review, "commit", "-am", "Revise")
     git(team_remote, "fetch", review, "main:main")
 

@@ -46,7 +46,7 @@ def read(tmp_path):
         file = tmp_path / name
         file.parent.mkdir(exist_ok=True)
         lines = (each if isinstance(each, str) else json.dumps(each) for each in values)
-        file.write_text("\n".join(lines), "utf-8")
+        file.write_bytes("\n".join(lines).encode())
         return read_file(file)
 
     return read

@@ -30,7 +30,7 @@ def chat(key, *said, title=None):
 
 def saved(file, value, encoding="utf-8"):
     file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(value if isinstance(value, str) else json.dumps(value), encoding)
+    file.write_text(value if isinstance(value, str) else json.dumps(value), encoding, newline="\n")
     return file
 
 

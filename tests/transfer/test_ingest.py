@@ -1,5 +1,6 @@
 """Documents, folders and URLs as notes, and what an agent may have read."""
 
+import os
 import random
 import socket
 import threading
@@ -176,15 +177,17 @@ async def test_an_agent_reads_only_what_it_may(solo):
         allowed / "p.txt",
     ):
         file.write_text(f"Text of {file.name}")
-    (repo / "link.txt").symlink_to(solo.home / "out.txt")
-    (repo / "alias.txt").symlink_to(repo / ".env")
+    links = (
+        {} if os.name == "nt" else {"link.txt": solo.home / "out.txt", "alias.txt": repo / ".env"}
+    )
+    for name, target in links.items():
+        (repo / name).symlink_to(target)
     async with solo.mcp(cwd=repo) as client:
         call = caller(client)
         for source in (
             ".env",
             "tls.pem",
-            "link.txt",
-            "alias.txt",
+            *links,
             "../out.txt",
             ".git/config",
             "~/papers/p.txt",

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import asynccontextmanager, nullcontext
 
 import pytest
+from machines import editor_that_replaces
 from textual.widgets import Markdown, Static
 
 from mdmem.daemon.client import Client
@@ -67,7 +68,7 @@ async def test_a_note_is_pinned(laptop, note):
 
 
 async def test_a_note_is_opened_in_the_editor(laptop, note, monkeypatch):
-    monkeypatch.setenv("EDITOR", "sed -i s/8443/9443/")
+    monkeypatch.setenv("EDITOR", editor_that_replaces("8443", "9443"))
     async with browsing(laptop) as screen:
         await screen.find_the_port()
         await screen.until(lambda: "9443" in screen.preview, "enter")

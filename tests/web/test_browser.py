@@ -5,6 +5,7 @@ import os
 import random
 import re
 import signal
+import sys
 from itertools import product
 
 from machines import sync_all
@@ -19,7 +20,7 @@ PIXELS = [
 
 def type_at_end(page, text):
     box = page.get_by_label("The note's text")
-    box.press("Control+End")
+    box.press("Meta+ArrowDown" if sys.platform == "darwin" else "Control+End")
     box.press_sequentially(text)
     return box
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
-from machines import CHECKOUT, Machine, git, sync_all
+from machines import CHECKOUT, Machine, git, home_variables, sync_all
 from servers import TOKEN, USER, HttpServer, program
 
 VERSION = "1.45.16"
@@ -23,7 +23,7 @@ def packages(tmp_path_factory):
         if not (folder / "installed").exists():
             # npm keeps the user's settings, since they may name a mirror of the registry.
             env = {"npm_config_userconfig": str(Path.home() / ".npmrc"), **os.environ}
-            env["HOME"] = str(tmp_path_factory.mktemp("npm"))
+            env |= home_variables(tmp_path_factory.mktemp("npm"))
             options = ["--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund"]
             command = [program("npm"), "install", *options, f"isomorphic-git@{VERSION}"]
             subprocess.run(command, env=env, check=True, timeout=300)

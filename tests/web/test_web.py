@@ -1,6 +1,7 @@
 """`mdmem serve`: who gets in, the routes for programs, and the pages in a real browser."""
 
 import json
+import os
 import re
 
 import pytest
@@ -307,7 +308,7 @@ def test_a_note_full_of_markup(laptop, page):
     laptop.write("img/a b.svg", PIXEL)
     attack = '<img src=x onerror="alert(1)">'
     laptop.write(
-        "a #1?.md",
+        "a #1.md" if os.name == "nt" else "a #1?.md",
         f"---\ntitle: '{attack}'\ntags: ['<b>']\nk: '{attack}'\n---\n"
         f"<script>alert(1)</script>\n\n{attack}"
         '<iframe src="https://example.com"></iframe><style>body{display:none}</style>\n\n'
