@@ -16,7 +16,8 @@ jobs:
         os: [ubuntu-latest, macos-latest, windows-latest]
         python: ["3.11", "3.14"]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 40
+    # The tests start thousands of processes, which is far slower on Windows.
+    timeout-minutes: ${{ matrix.os == 'windows-latest' && 120 || 40 }}
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
@@ -26,4 +27,5 @@ jobs:
       - run: python -m pip install -e ".[dev]"
       - if: runner.os == 'Linux' && matrix.python == '3.11'
         run: ruff format --check . && ruff check . && mypy && lint-imports
-      - run: python -m pytest -n auto
+      # A short folder keeps the tests' paths within the 260 characters that git allows on Windows.
+      - run: python -m pytest -n auto --dist worksteal -ra --basetemp "${{ runner.temp }}/t"
