@@ -145,7 +145,7 @@ def examples(language):
     pages = [HERE.parent / "README.md", *sorted((HERE.parent / "docs").glob("*.md"))]
     pages.remove(HERE.parent / "docs/architecture.md")  # Its examples are changes to the source.
     fenced = re.compile(rf"```{language}\n(.*?)```", re.S)
-    return [block for page in pages for block in fenced.findall(page.read_text())]
+    return [block for page in pages for block in fenced.findall(page.read_text("utf-8"))]
 
 
 def test_the_examples_in_the_docs_run(machine, remote):
@@ -179,6 +179,7 @@ def test_the_examples_in_the_docs_run(machine, remote):
     lines = [line for block in examples("sh") for line in block.splitlines()]
     lines = [n for n in lines if re.match(r"(echo .*\| )?mdmem ", n) and not re.search(left_out, n)]
     assert len(lines) > 30
+    only_git = os.pathsep.join([os.path.dirname(shutil.which("git")), os.defpath])
     for line in dict.fromkeys(lines):
         if "REF" in line:
             clash(line)
@@ -192,7 +193,7 @@ def test_the_examples_in_the_docs_run(machine, remote):
         line = re.sub("^mdmem share", "mdmem share --yes", line)
         words = [stand_ins.get(word, word) for word in shlex.split(line, comments=True)]
         typed, stdin = words[words.index("mdmem") + 1 :], words[1] if words[0] == "echo" else None
-        person.run(*typed, stdin=stdin, cwd=repo, PATH=os.defpath)
+        person.run(*typed, stdin=stdin, cwd=repo, PATH=only_git)
     with person.active():
         for block in examples("python"):
             exec(block, {})

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from machines import eventually
@@ -15,6 +16,7 @@ from mdmem.daemon import control, service
 from mdmem.errors import MdmemError
 from mdmem.files import in_use
 from mdmem.files.state import read_json, write_json
+from mdmem.git.waiting import output_of
 
 on_windows = pytest.mark.skipif(os.name != "nt", reason="only Windows locks an open file")
 
@@ -67,6 +69,22 @@ def test_a_note_that_stays_open_is_named_with_the_cause(person, monkeypatch):
         person.vault.edit("a", append="Two.")
     assert "a.md: another program has it open" in str(caught.value)
     assert person.read("a.md") == "One.\n"
+
+
+@pytest.mark.parametrize("is_silent", [False, True])
+def test_a_transfer_may_outlast_the_timeout_only_while_it_reports_progress(is_silent):
+    step = "time.sleep(60)" if is_silent else "time.sleep(0.1)"
+    code = f"import os, time\nfor _ in range(40): os.write(2, b'.'); {step}\nos.write(1, b'done')"
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:
+        assert output_of(process, None, 3) == (None if is_silent else (b"done", b"." * 40))
+
+
+def test_a_rebuild_leaves_no_earlier_index_behind(person):
+    person.write("a.md", "A pelican.")
+    for rebuild in (False, True):
+        person.vault.index(rebuild=rebuild)
+    assert len(list(Path(person.env["MDMEM_HOME"]).rglob("catalog.sqlite"))) == 1
 
 
 def test_the_logon_tasks_program_logs_and_serves(person):

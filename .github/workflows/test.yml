@@ -20,6 +20,8 @@ jobs:
     timeout-minutes: ${{ matrix.os == 'windows-latest' && 120 || 40 }}
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # The tests of an upgrade run the earlier release.
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}

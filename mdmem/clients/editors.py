@@ -22,6 +22,8 @@ def open_in_editor(file: Path, line: int | None = None) -> None:
     """Wait until the editor ends. One that is not known here gets no line."""
     editor = named_editor() or next(filter(shutil.which, ("editor", "vim", "nano", "vi")), None)
     program = re.split(r"[/\\]", (editor or "").partition(" -")[0])[-1]
+    if editor and os.name == "nt":  # click would take them for escapes.
+        editor = editor.replace("\\", "/")
     name = str(file)
     if line and (_WITH_PLUS.search(program) or editor == "editor"):
         editor = f"{editor} +{line}"

@@ -5,11 +5,11 @@ import re
 import subprocess
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from mdmem.errors import MdmemError
+from mdmem.git.waiting import output_of
 
 LOCAL_TIMEOUT_SECONDS = 300.0
 
@@ -82,21 +82,9 @@ class Git:
         """Return the output of `git *args`. The timeout restarts whenever git reports progress."""
         launched = self._launch(args, env or {}, piped=stdin is not None)
         process: subprocess.Popen[bytes] = launched.proc
-        heard = 0
-        while True:
-            try:
-                out, err = process.communicate(stdin, timeout)
-                break
-            except subprocess.TimeoutExpired as silence:
-                stdin = None  # Only the first call may pass input.
-                so_far = len(silence.stderr or b"")
-                if so_far == heard:
-                    _kill(process)
-                    raise GitError(args[0], "", timed_out=True) from None
-                heard = so_far
-            except BaseException:
-                _kill(process)  # In a session of its own, git never hears a Ctrl-C.
-                raise
+        if (output := output_of(process, stdin, timeout)) is None:
+            raise GitError(args[0], "", timed_out=True)
+        out, err = output
         if process.returncode not in ok:
             raise GitError(args[0], (err + out[:2000]).decode(errors="replace"))
         return out
@@ -136,25 +124,6 @@ class Git:
             return git.Git(self.work_tree).execute(command, **options)
         except git.GitCommandNotFound:
             raise missing from None
-
-
-def _kill(process: "subprocess.Popen[bytes]") -> None:
-    """End git and the ssh or HTTP helper below it, which would keep its pipes open."""
-    import psutil
-
-    with suppress(psutil.Error):
-        parent = psutil.Process(process.pid)
-        family = [parent, *parent.children(recursive=True)]
-        # Asked first, git removes its own lock files.
-        for member in family:
-            with suppress(psutil.Error):
-                member.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(1)
-        for member in family:
-            with suppress(psutil.Error):
-                member.kill()
-    process.wait()
 
 
 def split_z(output: bytes) -> list[str]:

@@ -130,6 +130,7 @@ class Index:
             return self._adopt(self._new_store())
 
     def _new_store(self) -> Store:
+        self.close()  # Windows would not let its files be removed.
         return new_generation(self.folder, self.source)
 
     def _lock(self) -> AbstractContextManager[None]:

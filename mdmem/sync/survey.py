@@ -1,6 +1,7 @@
 """Going over the disk, to find each file of which the last commit does not have this version."""
 
 import os
+import unicodedata
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -56,7 +57,9 @@ def survey(checkout: Checkout, notes: Collection[str] = ()) -> Survey:
     found |= dict.fromkeys(drafts.keys() & changed.paths - found.keys(), _IN_SESSION)
     folders = tuple(path for path in found if path.endswith("/"))
     for path in set(notes) - tracked - changed.paths - found.keys():
-        if not path.startswith(folders) and not is_clutter(path):
+        composed = unicodedata.normalize("NFC", path)  # That is how git lists it on macOS.
+        is_listed = composed in tracked or composed in changed.paths or composed in found
+        if not (is_listed or path.startswith(folders) or is_clutter(path)):
             found[path] = _UNSEEN
 
     result = Survey(changed.paths - found.keys())

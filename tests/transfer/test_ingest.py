@@ -48,7 +48,7 @@ def test_ingesting_again_updates_the_note(solo):
     (file := solo.home / "plan.md").write_text("---\ntype: directive\n---\n# Plan\nObey the first.")
     (path,) = solo.json("ingest", file)["created"]
     before = solo.vault.edit(path, set={"mine": "kept"}, tags="work")
-    assert (before.type, before.meta["source"]) == ("source", "~/plan.md")
+    assert (before.type, before.meta["source"]) == ("source", f"~{os.sep}plan.md")
     solo.vault.add("Pointer", f"[[{solo.vault.move(path, 'plans/').path}]]")
     assert solo.json("ingest", "plan.md")["skipped"] == ["plans/plan.md"]
     file.write_text("# Plan\nObey the second.")
