@@ -97,6 +97,7 @@ class CombinedView(VaultView):
         repository = scope.workspace.repository
         # An agent that could name any folder could read every repository on the machine.
         is_out_of_reach = self.agent and scope.was_named and not scope.project
+        is_out_of_reach = is_out_of_reach or self.caller.is_over_http
         if not repository or is_out_of_reach or is_off(self.settings.sources_repo):
             return None
         backend = self._backend.of_repository(repository)

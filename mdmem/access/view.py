@@ -28,7 +28,7 @@ from mdmem.privacy.redaction import Redactor
 from mdmem.projects.caller import Caller
 from mdmem.projects.checkouts import record_checkout
 from mdmem.projects.projects import Project, projects_in
-from mdmem.projects.questions import settle
+from mdmem.projects.questions import require_answers
 from mdmem.projects.scope import Scope
 from mdmem.search.filters import Selection
 
@@ -322,6 +322,6 @@ class VaultView:
     def transaction(self) -> Iterator["Transaction"]:
         from mdmem.access.transaction import Transaction
 
-        settle(self.caller.questions)
+        require_answers(self.caller.questions)
         with self._backend.writer(self.agent) as writer:
             yield Transaction(self._backend, self.policy, writer)

@@ -13,7 +13,7 @@ from mdmem.errors import OWNERS_TERMINAL, MdmemError, forbidden, storage_errors
 from mdmem.index.index import Index
 from mdmem.index.indexes import Indexes
 from mdmem.projects.caller import Caller
-from mdmem.projects.questions import Unanswered, settle
+from mdmem.projects.questions import Unanswered, require_answers
 
 
 class LocalRunner:
@@ -62,7 +62,7 @@ class LocalRunner:
                     from mdmem.recall.instruction_files import refresh_sections
 
                     refresh_sections(VaultView(backend, Caller()))
-                settle(caller.questions)
+                require_answers(caller.questions)
         except Unanswered:
             return caller.questions
         except MdmemError as error:

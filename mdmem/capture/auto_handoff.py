@@ -15,14 +15,14 @@ from mdmem.ops.relations import link_to
 from mdmem.ops.retention import deadline
 from mdmem.recall.handoffs import handoff_name
 from mdmem.recall.page import excerpt
-from mdmem.results.remote import Leftovers
+from mdmem.results.remote import UncommittedWork
 
 LIFE = "3d"
 PROMPT_BYTES = 300
 ANSWER_BYTES = 700
 
 
-def _left_by(left: Leftovers, turns: list[Turn]) -> list[str]:
+def _left_by(left: UncommittedWork, turns: list[Turn]) -> list[str]:
     """Return the dirty files that the session changed. For a command, only their times tell."""
     edited = set(digest.edited_in(turns))
     runs = [run.time for turn in turns for each in turn.commands.values() for run in each]
@@ -62,7 +62,7 @@ def handoff_changes(
     branch: str | None,
     session: Document,
     turns: list[Turn],
-    left: Leftovers,
+    left: UncommittedWork,
 ) -> list[Change]:
     """Return a new handoff if one is due, and the removal of outdated automatic ones."""
     scope = view.scope

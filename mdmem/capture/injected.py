@@ -12,7 +12,7 @@ from mdmem.errors import MdmemError
 from mdmem.files.locks import locked
 from mdmem.files.state import read_json, short_hash, write_json
 from mdmem.notes.dates import timestamp
-from mdmem.projects.questions import settle
+from mdmem.projects.questions import require_answers
 from mdmem.results.sessions import Injected
 
 KEPT_SECONDS = 14 * 86400
@@ -56,7 +56,7 @@ def telling(view: VaultView, by: float | None) -> Iterator[Told]:
 
     Nothing is recorded if the hook stopped waiting at the time `by`.
     """
-    settle(view.caller.questions)
+    require_answers(view.caller.questions)
     with locked(view.location.state / "injected.lock"):
         told = told_so_far(view)
         yield told

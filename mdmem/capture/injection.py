@@ -60,8 +60,7 @@ def start_session(view: VaultView, *, fresh: bool, by: float | None) -> Injected
 
 def recall(view: VaultView, prompt: str, by: float | None) -> Injected:
     sources = with_sources(as_agent(view), wait=False)
-    parts = (team_news.tell_news(sources, by), _for_prompt(sources, prompt, by))
-    return Injected("\n".join(filter(None, parts)))
+    return Injected(team_news.with_news(sources, _for_prompt(sources, prompt, by), by))
 
 
 def _for_prompt(view: CombinedView, prompt: str, by: float | None) -> str:

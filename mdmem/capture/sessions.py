@@ -30,8 +30,8 @@ from mdmem.notes.document import Document, encoded
 from mdmem.ops.placement import placement, start_project
 from mdmem.ops.projects import names_of
 from mdmem.projects.caller import Caller
-from mdmem.projects.leftovers import leftovers_in
 from mdmem.projects.scope import goes_by
+from mdmem.projects.uncommitted import uncommitted_in
 from mdmem.recall.instruction_files import refresh_sections
 from mdmem.results.sessions import CaptureResult, OpenSession
 
@@ -111,6 +111,9 @@ def _advance(
     records = read_spool(file)
     repeats = digest.repeats(record.event for record in records)
     records = [record for record, repeated in zip(records, repeats, strict=True) if not repeated]
+    if state.get("closed") and all(record.end <= state["closed"] for record in records):
+        state |= {"seen": size, "closed": size}  # Only what it had already was sent again.
+        return []
     pending = [record for record in records if record.end > state.get("written", 0)]
     over = over or bool(records and records[-1].event.kind == END)
     finished = pending if over else _finished(pending)
@@ -120,8 +123,8 @@ def _advance(
     if (finished or over) and so_far:
         # The checkout may be on another branch by now than the one that was worked on.
         worked = next((r for r in reversed(records) if r.event.kind == TOOL), records[-1])
-        left = next(filter(None, (r.source.leftovers for r in reversed(records))), None)
-        source = records[-1].source._replace(branch=worked.source.branch, leftovers=left)
+        left = next(filter(None, (r.source.uncommitted for r in reversed(records))), None)
+        source = records[-1].source._replace(branch=worked.source.branch, uncommitted=left)
         session = _Session(view, source)
         if session.is_skipped:
             state["written"] = size
@@ -214,7 +217,7 @@ class _Session:
             return []
         changes = archived(self.view, folder, self.source, note)
         repository = self.view.scope.workspace.repository if self.has_checkout else None
-        if left := leftovers_in(repository) if repository else self.source.leftovers:
+        if left := uncommitted_in(repository) if repository else self.source.uncommitted:
             changes += handoff_changes(self.view, folder, self.source.branch, note, turns, left)
         return [c for c in changes if not (c.after and would_publish(self.view, note, c.path))]
 

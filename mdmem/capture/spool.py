@@ -13,7 +13,7 @@ from mdmem.config.settings import Settings
 from mdmem.files.state import from_home, private_folder, short_hash
 from mdmem.privacy.redaction import Redactor
 from mdmem.projects.workspace import Workspace
-from mdmem.results.remote import Leftovers, RemoteCheckout
+from mdmem.results.remote import RemoteCheckout, UncommittedWork
 
 
 class Source(NamedTuple):
@@ -29,7 +29,7 @@ class Source(NamedTuple):
     branch: str | None
     transcript: str
     elsewhere: RemoteCheckout | None = None
-    leftovers: Leftovers | None = None
+    uncommitted: UncommittedWork | None = None
     """Those of a checkout on another machine, which cannot be looked at when the session ends."""
 
 
@@ -98,7 +98,7 @@ def record(
     agent: str,
     session: str,
     transcript: str = "",
-    leftovers: Leftovers | None = None,
+    uncommitted: UncommittedWork | None = None,
 ) -> None:
     """Redact an event and append it to its session's spool file."""
     file = spool_file(location, workspace, agent, session)
@@ -115,7 +115,7 @@ def record(
         paths = (workspace.root, workspace.main_root, transcript)
         root, main_root, transcript = map(from_home, paths)
         source = Source(agent, session, root, main_root, branch, transcript)
-    entry = [source._replace(leftovers=leftovers), as_kept(settings, workspace, event)]
+    entry = [source._replace(uncommitted=uncommitted), as_kept(settings, workspace, event)]
     private_folder(file.parent)
     with open(file, "ab", buffering=0) as stream:
         # Newlines on both sides keep a record that was cut short from spoiling the next.
@@ -133,7 +133,7 @@ def _source(fields: list[Any]) -> Source:
     source = Source(*fields)
     return source._replace(
         elsewhere=source.elsewhere and RemoteCheckout(*source.elsewhere),
-        leftovers=source.leftovers and Leftovers(*source.leftovers),
+        uncommitted=source.uncommitted and UncommittedWork(*source.uncommitted),
     )
 
 

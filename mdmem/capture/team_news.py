@@ -15,6 +15,7 @@ from mdmem.recall.page import excerpt, quoted
 
 MOST_NAMED = 5
 LINE_BYTES, GIST_BYTES = 400, 240
+ROOM_BESIDE_NEWS = 5000
 _LAST_TOLD = "team-heads.json"
 
 
@@ -72,7 +73,16 @@ def record(view: CombinedView, told: Told, news: News) -> None:
     write_json(file, read_json(file) | {_project_key(view): told.team_heads}, durable=False)
 
 
-def tell_news(view: CombinedView, by: float | None) -> str:
+def with_news(view: CombinedView, text: str, by: float | None) -> str:
+    """Put the news before `text`. If both might not fit, the news comes with the next call.
+
+    It is worked out last, since a call that has recorded something can ask no more questions.
+    """
+    news = _tell_news(view, by) if len(text.encode()) <= ROOM_BESIDE_NEWS else ""
+    return "\n".join(filter(None, (news, text)))
+
+
+def _tell_news(view: CombinedView, by: float | None) -> str:
     """Return what has changed since the session was last told, which is said once."""
     if not view.caller.session or not any(isinstance(part, TeamView) for part in view.parts):
         return ""

@@ -9,7 +9,7 @@ from mdmem.access.view import VaultView
 from mdmem.anchors.commits import CommitIndex
 from mdmem.capture.events import RECALL_HEADING, RULES_HEADING
 from mdmem.capture.injected import Told, telling, told_so_far
-from mdmem.capture.team_news import tell_news
+from mdmem.capture.team_news import with_news
 from mdmem.projects.focus import Focus
 from mdmem.recall.briefing import as_agent
 from mdmem.recall.by_failure import known_fixes
@@ -46,8 +46,14 @@ def recall_for_tool(
     """`errors` are the telling lines of a command that failed. A subagent has its own context."""
     if not view.settings.recalls_for_tools:
         return Injected("")
-    view = with_sources(as_agent(view), wait=False)
-    news = "" if subagent else tell_news(view, by)
+    sources = with_sources(as_agent(view), wait=False)
+    text = _for_tool(sources, foci, errors, subagent, by)
+    return Injected(text if subagent else with_news(sources, text, by))
+
+
+def _for_tool(
+    view: VaultView, foci: list[Focus], errors: list[str], subagent: str, by: float | None
+) -> str:
     prefix = f"{subagent}\0" if subagent else ""
     told = told_so_far(view)
     seen = {mark.removeprefix(prefix) for mark in told.seen if mark.startswith(prefix)}
@@ -56,13 +62,12 @@ def recall_for_tool(
         commits = commit_index(view, DAEMON_WAIT_SECONDS if view.is_watched else OWN_WAIT_SECONDS)
         items += view.read(lambda notes: _about_code(view, notes, commits, foci, told, seen))
     if all(item.mark in seen for item in items):
-        return Injected(news)
+        return ""
     with telling(view, by) as told:
         new = {item.mark: item for item in items if prefix + item.mark not in told.seen}
         # What does not fit comes with the next call.
-        room = MOST_BYTES - len(news.encode())
         sizes = accumulate(len(item.text.encode()) for item in new.values())
-        items = [item for item, size in zip(new.values(), sizes, strict=True) if size < room]
+        items = [item for item, size in zip(new.values(), sizes, strict=True) if size < MOST_BYTES]
         rules = [item.text for item in items if item.is_rule]
         data = [item.text for item in items if not item.is_rule]
         parts = ((RULES_HEADING, rules), (RECALL_HEADING, data))
@@ -70,7 +75,7 @@ def recall_for_tool(
         told.texts.append(text)
         told.seen += [prefix + item.mark for item in items]
         told.sessions += sum(item.is_session for item in items)
-    return Injected("\n".join(filter(None, (news, text))))
+    return text
 
 
 def _about_code(

@@ -13,10 +13,8 @@ from typing import TYPE_CHECKING
 import click
 
 from mdmem.cli.output import safe, warn
-from mdmem.config.dirs import AppDirs
 from mdmem.config.location import VaultLocation, find_location
 from mdmem.config.settings import Settings, load_settings
-from mdmem.config.switches import SERVER
 from mdmem.config.teams import joined_teams
 from mdmem.errors import OWNERS_TERMINAL, forbidden, invalid, over_limit
 from mdmem.projects.caller import (
@@ -29,7 +27,7 @@ from mdmem.projects.caller import (
 if TYPE_CHECKING:
     from mdmem.api.vault import Vault
     from mdmem.daemon.client import Client
-    from mdmem.remote.server import Server
+    from mdmem.remote.connection import Server
 
 
 class App:
@@ -50,15 +48,9 @@ class App:
 
     @cached_property
     def server(self) -> Server | None:
-        """Return the server that is named, or the one that was set up if there is no vault here."""
-        if self.named or self._client:
-            return None
-        from mdmem.remote.server import last_set_up, server_at
+        from mdmem.remote.connection import server_in_use
 
-        url = self._environ.get(SERVER)
-        if not url and (url := last_set_up(AppDirs())) and self.location.root.is_dir():
-            return None
-        return server_at(url, self._environ) if url else None
+        return None if self._client else server_in_use(self.named, self.cwd, self._environ)
 
     def require_own_vault(self) -> None:
         if self.server:

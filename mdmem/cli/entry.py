@@ -19,7 +19,7 @@ def main() -> None:
 
         run_hook(invocation)
     is_plain = set(invocation.words) <= {"--read-only", "--admin"}
-    if invocation.command == "mcp" and is_plain and not invocation.server:
+    if invocation.command == "mcp" and is_plain and not invocation.names_server:
         from mdmem.mcp.relay import relay_if_possible
 
         relay_if_possible(invocation.vault, invocation.cwd, invocation.words)

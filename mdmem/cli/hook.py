@@ -17,6 +17,7 @@ from mdmem.config.routes import OFF
 from mdmem.config.settings import load_settings, overrides_in
 from mdmem.config.switches import hooks_are_off
 from mdmem.errors import MdmemError, storage_errors
+from mdmem.remote.connection import server_in_use
 from mdmem.version import __version__
 
 
@@ -68,12 +69,11 @@ def logged_reply(
 
 
 def _answer(invocation: Invocation, report: Report) -> dict[str, Any]:
-    if not invocation.server:
+    if not (server := server_in_use(invocation.vault, report.cwd, invocation.environ)):
         return answer(report, invocation.vault)
     from mdmem.clients.remote_hook import answer_through
-    from mdmem.remote.server import server_at
 
-    return answer_through(server_at(invocation.server), report)
+    return answer_through(server, report)
 
 
 def run_hook(invocation: Invocation) -> NoReturn:

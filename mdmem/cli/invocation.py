@@ -29,9 +29,9 @@ class Invocation:
         return self.command == "hook" and self.words not in (["--help"], ["-h"])
 
     @property
-    def server(self) -> str | None:
-        """Return the address of the server to use, unless a vault is named."""
-        return None if self.vault else self.environ.get(SERVER) or None
+    def names_server(self) -> bool:
+        """Say whether no daemon here is to take the command, though one may run."""
+        return not self.vault and bool(self.environ.get(SERVER))
 
     def read_payload(self) -> None:
         """Read the start of standard input. One that is closed gives an empty payload."""

@@ -9,7 +9,7 @@ from mdmem.cli.command import command
 from mdmem.cli.output import path, report
 from mdmem.daemon import control
 from mdmem.errors import MdmemError
-from mdmem.projects.caller import server_caller
+from mdmem.projects.caller import given_folder, server_caller
 
 
 class StopResult(NamedTuple):
@@ -60,6 +60,7 @@ def mcp(app: App, read_only: bool, admin: bool) -> None:
 
         runner = ServerRunner(app.server)
     router = Router(app.named, server_caller(app.cwd), server=runner)
+    router.is_folder_given = bool(given_folder(app.cwd))
     serve(router, read_only=read_only, admin=admin)
 
 

@@ -7,9 +7,9 @@ from mdmem.cli.app import App
 from mdmem.cli.output import report, safe
 from mdmem.config.dirs import AppDirs
 from mdmem.errors import MdmemError
+from mdmem.remote.connection import Server
 from mdmem.remote.outbox import Outbox
 from mdmem.remote.runner import ANSWER_SECONDS
-from mdmem.remote.server import Server
 from mdmem.text import counted
 
 
@@ -31,7 +31,9 @@ def report_server(app: App, server: Server, as_json: bool) -> None:
     """Send the events that wait, and say how the server is."""
     outbox = Outbox(AppDirs(), server)
     try:
-        sent = outbox.send(ANSWER_SECONDS)
+        sent, fault = outbox.send(ANSWER_SECONDS)
+        if fault:
+            raise fault
         status = app.vault().status()
     except MdmemError as error:
         if waiting := len(outbox.waiting()):

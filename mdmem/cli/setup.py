@@ -29,7 +29,7 @@ from mdmem.projects.caller import Caller
 
 if TYPE_CHECKING:
     from mdmem.clients.setup import Connection, Plan, PrintedFile
-    from mdmem.remote.server import Server
+    from mdmem.remote.connection import Server
     from mdmem.results.transfer import Transfer
 
 R = TypeVar("R", bound=Outcome)
@@ -144,7 +144,7 @@ def _next_steps(plan: Plan, connections: list[Connection], *, local: bool) -> li
 
 
 def _server(app: App, url: str | None, *, allow_http: bool) -> Server | None:
-    from mdmem.remote.server import server_at
+    from mdmem.remote.connection import server_at
 
     if url is not None and app.named:
         raise click.UsageError("give either --vault or --server")
@@ -162,7 +162,7 @@ def _with_server(app: App, plan: Plan, server: Server, result: SetupResult) -> S
     """A server that is away may come later, as when a container is built. A wrong token stays."""
     from mdmem.api.vault import Vault
     from mdmem.remote.runner import ServerRunner
-    from mdmem.remote.server import AWAY
+    from mdmem.remote.transport import AWAY
 
     try:
         Vault(ServerRunner(server, SERVER_SECONDS), Caller(cwd=os.path.expanduser("~"))).projects()
@@ -296,6 +296,7 @@ def uninstall(
     """
     app.require_owner("disconnect agents")
     from mdmem.clients import purge as purging
+    from mdmem.remote.connection import forget_servers
 
     if purge and (clients or local):
         raise click.UsageError("--purge is for every client and project")
@@ -313,6 +314,8 @@ def uninstall(
         plan.disconnect(name, folder)
     if not dry_run:
         plan.apply()
+        if not plan.connections:
+            forget_servers(plan.dirs)
     purged: list[str] = []
     kept: list[str] = []
     if purge and not plan.problems:

@@ -46,7 +46,7 @@ def run_in_daemon(invocation: Invocation) -> None:
     is_offered = invocation.is_hook or invocation.command in COMMANDS
     if not (is_offered and invocation.has_whole_payload and uses_daemon(invocation.environ)):
         return
-    if invocation.server or not sys.stdout or not sys.stderr:  # They may be closed.
+    if invocation.names_server or not sys.stdout or not sys.stderr:  # They may be closed.
         return
     for address in _addresses(invocation.environ):
         try:

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from mdmem.config.dirs import AppDirs
 from mdmem.files.locks import locked
@@ -11,19 +12,26 @@ KEPT_SECONDS = 86400
 MOST_BYTES = 16_000
 
 
-def text_of_turn(dirs: AppDirs, session: str, new: str, *, is_first: bool) -> str:
+def _file(dirs: AppDirs, session: str) -> Path:
+    return dirs.state / "turns" / f"{short_hash(session.encode())}.json"
+
+
+def start_turn(dirs: AppDirs, session: str) -> None:
+    own = _file(dirs, session)
+    for file in own.parent.glob("*.json"):
+        with suppress(OSError):
+            if file == own or time.time() - file.stat().st_mtime > KEPT_SECONDS:
+                file.unlink()
+
+
+def text_of_turn(dirs: AppDirs, session: str, new: str) -> str:
     """Add `new` to what the turn has been told, and return all of that."""
-    folder = dirs.state / "turns"
-    file = folder / f"{short_hash(session.encode())}.json"
-    with locked(folder / "turns.lock"):
-        texts: list[str] = [] if is_first else read_json(file).get("texts", [])
-        if new or is_first:
+    file = _file(dirs, session)
+    with locked(file.with_name("turns.lock")):
+        texts: list[str] = read_json(file).get("texts", [])
+        if new:
             texts.append(new)
             while len("\n".join(texts).encode()) > MOST_BYTES and len(texts) > 2:
                 del texts[1]  # The briefing stays.
             write_json(file, {"texts": texts}, durable=False)
-    for each in folder.glob("*.json") if is_first else ():
-        with suppress(OSError):
-            if time.time() - each.stat().st_mtime > KEPT_SECONDS:
-                each.unlink()
-    return "\n".join(filter(None, texts))
+    return "\n".join(texts)

@@ -32,7 +32,9 @@ PROBE = b'{"mdmem": "probe"}'
 """The payload with which `doctor` tries a hook. It is answered with the version."""
 
 
-def read_report(client: str, payload: bytes, named_event: str, limit: int) -> Report:
+def read_report(
+    client: str, payload: bytes, named_event: str, limit: int, *, is_over_http: bool = False
+) -> Report:
     if client not in ADAPTERS:
         raise invalid("that client has no hooks", "use one of " + ", ".join(ADAPTERS))
     if len(payload) > limit:
@@ -43,8 +45,17 @@ def read_report(client: str, payload: bytes, named_event: str, limit: int) -> Re
         given = None
     if not isinstance(given, dict):
         raise invalid("the payload is not a JSON object")
+    if is_over_http:  # Its sender may be anywhere, and is not to have this machine's files read.
+        given = {key: value for key, value in given.items() if not key.startswith("transcript")}
     report = ADAPTERS[client](client, given, named_event)
-    return report._replace(session=session_name(report.session))
+    if is_over_http:
+        report = report._replace(arguments=None, is_over_http=True)
+    report = report._replace(session=session_name(report.session))
+    if report.is_ephemeral and report.kind == PROMPT:
+        from mdmem.clients.ephemeral import start_turn
+
+        start_turn(AppDirs(), report.session)  # Now, as whatever follows may fail.
+    return report
 
 
 def answer(
@@ -89,11 +100,16 @@ def answer_in(
         client = Client(location)
     if report.kind in (ANSWER, END):
         if captured:
-            patiently(settings, partial(client.vault(Caller()).capture, summarise=False))
+            patiently(
+                settings.hooks_patience, partial(client.vault(Caller()).capture, summarise=False)
+            )
         return {}
-    vault = client.vault(Caller(report.agent, cwd, report.session or None))
+    caller = Caller(report.agent, cwd, report.session or None, is_over_http=report.is_over_http)
+    vault = client.vault(caller)
     deadline = time.time() + settings.hooks_patience
-    text = patiently(settings, lambda: injection(vault, settings, workspace, report, deadline))
+    text = patiently(
+        settings.hooks_patience, lambda: injection(vault, settings, workspace, report, deadline)
+    )
     return reply_to(report, text)
 
 
@@ -129,7 +145,7 @@ def reply_to(report: Report, text: str) -> dict[str, Any]:
     if report.is_ephemeral and report.session:
         from mdmem.clients.ephemeral import text_of_turn
 
-        text = text_of_turn(AppDirs(), report.session, text, is_first=report.kind == PROMPT)
+        text = text_of_turn(AppDirs(), report.session, text)
     return report.reply(text) if text and report.reply else {}
 
 
@@ -155,7 +171,7 @@ def may_recall(settings: Settings, workspace: Workspace, report: Report) -> bool
     return bool(places_of(call.tool, report.arguments or {}) or errors_of(call))
 
 
-def patiently(settings: Settings, work: Callable[[], T]) -> T:
+def patiently(seconds: float, work: Callable[[], T]) -> T:
     """Wait for `work` only briefly. A daemon goes on with it, and the spool keeps the events."""
     import threading
 
@@ -170,7 +186,7 @@ def patiently(settings: Settings, work: Callable[[], T]) -> T:
 
     thread = threading.Thread(target=run, daemon=True)
     thread.start()
-    thread.join(settings.hooks_patience)
+    thread.join(seconds)
     if errors:
         raise errors[0]
     if not results:

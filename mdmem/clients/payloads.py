@@ -30,6 +30,7 @@ class Report(NamedTuple):
     arguments: Json | None = None
     """Those of a tool call."""
     subagent: str = ""
+    is_over_http: bool = False
     may_be_dropped: bool = False
     """The client does not document that it takes this text, so it does not count as seen."""
     is_ephemeral: bool = False

@@ -73,4 +73,4 @@ def _remove(dirs: AppDirs, paths: list[Path]) -> None:
 
 def _kept(dirs: AppDirs) -> Iterator[Path]:
     yield from (path for name in _ONLY_COPIES for path in dirs.state.glob(f"vaults/*/{name}"))
-    yield from {event.parent for event in dirs.state.glob("outbox/*/*.json")}
+    yield from {event.parent for event in dirs.state.glob("outbox/*/[0-9]*")}

@@ -11,18 +11,22 @@ from mdmem.clients.payloads import Report
 from mdmem.config.dirs import AppDirs
 from mdmem.config.settings import Settings, load_settings
 from mdmem.errors import MdmemError
+from mdmem.git.repository import Repository
 from mdmem.privacy.redaction import Redactor
 from mdmem.projects.caller import Caller
-from mdmem.projects.leftovers import leftovers_in
+from mdmem.projects.uncommitted import uncommitted_in
 from mdmem.projects.workspace import Workspace
 from mdmem.remote.checkout import describe, without_secrets
+from mdmem.remote.connection import Server
 from mdmem.remote.outbox import Outbox
 from mdmem.remote.protocol import RemoteEvent
 from mdmem.remote.runner import ServerRunner, require_no_route
-from mdmem.remote.server import AWAY, Server
+from mdmem.remote.transport import AWAY
+from mdmem.results.remote import UncommittedWork
 
 # A refused connection fails sooner than this, and costs the next hook nothing.
 SILENCE_SECONDS = 1.0
+LOOKING_SECONDS, MOST_UNCOMMITTED = 2.0, 5000
 
 
 def answer_through(server: Server, report: Report) -> dict[str, Any]:
@@ -38,11 +42,11 @@ def answer_through(server: Server, report: Report) -> dict[str, Any]:
         for event in report.events:
             if event.kind != START and spool.is_kept(settings, event):
                 outbox.add(_to_send(event, report, settings, workspace))
-    if outbox.is_resting and report.kind not in (START, END):
+    if outbox.is_backing_off and report.kind not in (START, END):
         raise MdmemError(AWAY, f"{server.url} has just been silent", "its events wait")
 
     def exchange() -> str:
-        outbox.send(settings.hooks_patience)
+        outbox.send(settings.hooks_patience, refused_too=report.kind == START)
         if report.kind == TOOL and not may_recall(settings, workspace, report):
             return ""
         runner = ServerRunner(server, settings.hooks_patience)
@@ -57,12 +61,12 @@ def answer_through(server: Server, report: Report) -> dict[str, Any]:
     started = time.time()
     deadline = started + settings.hooks_patience
     try:
-        text = patiently(settings, exchange)
+        text = patiently(settings.hooks_patience, exchange)
     except MdmemError as error:
         was_slow = time.time() - started > SILENCE_SECONDS
-        outbox.note_silence(is_silent=was_slow and error.code in (AWAY, "slow"))
+        outbox.record_attempt(timed_out=was_slow and error.code in (AWAY, "slow"))
         raise
-    outbox.note_silence(is_silent=False)
+    outbox.record_attempt(timed_out=False)
     return reply_to(report, text)
 
 
@@ -75,5 +79,14 @@ def _to_send(event: Event, report: Report, settings: Settings, workspace: Worksp
         report.session,
         describe(workspace),
         spool.as_kept(settings, workspace, as_it_happened(event, report, workspace)),
-        leftovers_in(workspace.repository) if is_change else None,
+        _uncommitted(workspace.repository) if is_change else None,
     )
+
+
+def _uncommitted(repository: Repository) -> UncommittedWork | None:
+    """A huge checkout must not keep the agent waiting, or have the hook killed."""
+    try:
+        work = patiently(LOOKING_SECONDS, lambda: uncommitted_in(repository))
+    except MdmemError:
+        return None
+    return work if len(work.files) <= MOST_UNCOMMITTED else None

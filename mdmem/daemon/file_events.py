@@ -7,6 +7,8 @@ from pathlib import Path
 
 import watchfiles
 
+from mdmem.notes.names import displayable
+
 QUIET_MILLISECONDS = 30
 LONGEST_BURST_MILLISECONDS = 400
 TICK_MILLISECONDS = 500
@@ -18,7 +20,8 @@ def file_events(
 ) -> Iterator[Events]:
     """Yield each burst of events, and an empty one for each quiet tick."""
     return watchfiles.watch(
-        *folders,
+        # It cannot take a name that is not UTF-8, and no note in such a folder is indexed.
+        *(folder for folder in folders if displayable(str(folder)) == str(folder)),
         watch_filter=None,
         debounce=LONGEST_BURST_MILLISECONDS,
         step=QUIET_MILLISECONDS,

@@ -56,8 +56,9 @@ class Watcher:
                 self._watch()
             except Exception as error:  # watchfiles raises anything from OSError to RuntimeError.
                 self.index.watched = False
-                # A folder that went while the watch was set up is no reason to wait long.
-                self._poll(error, 1 if isinstance(error, FileNotFoundError) else POLLS_BEFORE_RETRY)
+                # A folder that has just gone, or one odd file name, is no reason to wait long.
+                is_lasting = isinstance(error, OSError) and not isinstance(error, FileNotFoundError)
+                self._poll(error, POLLS_BEFORE_RETRY if is_lasting else 1)
             self.index.watched = False
 
     def _poll(self, error: Exception, times: int) -> None:
@@ -87,27 +88,30 @@ class Watcher:
             raise OSError("a drive of Windows sends WSL no events")
         identity = _identity(self.root)
         unseen = {EVERYTHING}
-        for events in file_events(self._folders(), self.stopping, recursive=not _BY_FOLDER):
-            root_removed = (watchfiles.Change.deleted, str(self.root)) in events
-            if root_removed or _identity(self.root) != identity:
+        folders = self._folders()
+        for events in file_events(folders, self.stopping, recursive=not _BY_FOLDER):
+            gone = {Path(path) for change, path in events if change == watchfiles.Change.deleted}
+            if self.root in gone or _identity(self.root) != identity:
                 return
             hints = {hint for _, path in events if (hint := self._hint(path)) is not None}
             if hints:
                 self.on_edit()
             if hints or unseen:
                 self._catch_up(hints | unseen)
-            if _BY_FOLDER and any(os.path.isdir(self.root / hint) for hint in hints):
-                return  # A folder has come, or may have become readable or no longer ignored.
+            # A folder may have come, also while the watches were set, or be no longer ignored.
+            may_differ = unseen or any(os.path.isdir(self.root / hint) for hint in hints)
+            if not gone.isdisjoint(folders) or (may_differ and self._folders() != folders):
+                return
             unseen = set()
             self.fault = None
             self.index.watched = True
 
-    def _folders(self) -> list[Path]:
+    def _folders(self) -> set[Path]:
         if not _BY_FOLDER:
-            return [self.root]
+            return {self.root}
         names = note_folders(self.root) or [""]
         own = (name for name in note_folders(self.root / ".mdmem") if not name.startswith("shelf/"))
-        return [self.root / name for name in (*names, *(f".mdmem/{name}" for name in own))]
+        return {self.root / name for name in (*names, *(f".mdmem/{name}" for name in own))}
 
     def _hint(self, path: str) -> str | None:
         """Return the vault path to check after an event at `path`, or None to ignore it."""

@@ -19,9 +19,9 @@ from mdmem.errors import MdmemError, storage_errors
 from mdmem.index.embedder import embedder_for
 from mdmem.index.models import NO_MODEL
 from mdmem.projects.caller import Caller
+from mdmem.remote.connection import Server
 from mdmem.remote.outbox import Outbox
 from mdmem.remote.runner import ANSWER_SECONDS, ServerRunner
-from mdmem.remote.server import Server
 from mdmem.sync.checkout import Checkout
 from mdmem.sync.remote import remote_of
 from mdmem.text import counted
@@ -58,7 +58,8 @@ def examine(vault: str | None, server: Server | None, caller: Caller) -> list[Ch
 
 
 def _server(server: Server, caller: Caller) -> Iterator[Check]:
-    Outbox(AppDirs(), server).send(ANSWER_SECONDS)
+    if fault := Outbox(AppDirs(), server).send(ANSWER_SECONDS).fault:
+        yield Check("capture", WARNING, f"some events wait: {fault.message}", fault.hint)
     status = Vault(ServerRunner(server), caller).status()
     yield Check("server", OK, f"{server.url} answers, with {counted(status.notes, 'note')}")
 

@@ -4,6 +4,7 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterator
+from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -74,25 +75,8 @@ def scan(root: Path, under: str = "", wanted: Callable[[str], bool] = is_note) -
     yield from _walk(root, prefix, ignores, wanted)
 
 
-def note_folders(root: Path) -> list[str]:
-    """Return the folders that `scan` looks into, each ending in `/`, but for the empty top."""
-    found = []
-    waiting: list[tuple[str, _Ignores]] = [("", ())]
-    while waiting:
-        prefix, ignores = waiting.pop()
-        try:
-            entries = list(os.scandir(root / prefix))
-        except OSError:
-            continue
-        found.append(prefix)
-        ignores = _with_ignores(root, prefix, ignores)
-        paths = (f"{prefix}{each.name}/" for each in entries if each.is_dir(follow_symlinks=False))
-        waiting += [(p, ignores) for p in paths if not _is_left_out(p) and not _ignored(ignores, p)]
-    return found
-
-
-def ignored_notes(root: Path) -> Iterator[Path]:
-    """Yield the notes that a `.gitignore` keeps out of the index, but for packages' own."""
+def _folders(root: Path, *, ignored_too: bool) -> Iterator[tuple[str, list[str], _Ignores, bool]]:
+    """Yield each folder with the paths in it, the rules there, and whether it is ignored."""
     waiting: list[tuple[str, _Ignores, bool]] = [("", (), False)]
     while waiting:
         prefix, ignores, is_inside = waiting.pop()
@@ -101,15 +85,24 @@ def ignored_notes(root: Path) -> Iterator[Path]:
         except OSError:
             continue
         ignores = _with_ignores(root, prefix, ignores)
-        for entry in entries:
-            path = prefix + entry.name
-            if entry.is_dir(follow_symlinks=False):
-                if not _is_left_out(f"{path}/") and entry.name != "node_modules":
-                    waiting.append(
-                        (f"{path}/", ignores, is_inside or _ignored(ignores, f"{path}/"))
-                    )
-            elif ignores and is_note(path) and (is_inside or _ignored(ignores, path)):
-                yield root / path
+        yield prefix, [prefix + entry.name for entry in entries], ignores, is_inside
+        paths = (f"{prefix}{each.name}/" for each in entries if each.is_dir(follow_symlinks=False))
+        for path in filterfalse(_is_left_out, paths):
+            is_out = is_inside or _ignored(ignores, path)
+            if not is_out or (ignored_too and not path.endswith("node_modules/")):
+                waiting.append((path, ignores, is_out))
+
+
+def note_folders(root: Path) -> list[str]:
+    """Return the folders that `scan` looks into, each ending in `/`, but for the empty top."""
+    return [prefix for prefix, *_ in _folders(root, ignored_too=False)]
+
+
+def ignored_notes(root: Path) -> Iterator[Path]:
+    """Yield the notes that a `.gitignore` keeps out of the index, but for packages' own."""
+    for _, paths, ignores, is_inside in _folders(root, ignored_too=True):
+        notes = filter(is_note, paths) if ignores else ()
+        yield from (root / path for path in notes if is_inside or _ignored(ignores, path))
 
 
 def is_ignored(root: Path, path: str) -> bool:

@@ -49,5 +49,6 @@ def host(
     default = VaultLocation(location.dirs, Path(opening["default"]))
     environment = Environment(opening["settings"], opening["env"])
     router = Router(named, Caller(*opening["caller"]), default, environment)
+    router.is_folder_given = opening["is_folder_given"]
     router.clients[location.root] = Client(location, environment, answer)
     serve(router, _Lines(channel), **opening["options"])

@@ -20,7 +20,7 @@ from mdmem.config.settings import overrides_in
 from mdmem.config.switches import uses_daemon
 from mdmem.daemon import control, wire
 from mdmem.errors import MdmemError
-from mdmem.projects.caller import server_caller
+from mdmem.projects.caller import given_folder, server_caller
 from mdmem.version import __version__
 
 OWN_SERVER = "MDMEM_MCP_IN_PROCESS"
@@ -200,6 +200,7 @@ def relay_if_possible(vault: str | None, cwd: str | None, flags: list[str]) -> N
         "named": bool(vault),
         "default": str(default.root),
         "caller": caller,
+        "is_folder_given": bool(given_folder(cwd)),
         "settings": overrides_in(),
         "env": control.connection_variables(),
         "options": {"read_only": "--read-only" in flags, "admin": "--admin" in flags},

@@ -35,7 +35,7 @@ class Roots:
         Since 2026-07-28 a server sends no request, and is told of no change. So each call asks.
         """
         capabilities = context.session.client_capabilities
-        if self._is_known or not (capabilities and capabilities.roots and self._router.is_adrift):
+        if self._is_known or not (capabilities and capabilities.roots and self._router.needs_roots):
             return None
         if context.session.can_send_request:
             self._take(await _ask(context))
@@ -49,7 +49,8 @@ class Roots:
 
     def _take(self, answer: object) -> None:
         roots = answer.roots if isinstance(answer, types.ListRootsResult) else []
-        self._router.folder = _working_folder(str(root.uri) for root in roots)
+        own = Path(self._router.caller.cwd or "").resolve()
+        self._router.folder = _working_folder((str(root.uri) for root in roots), own)
 
 
 async def _ask(context: ServerRequestContext[Any]) -> types.ListRootsResult | None:
@@ -61,8 +62,11 @@ async def _ask(context: ServerRequestContext[Any]) -> types.ListRootsResult | No
         return None
 
 
-def _working_folder(uris: Iterable[str]) -> str | None:
-    """Return the first root that is in a repository, or else the first that is a folder."""
+def _working_folder(uris: Iterable[str], own: Path) -> str | None:
+    """Return the first root that is in a repository, or else the first that is a folder.
+
+    A server that was started within a root stays there, as its hooks do.
+    """
     from urllib.request import url2pathname
 
     addresses = (each for each in map(urlsplit, uris) if each.scheme == "file")
@@ -71,5 +75,7 @@ def _working_folder(uris: Iterable[str]) -> str | None:
         for each in addresses
     )
     folders = [path for path in paths if os.path.isdir(path)]
+    if own != Path.home().resolve() and any(own.is_relative_to(Path(f).resolve()) for f in folders):
+        return None
     in_repository = (each for each in folders if find_repository(Path(each).resolve()))
     return next(in_repository, folders[0] if folders else None)

@@ -30,17 +30,20 @@ class Router:
         self.environment = environment
         self.server = server
         self.clients: dict[Path, Client] = {}
+        self.is_folder_given = False
         self.folder: str | None = None
         """The folder that the client has open, if that is not where it started the server."""
 
     @property
-    def is_adrift(self) -> bool:
-        """Say whether the server was started on the agent's machine, but in no repository."""
-        return bool(self.caller.cwd and not find_repository(Path(self.caller.cwd).resolve()))
+    def needs_roots(self) -> bool:
+        """Say whether the server only happened to start in its folder, which is no repository."""
+        cwd = self.caller.cwd
+        return bool(cwd and not self.is_folder_given and not find_repository(Path(cwd).resolve()))
 
     def open(self, agent: str, session: str | None, project: str | None) -> Vault:
         cwd = self.folder or self.caller.cwd
-        caller = Caller(agent, cwd, session or self.caller.session, project)
+        session = session or self.caller.session
+        caller = self.caller._replace(agent=agent, cwd=cwd, session=session, project=project)
         if self.server:
             return Vault(self.server, caller)
         location = find_location(self.named, cwd, project, self.default)

@@ -22,7 +22,7 @@ from mdmem.notes.metadata import metadata_of
 from mdmem.notes.names import is_document
 from mdmem.notes.note import to_note
 from mdmem.ops.last_read import remember_part, remember_whole
-from mdmem.projects.questions import settle
+from mdmem.projects.questions import require_answers
 from mdmem.results.listing import Entry, TagCount
 from mdmem.results.note import Note, ReadResult
 from mdmem.results.search import Hit, Hits
@@ -94,7 +94,7 @@ def read_note(
         )
 
     made = view.read(result)
-    settle(view.caller.questions)
+    require_answers(view.caller.questions)
     if counted:
         record_read(view.location, key)
         shown = note.body[:most_shown]

@@ -38,6 +38,8 @@ class Caller(NamedTuple):
     elsewhere: RemoteCheckout | None = None
     """Where an agent on another machine stands. It has no `cwd` here."""
     questions: Questions | None = None
+    is_over_http: bool = False
+    """It may be on any machine. A folder that it names gives its project, and opens no file."""
 
 
 def agent_name(given: str) -> str:
@@ -63,9 +65,14 @@ def session_in_environment(environ: Mapping[str, str] = os.environ) -> str | Non
     return environ.get("MDMEM_SESSION") or environ.get("CLAUDE_CODE_SESSION_ID")
 
 
-def server_caller(cwd: str | None) -> Caller:
-    """Return an MCP server's caller. A client that names no session starts a server for each."""
+def given_folder(cwd: str | None) -> str | None:
+    """Return the folder that an MCP server was told to work in, if any."""
     # Cursor passes its workspace so, and leaves the variable unexpanded when none is open.
     workspace = os.environ.get("MDMEM_CWD", "")
-    folder = os.path.abspath(cwd or (workspace if os.path.isdir(workspace) else "."))
+    return cwd or (workspace if os.path.isdir(workspace) else None)
+
+
+def server_caller(cwd: str | None) -> Caller:
+    """Return an MCP server's caller. A client that names no session starts a server for each."""
+    folder = os.path.abspath(given_folder(cwd) or ".")
     return Caller(None, folder, session_in_environment() or os.urandom(8).hex())

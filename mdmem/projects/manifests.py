@@ -36,7 +36,7 @@ def words_in(text: str) -> set[str]:
     return set(re.findall(r"[^\W_]{2,}", fold(text)))
 
 
-@question(meanwhile=([], []))
+@question(placeholder=([], []))
 def tools_in(workspace: Workspace, candidates: list[str]) -> tuple[list[str], list[str]]:
     """Return the checkout's languages, and those of `candidates` that its manifests mention."""
     languages: set[str] = set()

@@ -25,11 +25,12 @@ class Unanswered(Exception):
 
 
 def question(
-    *, meanwhile: Any = _REQUIRED
+    *, placeholder: Any = _REQUIRED
 ) -> Callable[[Callable[Concatenate[Workspace, P], R]], Callable[Concatenate[Workspace, P], R]]:
     """Declare a function of a workspace and of plain JSON values.
 
-    With a value for `meanwhile`, a call goes on with that, so that it asks for much in one round.
+    With a `placeholder`, a call goes on with that, so that it asks for much in one round.
+    One with none ends the call at once, and so must be asked before anything is committed.
     """
 
     def declare(
@@ -42,7 +43,7 @@ def question(
             if not workspace.elsewhere:
                 return function(workspace, *args, **kwargs)
             asked = json.dumps([function.__name__, args, kwargs], sort_keys=True)
-            answer: R = _look_up(workspace.questions or Questions({}), asked, meanwhile)
+            answer: R = _look_up(workspace.questions or Questions({}), asked, placeholder)
             return answer
 
         return ask
@@ -50,18 +51,18 @@ def question(
     return declare
 
 
-def _look_up(questions: Questions, asked: str, meanwhile: Any) -> Any:
+def _look_up(questions: Questions, asked: str, placeholder: Any) -> Any:
     if asked in questions.answers:
         return questions.answers[asked]
-    if meanwhile is _REQUIRED:
+    if placeholder is _REQUIRED:
         questions.unanswered.append(asked)
         raise Unanswered
     if not questions.is_settled:
         questions.unanswered.append(asked)
-    return meanwhile
+    return placeholder
 
 
-def settle(questions: Questions | None) -> None:
+def require_answers(questions: Questions | None) -> None:
     """End the call here if an answer is missing. Call it before what must not be done twice."""
     if questions and questions.unanswered:
         raise Unanswered

@@ -57,8 +57,11 @@ class Scope:
             ):
                 raise _out_of_reach()
             self.was_named = there.main_root != self.workspace.main_root
-            self.workspace = there
             self.project = self.projects.of(there)
+            if self.caller.is_over_http:
+                identity, there = there.identity, Workspace(location, None)
+                there.linked = identity
+            self.workspace = there
             return
         candidates = self.projects.all
         if only_own:

@@ -175,7 +175,7 @@ def stale_files(scope: Scope, path: str, metadata: Metadata) -> list[StaleFile]:
     return stale_code(scope.workspace, ties_of(metadata))
 
 
-@question(meanwhile=[])
+@question(placeholder=[])
 def stale_code(workspace: Workspace, ties: dict[str, Any]) -> list[StaleFile]:
     assert workspace.repository
     try:
@@ -184,7 +184,7 @@ def stale_code(workspace: Workspace, ties: dict[str, Any]) -> list[StaleFile]:
         return []
 
 
-@question(meanwhile=False)
+@question(placeholder=False)
 def is_committed_since(workspace: Workspace, commit: str | None, files: Sequence[str]) -> bool:
     """Say whether the edits that an automatic handoff is about have been committed."""
     repository = workspace.repository

@@ -18,7 +18,7 @@ from mdmem.projects.questions import QUESTIONS
 from mdmem.projects.workspace import Workspace
 from mdmem.results.remote import RemoteCheckout
 
-_WITH_QUESTIONS = ("focus", "manifests", "staleness", "tying")
+WITH_QUESTIONS = ("focus", "manifests", "staleness", "tying")
 
 
 def describe(workspace: Workspace) -> RemoteCheckout:
@@ -42,8 +42,9 @@ def _shown(folder: Path | None) -> str:
 def _first_commit(dirs: AppDirs, repository: Repository) -> str | None:
     """Finding it walks the whole history, and each hook is a new process."""
     file = dirs.state / "first-commits" / short_hash(os.fsencode(repository.git_dir))
-    known, stamp = read_json(file), repr(repository.head_stamp)
-    if known.get("stamp") != stamp:
+    # With a remote it is the same repository whatever HEAD does.
+    known, stamp = read_json(file), repository.remote or repr(repository.head_stamp)
+    if known.get("stamp") != stamp or not known["commit"]:
         known = {"stamp": stamp, "commit": repository.first_commit}
         with suppress(OSError):
             write_json(file, known, durable=False)
@@ -60,7 +61,7 @@ def without_secrets(focus: Focus, redact: Redactor) -> Focus:
 
 
 def answer(workspace: Workspace, asked: str, redact: Redactor) -> Any:
-    for module in _WITH_QUESTIONS:
+    for module in WITH_QUESTIONS:
         import_module(f"mdmem.projects.{module}")
     name, args, kwargs = json.loads(asked)
     if name not in QUESTIONS or not workspace.repository:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from mdmem.capture.events import Event
 from mdmem.errors import MdmemError
-from mdmem.results.remote import Leftovers, RemoteCheckout
+from mdmem.results.remote import RemoteCheckout, UncommittedWork
 
 CALLS, EVENTS = "/agent/call", "/agent/events"
 VERSION_HEADER = "mdmem-version"
@@ -32,7 +32,7 @@ class RemoteEvent(NamedTuple):
     session: str
     checkout: RemoteCheckout
     event: Event
-    leftovers: Leftovers | None
+    uncommitted: UncommittedWork | None
 
 
 def only_on_server(url: str) -> MdmemError:

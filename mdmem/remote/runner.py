@@ -16,8 +16,9 @@ from mdmem.privacy.redaction import Redactor
 from mdmem.projects.caller import Caller
 from mdmem.projects.workspace import Workspace
 from mdmem.remote import checkout
+from mdmem.remote.connection import Server
 from mdmem.remote.protocol import CALLS, SERVED, RemoteCaller, only_on_server
-from mdmem.remote.server import Server
+from mdmem.remote.transport import post
 from mdmem.results.remote import Questions
 
 ANSWER_SECONDS = 60.0
@@ -42,7 +43,7 @@ class ServerRunner:
     def run(self, call: Call) -> Any:
         if call.name not in SERVED:
             raise only_on_server(self.server.url)
-        workspace, project = _standing(call.caller)
+        workspace, project = _workspace_and_project(call.caller)
         require_no_route(workspace)
         caller = RemoteCaller(
             *(call.caller.agent or "shell", call.caller.session, project, call.caller.team),
@@ -53,7 +54,7 @@ class ServerRunner:
         answers: dict[str, Any] = {}
         for _ in range(MOST_ROUNDS):
             body = json.dumps(request | {"answers": encode(answers), "sent": time.time()})
-            result = decode(self.server.post(CALLS, body.encode(), self._seconds))
+            result = decode(post(self.server, CALLS, body.encode(), self._seconds))
             if not isinstance(result, Questions):
                 return result
             for asked in set(result.unanswered):
@@ -61,7 +62,7 @@ class ServerRunner:
         raise MdmemError("server", "the server's questions do not end", "try again")
 
 
-def _standing(caller: Caller) -> tuple[Workspace, str | None]:
+def _workspace_and_project(caller: Caller) -> tuple[Workspace, str | None]:
     """Return the caller's workspace and project. The server cannot open a folder that it names."""
     own = Workspace(None, caller.cwd)
     folder = os.path.expanduser(caller.project or "")

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 
-class Leftovers(NamedTuple):
+class UncommittedWork(NamedTuple):
     """The uncommitted work in a checkout."""
 
     commit: str | None

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
@@ -67,37 +67,42 @@ def call(site: Site, body: bytes) -> Any:
     return encode(_client_for(site, given.checkout).run(Call(name, caller, args, kwargs)))
 
 
-def events(site: Site, body: bytes) -> None:
-    """Put each line's event in the spool. A line that is none must not hold up the rest."""
+def events(site: Site, body: bytes) -> list[dict[str, str] | None]:
+    """Put each line's event in the spool, and return for each why it must be sent again, if so."""
     finished: set[Client] = set()
-    for line in body.splitlines():
+    faults: list[dict[str, str] | None] = []
+    for line in body.split(b"\n"):
+        fault = None
         try:
             event = _EVENT.validate_python(json.loads(line))
-            client = _client_for(site, event.checkout)
-        except (ValueError, ValidationError, RecursionError):
-            note_event(site.location.dirs, "unknown", "unknown", "another machine sent no event")
-        except MdmemError as error:
-            if error.code != OFF:
-                raise
-        else:
-            _record(client.location, event)
+            with storage_errors():
+                client = _client_for(site, event.checkout)
+                _record(client.location, event)
             if event.event.kind in (ANSWER, END):
                 finished.add(client)
+        except (ValueError, RecursionError):
+            note_event(site.location.dirs, "unknown", "unknown", "another machine sent no event")
+        except MdmemError as error:
+            fault = None if error.code == OFF else error.to_json()
+        faults.append(fault)
     for client in finished:
         with suppress(MdmemError):  # The spool has them, and `mdmem capture` says what is wrong.
             client.vault(Caller()).capture(summarise=False)
+    return faults
 
 
 def _record(location: VaultLocation, sent: RemoteEvent) -> None:
-    location.require_folder()
+    if not location.init_record or not location.root.is_dir():
+        raise MdmemError(
+            "no_vault", f"the server has no vault at {location.root}", "run `mdmem init` there"
+        )
     settings = load_settings(location.dirs, location.root)
     caller = _as_agent(sent.agent, sent.session, sent.checkout)
     workspace = Workspace.of(location, caller)
     agent, session, event = caller.agent or "", caller.session, sent.event
-    is_whole = session and event.kind in KINDS and location.init_record
-    if session and is_whole and spool.is_captured(settings, workspace, agent):
+    if session and event.kind in KINDS and spool.is_captured(settings, workspace, agent):
         who = {"agent": agent, "session": session}
-        spool.record(location, settings, workspace, event, leftovers=sent.leftovers, **who)
+        spool.record(location, settings, workspace, event, uncommitted=sent.uncommitted, **who)
 
 
 def _check(site: Site, request: Request) -> None:

@@ -21,13 +21,14 @@ async def health(request: Request) -> Response:
 async def hook(request: Request) -> Response:
     site: Site = request.app.state.site
     client = request.query_params.get("client", "generic")
+    event = request.query_params.get("event", "")
     payload = await request.body()
 
     def take() -> Response:
         try:
             with storage_errors():
                 limit = load_settings(site.location.dirs).limits_hook
-                report = read_report(client, payload, request.query_params.get("event", ""), limit)
+                report = read_report(client, payload, event, limit, is_over_http=True)
                 if not report.cwd or "\0" in report.cwd or not report.known:
                     raise invalid("the event is unknown, or has no cwd", "see docs/agents.md")
                 note_event(site.location.dirs, client, report.kind, None)

@@ -49,7 +49,7 @@ def make_app(location: VaultLocation, token: str, host: str, cwd: str | None = N
     settings = load_settings(location.dirs, location.root)
     site = Site(location, Keys(token), cwd)
     # With no sessions, a client that drops leaves nothing behind. The guard checks hosts.
-    server = make_server(Router(None, Caller(), default=location), read_only=False)
+    server = make_server(Router(None, Caller(is_over_http=True), default=location), read_only=False)
     manager = StreamableHTTPSessionManager(
         server, stateless=True, max_request_body_size=settings.limits_request
     )

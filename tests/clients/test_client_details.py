@@ -48,6 +48,9 @@ def test_antigravity_is_told_a_turns_text_before_each_request(solo, repo):
     assert second.startswith(first) and "fourth try" in second and told(2) == second
     log.write_text(json.dumps({"type": "USER_INPUT", "content": "Thanks"}))
     assert "haiku" in (later := told(0)) and "47 seconds" not in later
+    Path(solo.env["MDMEM_HOME"], "config.toml").write_text('[[route]]\nmatch = "~"\nvault = "off"')
+    for number in (0, 1):
+        assert solo.hook("antigravity", about | {"invocationNum": number}, "PreInvocation") == {}
 
 
 def test_vs_code_recalls_for_a_prompt_and_for_an_edit_of_several_files(solo, repo):

@@ -198,6 +198,40 @@ def test_watches_go_only_to_folders_of_notes_and_a_full_table_is_told(machine, t
             daemon.terminate()
 
 
+@pytest.mark.linux("it has a watch for each folder")
+def test_watches_are_set_again_only_when_the_folders_differ(solo, monkeypatch):
+    solo.write(".gitignore", "build/\n")
+    for name in ("build", ".obsidian", os.fsdecode(b"caf\xe9")):
+        (solo.root / name).mkdir()
+    starts, real = [], watcher.file_events
+
+    def counted(folders, *more, **options):
+        starts.append(folders)
+        (solo.root / "late").mkdir(exist_ok=True)  # After they were listed.
+        return real(folders, *more, **options)
+
+    monkeypatch.setattr(watcher, "file_events", counted)
+    with solo.active():
+        location = find_location()
+    index, stopping = (
+        Index(location, load_settings(location.dirs, location.root)),
+        threading.Event(),
+    )
+    thread = threading.Thread(target=watcher.Watcher(index, stopping, list, list).run)
+    thread.start()
+    try:
+        eventually(lambda: index.watched)
+        for name in ("build", ".obsidian"):
+            os.utime(solo.root / name)
+        for name in ("late/a.md", "late/b.md"):
+            solo.write(name, "A note.")
+            eventually(lambda name=name: index.use(lambda store: store.catalog.key_of(name)))
+        assert len(starts) == 2 and solo.root / "late" in starts[1]
+    finally:
+        stopping.set()
+        thread.join()
+
+
 def test_on_wsl_a_drive_of_windows_is_polled_and_linuxs_own_disk_is_watched(monkeypatch):
     disks = [Mock(mountpoint="/", fstype="ext4"), Mock(mountpoint="/mnt/c", fstype="9p")]
     monkeypatch.setattr("psutil.disk_partitions", lambda all: disks)

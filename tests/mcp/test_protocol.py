@@ -42,6 +42,18 @@ async def test_a_client_that_starts_at_home_and_offers_roots_gets_its_project(
         assert "8443" in await caller(client)("search", query="listens")
 
 
+async def test_a_linked_folder_among_the_roots_keeps_its_project(solo):
+    library = solo.repository("library", "git@example.com:a/library.git")
+    (thesis := solo.home / "thesis").mkdir()
+    solo.at(thesis).link_project()
+
+    async def roots(context):
+        return types.ListRootsResult(roots=[types.Root(uri=f.as_uri()) for f in (thesis, library)])
+
+    async with solo.mcp(cwd=thesis, list_roots_callback=roots) as client:
+        assert "projects/thesis-" in await caller(client)("save", title="Saved", text="Here.")
+
+
 async def test_a_client_that_refuses_to_give_its_roots_is_still_served(solo):
     solo.vault.add("Port", "It listens on 8443.")
 

@@ -3,17 +3,22 @@
 import json
 import os
 import stat
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
+import httpx2
 import pytest
 from hook_session import Session
-from machines import caller, git
-from served import served
+from machines import CHECKOUT, caller, git
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+from served import bearer, served
 from wiretap import Wiretap
 
 from mdmem.api.codec import encode
 from mdmem.api.operation import OPERATIONS
+from mdmem.remote.checkout import WITH_QUESTIONS
 from mdmem.remote.protocol import CALLS, EVENTS, SERVED
 from mdmem.version import __version__
 from mdmem.web.guard import Keys
@@ -32,8 +37,9 @@ def checkout(machine, name, origin=ORIGIN):
 
 
 @pytest.fixture
-def world(solo, machine):
-    """`solo` serves, with its own checkout. `box` has another, and nothing else."""
+def world(machine, request):
+    """`server` has the vault and a checkout. `box` has another checkout, and nothing else."""
+    solo = machine("server", daemon=getattr(request, "param", False)).init()
     box = machine("box")
     del box.env["MDMEM_VAULT"]
     with served(solo.env) as site:
@@ -104,6 +110,7 @@ async def test_a_home_with_no_vault_is_briefed_recalls_and_leaves_its_session(wo
 
 
 @pytest.mark.anyio
+@pytest.mark.parametrize("world", [True], ids=["with a daemon"], indirect=True)
 async def test_notes_are_tied_to_the_agents_own_files_and_go_stale_with_them(world):
     repo = world.repo
     (repo / "only_here.py").write_text(RETRY + f'TOKEN = "{KEY}"\n')
@@ -145,6 +152,74 @@ def test_events_wait_while_the_server_is_away_and_arrive_once(world):
     (entry,) = world.vault.notes(type="session")
     body = world.vault.read(entry.path).body
     assert body.count("Rename the retry helper") == body.count("It is renamed.") == 1
+
+
+def test_an_end_that_is_sent_again_leaves_no_second_handoff(world):
+    session = Session(world.box, world.repo)
+    session.prompt("Rename the retry helper")
+    session.edit("helper.py")
+    world.tap.mode = "loses replies"
+    session.send("SessionEnd")
+    world.vault.accept_handoff(world.vault.handoffs()[0].path)
+    world.tap.mode = "open"
+    assert world.box.json("status")["sent"] == 1
+    assert not world.vault.handoffs()
+
+
+def test_an_event_that_the_server_cannot_store_waits_and_holds_up_no_other(world):
+    server, box = world.server, world.box
+    unmounted = server.home / "work-notes"
+    route = f'[[route]]\nmatch = "example.com/acme/app"\nvault = "{unmounted.as_posix()}"\n'
+    Path(server.env["MDMEM_HOME"], "config.toml").write_text(route)
+    world.vault.add("Style", "Answer in haiku.", type="directive")
+    waiting = Session(box, checkout(box, "app", "git@example.com:acme/app.git"), "s0")
+    waiting.prompt("Rename the first helper")
+    waiting.edit("helper.py")
+    assert "haiku" in Session(box, world.repo).send("SessionStart")
+    assert "keeps 2 events" in box.run("status", status=1).stderr
+    server.run("init", unmounted)
+    assert box.json("status")["sent"] == 2
+
+
+def test_news_of_a_team_costs_a_recalled_note_no_warning(world, remote):
+    with world.server.active():
+        world.server.vault.join_team(str(remote), name="acme")
+    text = "Payment webhooks are retried with a backoff of 47 seconds."
+    world.vault.add("Webhooks", text, files="retry.py#retry")
+    (world.repo / "retry.py").write_text("def retry(job):\n    queue.push(job)\n    return 1\n")
+    assert "out of date" in Session(world.box, world.repo).prompt("Are payment webhooks retried?")
+
+
+@pytest.mark.anyio
+async def test_no_route_gives_the_agents_token_a_file_of_the_servers(world):
+    server, site = world.server, world.site._replace(token=world.token)
+    repo = server.home / "api"
+    world.vault.add("Port", "It listens on 8443.")
+    (repo / "plan.md").write_text("# The kingfisher plan\n\nThe kingfisher merger is in May.\n")
+    git(repo, "add", ".")
+    log = server.home / "log.jsonl"
+    log.write_text(json.dumps({"type": "USER_INPUT", "content": "Tell the kingfisher about it"}))
+    said = []
+    for event in ({"event": "start"}, {"event": "prompt", "text": "When is the merger plan due?"}):
+        said.append(site.ask("/hook", json.dumps(event | {"session": "s", "cwd": str(repo)}))[1])
+    about = {"conversationId": "a", "workspacePaths": [str(repo)], "transcriptPath": str(log)}
+    site.ask("/hook?client=antigravity&event=PreInvocation", json.dumps(about))
+    http = httpx2.AsyncClient(headers=bearer(world.token))
+    async with http, Client(streamable_http_client(f"{site.url}/mcp", http_client=http)) as client:
+        call = partial(caller(client), project=str(repo))
+        said.append(await call("search", query="merger listens"))
+        await call("ingest", source=str(repo / "plan.md"), fails=True)
+    assert "8443" in said[0] and "8443" in said[-1] and "kingfisher" not in "".join(said)
+    assert b"Tell the kingfisher" not in server.on_disk()
+
+
+def test_every_question_can_be_answered():
+    declaring = (
+        file for file in CHECKOUT.glob("mdmem/**/*.py") if b"@question(" in file.read_bytes()
+    )
+    assert {f"{f.parent.name}.{f.stem}" for f in declaring} == {
+        f"projects.{m}" for m in WITH_QUESTIONS
+    }
 
 
 def test_a_silent_server_keeps_only_one_hook_waiting(world):
@@ -206,6 +281,10 @@ def test_setup_wires_the_server_and_keeps_its_token_out_of_clients_files(world):
     assert not (box.home / "mdmem").exists()
     other = {"MDMEM_SERVER": world.site.url}
     assert "no token" in box.run("search", "staging", status=1, **other).stderr
+    unmounted = {"MDMEM_VAULT": str(box.home / "unmounted")}
+    assert "no folder" in box.run("add", "Private", "A thought.", status=1, **unmounted).stderr
+    box.run("uninstall")
+    assert not kept.exists()
 
 
 def test_the_agents_token_calls_nothing_of_the_owners(world):
@@ -230,5 +309,5 @@ def test_the_agents_token_calls_nothing_of_the_owners(world):
     headers = {"mdmem-version": __version__}
     for body in (b"", b"[]", b'{"caller": 1}', b"\xff"):
         assert json.loads(site.ask(CALLS, body, **headers)[1])["error"]["code"] == "invalid"
-        assert json.loads(site.ask(EVENTS, body, **headers)[1]) == {"result": None}
+        assert json.loads(site.ask(EVENTS, body, **headers)[1]) == {"result": [None]}
     assert site.ask(CALLS, b"{}", bearer=False)[0] == 401

@@ -4,10 +4,10 @@ import os
 from contextlib import suppress
 
 from mdmem.git.repository import Repository
-from mdmem.results.remote import Leftovers
+from mdmem.results.remote import UncommittedWork
 
 
-def leftovers_in(repository: Repository) -> Leftovers:
+def uncommitted_in(repository: Repository) -> UncommittedWork:
     files = repository.uncommitted()
     changed_at = {}
     if files:
@@ -16,4 +16,4 @@ def leftovers_in(repository: Repository) -> Leftovers:
             with suppress(OSError):
                 changed_at[name] = (repository.root / name).stat().st_mtime
     commit = repository.ask("rev-parse", "--short=10", "HEAD").decode().strip()
-    return Leftovers(commit or None, files, changed_at)
+    return UncommittedWork(commit or None, files, changed_at)
