@@ -40,6 +40,24 @@ def test_once_the_refused_text_is_removed_the_next_sync_succeeds(laptop, desktop
     assert "acme_live" not in all_objects(remote) and laptop.status().safe
 
 
+def test_refused_text_goes_from_a_note_that_was_renamed_meanwhile(laptop, desktop, remote):
+    text = "".join(f"Line {number}\n" for number in range(20))
+    laptop.write("0.md", text)
+    sync_all(laptop, desktop)
+    laptop.write("0.md", text + "acme_live_123\n")
+    laptop.vault.edit("0.md")
+    desktop.vault.edit("0.md", replace=("Line 0", "First line"))
+    desktop.vault.move("0.md", "1.md")
+    desktop.sync()
+    install_hook(remote, "#!/bin/sh\nexit 1\n")
+    laptop.run("sync", status=1)
+    laptop.write("1.md", laptop.read("1.md").replace("acme_live_123", "Taken out"))
+    install_hook(remote, SCANNER.format(said=LIKE_GITHUB))
+    sync_all(laptop, desktop)
+    assert desktop.read("1.md").endswith("Taken out\n") and laptop.status().safe
+    assert "acme_live" not in all_objects(remote)
+
+
 def test_a_file_that_the_host_names_is_held_and_the_rest_is_sent(laptop, remote):
     install_hook(remote, SCANNER.format(said=LIKE_GITHUB))
     laptop.write("a.md", "One\nacme_live_123\n")

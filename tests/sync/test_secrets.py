@@ -197,3 +197,20 @@ def test_a_secret_in_the_history_of_an_adopted_folder_stays_behind(machine, remo
 def test_a_private_history_holds_no_note_for_its_secret(machine):
     owner = machine("owner").init(sync="history")
     assert owner.vault.add("Deploy", TOKEN).warnings == ()
+
+
+def test_a_secret_that_another_tools_merge_took_to_a_new_name_is_not_pushed(
+    laptop, desktop, remote
+):
+    secret = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
+    text = "".join(f"Line {number}\n" for number in range(20))
+    laptop.write("old.md", text)
+    sync_all(laptop, desktop)
+    desktop.vault.move("old.md", "new.md")
+    desktop.sync()
+    laptop.write("old.md", f"{text}{secret}\n")
+    laptop.git("commit", "-am", "Add a line")
+    laptop.git("pull", "--no-rebase", "--no-edit", "origin", "main")
+    laptop.sync()
+    assert secret not in all_objects(remote)
+    assert secret in laptop.read("new.md") and laptop.held() == {"new.md": "secret"}

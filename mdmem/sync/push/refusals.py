@@ -11,11 +11,11 @@ from mdmem.sync.checkout import Checkout
 from mdmem.sync.gate.gate import Version
 from mdmem.sync.gate.holds import Holds, on_disk
 from mdmem.sync.history import Commit
-from mdmem.sync.push.replay import replace_head, replay, versions_in
+from mdmem.sync.push.replay import replace_head, replay, versions_to_send
 from mdmem.sync.remote import MOST_REASON, Refused, Remote
 from mdmem.sync.repo import Outrun
 
-MOST_ATTEMPTS = 4
+MOST_ATTEMPTS, NAMED_ATTEMPTS = 5, 2
 _ABOUT_SECRETS = re.compile(r"secret|token|credential|password|leak|sensitive|\bkeys?\b", re.I)
 
 
@@ -35,17 +35,20 @@ def send_without_refused(
 ) -> None:
     """Leave out old versions, then the files that the host names. Raise if anything stays."""
     repo, head = checkout.repo, commits[0].id
-    versions = versions_in(commits)
+    versions = versions_to_send(repo, commits)
     current = {(path, blob.oid) for path, blob in repo.blobs(head).items()}
     earlier = checkout.remote_state().get("refused")
     checkout.update_remote_state(refused=head)
     left_out: set[Version] = set()
     refused: dict[str, str] = {}
     refusal, needs_parts = first, False
-    for _ in range(MOST_ATTEMPTS):
+    for attempt in range(MOST_ATTEMPTS):
         named = named_paths(refusal, versions)
         is_about_content = refusal.too_large or _ABOUT_SECRETS.search(refusal.reason)
         suspects = {each for each in versions - left_out if each[0] in named or not named}
+        # A host names one file, and a merge can bring its text back from an earlier name.
+        if named and (not suspects or attempt >= NAMED_ATTEMPTS):
+            suspects |= versions - left_out - current
         # One refusal for no stated cause may be the host's own trouble, and must cost no history.
         if suspects - current and (named or is_about_content or earlier not in (None, head)):
             left_out |= suspects - current

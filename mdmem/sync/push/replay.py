@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from mdmem.notes.copies import original_of
 from mdmem.privacy.tokens import find_tokens, without_tokens
@@ -24,6 +25,15 @@ def versions_in(commits: Sequence[Commit]) -> set[Version]:
     return {(path, new.oid) for _, path, _, new in changes if new and new.is_file}
 
 
+def versions_to_send(repo: Repo, commits: Sequence[Commit]) -> set[Version]:
+    """Add what a merge has at a new path: one side's text under the other's name is in no log."""
+    found = versions_in(commits)
+    for merge in (commit for commit in commits if len(commit.parents) > 1):
+        sides = (replace(merge, changes=repo.diff(parent, merge.id)) for parent in merge.parents)
+        found |= set.intersection(*(versions_in([side]) for side in sides))
+    return found
+
+
 def replay(
     repo: Repo,
     commits: Sequence[Commit],
@@ -41,7 +51,8 @@ def replay(
     sources = read_raw_blobs(repo, [commit.id for commit in reversed(commits)])
     for commit, source in zip(reversed(commits), sources, strict=True):
         people, message = _split(source)
-        is_sound = versions_in([commit]).isdisjoint(left_out) and not find_tokens(message)
+        versions = versions_to_send(repo, [commit])
+        is_sound = versions.isdisjoint(left_out) and not find_tokens(message)
         if is_sound and not new_ids.keys() & commit.parents:
             continue
         # The remote's history stays the main line.

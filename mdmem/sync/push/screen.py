@@ -8,7 +8,7 @@ from mdmem.sync.gate.gate import Gate
 from mdmem.sync.gate.mass_changes import hold_committed_losses
 from mdmem.sync.history import Commit, log
 from mdmem.sync.local_changes import commit_local_changes
-from mdmem.sync.push.replay import has_secret_message, replace_head, replay, versions_in
+from mdmem.sync.push.replay import has_secret_message, replace_head, replay, versions_to_send
 
 MOST_PASSES = 4
 
@@ -31,7 +31,7 @@ def screen(checkout: Checkout, theirs: str | None, dropped: Sequence[str] = ()) 
             if repo.head() != head:
                 commit_local_changes(checkout)
                 continue
-        left_out = Gate(checkout).judge_committed(versions_in(commits), theirs)
+        left_out = Gate(checkout).judge_committed(versions_to_send(repo, commits), theirs)
         if not left_out and not any(map(has_secret_message, commits)):
             return commits
         replace_head(checkout, head, replay(repo, commits, left_out), left_out)
