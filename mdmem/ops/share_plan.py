@@ -16,6 +16,7 @@ from mdmem.config.sources import OWN_VAULT, REPO_DOCS, Source
 from mdmem.errors import MdmemError, invalid, over_limit
 from mdmem.files.patterns import fold
 from mdmem.files.state import read_if_there, short_hash
+from mdmem.merge.values import LOSERS_KEY
 from mdmem.notes.copies import covering
 from mdmem.notes.document import Document, parse_note, scalars
 from mdmem.notes.links import EMBED, Link
@@ -40,7 +41,7 @@ from mdmem.search.graph import beside
 
 # They tell of the user's sessions and machines, or of steps that sharing completes.
 _PERSONAL_KEYS = (
-    *("session", SESSION_NOTE, "machine", "lines_written", "merge_conflicts"),
+    *("session", SESSION_NOTE, "machine", "lines_written"),
     *("proposed", "share_with", "superseded_by"),
 )
 
@@ -139,6 +140,11 @@ class SharePlan:
 
     def _shared(self, notes: Snapshot, note: Document) -> Document:
         note = _with_keys(note, **dict.fromkeys(_PERSONAL_KEYS))
+        # A value that lost a clash is in no other file, so it goes along, as its key does.
+        losers = note.get(LOSERS_KEY)
+        if isinstance(losers, dict) and not losers.keys().isdisjoint(_PERSONAL_KEYS):
+            kept = {key: value for key, value in losers.items() if key not in _PERSONAL_KEYS}
+            note = _with_keys(note, **{LOSERS_KEY: kept or None})
         if metadata_of(note).scope == "session":
             note = _with_keys(note, scope=None)
         note = self._without_personal_predecessors(notes, note)

@@ -104,6 +104,14 @@ def test_no_edit_of_a_shared_note_takes_private_text_along(ada, team_remote):
     }
 
 
+def test_a_value_that_lost_a_clash_goes_along_unless_its_key_is_personal(ada, team_remote):
+    header = "status: open\nmerge_conflicts: {status: [blocked], machine: [adas-laptop]}"
+    ada.write("global/queue.md", f"---\n{header}\n---\nIt is in Postgres.\n")
+    ada.work.share(["queue"])
+    assert ada.work.read("acme:global/queue.md").meta["merge_conflicts"] == {"status": ["blocked"]}
+    assert "adas-laptop" not in all_objects(team_remote)
+
+
 def test_the_hashes_of_tied_code_are_no_secret(ada):
     (ada.repo / "api_token.py").write_text("def secret_key():\n    return read_it()\n")
     note = ada.work.add("Tokens", "They expire.", files="api_token.py#secret_key", scope="team")
