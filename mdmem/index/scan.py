@@ -18,6 +18,7 @@ RACY_SECONDS = 2.5
 # Nobody writes this many notes at once, so they were copied, cloned or imported.
 MANY_FILES = 20
 _BACKUP_FOLDERS = ("/logseq/bak/", "/logseq/version-files/")
+_NOT_UTF_8 = "its name is not UTF-8; rename it"
 _Ignores = tuple[tuple[str, "GitIgnoreSpec"], ...]
 
 
@@ -87,7 +88,7 @@ def _folders(root: Path, *, ignored_too: bool) -> Iterator[tuple[str, list[str],
         ignores = _with_ignores(root, prefix, ignores)
         yield prefix, [prefix + entry.name for entry in entries], ignores, is_inside
         paths = (f"{prefix}{each.name}/" for each in entries if each.is_dir(follow_symlinks=False))
-        for path in filterfalse(_is_left_out, paths):
+        for path in filterfalse(_is_left_out, filter(_is_utf_8, paths)):
             is_out = is_inside or _ignored(ignores, path)
             if not is_out or (ignored_too and not path.endswith("node_modules/")):
                 waiting.append((path, ignores, is_out))
@@ -135,8 +136,12 @@ def _walk(
         for entry in entries:
             path = prefix + entry.name
             if entry.is_dir(follow_symlinks=False):
-                if not _is_left_out(path + "/") and not _ignored(ignores, path + "/"):
+                if _is_left_out(path + "/") or _ignored(ignores, path + "/"):
+                    continue
+                if _is_utf_8(path):
                     folders.append((path + "/", ignores))
+                else:  # Opening it would send the watcher an event that it cannot read.
+                    yield Seen(displayable(path), "name", problem=_NOT_UTF_8)
             elif entry.is_symlink() and entry.is_dir():
                 yield from () if _ignored(ignores, path) else _linked_folder(root, path)
             elif entry.name.endswith(".md.icloud"):
@@ -148,6 +153,10 @@ def _walk(
                 except OSError:
                     continue
                 yield from _note(root, path, status)
+
+
+def _is_utf_8(path: str) -> bool:
+    return path.isascii() or displayable(path) == path
 
 
 def _is_left_out(folder: str) -> bool:
@@ -165,8 +174,8 @@ def _note(root: Path, path: str, status: os.stat_result) -> Iterator[Seen]:
     name = path.rpartition("/")[2]
     if name.startswith(("._", ".#")):  # Left beside a note by macOS and by Emacs.
         return
-    if not path.isascii() and displayable(path) != path:
-        yield Seen(displayable(path), "name", problem="its name is not UTF-8; rename it")
+    if not _is_utf_8(path):
+        yield Seen(displayable(path), "name", problem=_NOT_UTF_8)
     elif stat.S_ISREG(status.st_mode):
         yield Seen(path, stamp_of(status), status.st_mtime, status.st_size)
     elif not Path(os.path.realpath(root / path)).is_relative_to(root):
