@@ -107,11 +107,19 @@ def lines_written(places: list[Place]) -> tuple[str, ...]:
     return tuple(sample(new, MOST_LINES_WRITTEN, DISTINCT_CHARACTERS))
 
 
+def _is_key_file(place: Place) -> bool:
+    from mdmem.privacy.key_files import is_key_file
+
+    return is_key_file("/".join(place.file.split("/")[-2:]).lstrip("/"))
+
+
 def _command_event(name: str, command: str, response: Any, failed: bool | None) -> Event:
     output = text_in(response)
     reported = _has_failed(response, output)
     if not failed and reported is not None:
         failed = reported
+    if any(map(_is_key_file, places_in_command(command))):
+        output = ""
     # A here-document is a file's content.
     opening = re.search(r"""<<-? ?["']?[A-Za-z_]""", command)
     if opening and (line_end := command.find("\n", opening.end())) >= 0:

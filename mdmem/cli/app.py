@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mdmem.cli.output import safe, warn
+from mdmem.config.dirs import AppDirs
 from mdmem.config.location import VaultLocation, find_location
 from mdmem.config.settings import Settings, load_settings
 from mdmem.config.teams import joined_teams
@@ -48,9 +49,17 @@ class App:
 
     @cached_property
     def server(self) -> Server | None:
-        from mdmem.remote.connection import server_in_use
+        """Return the server to call, if any. An agent's shell follows its client's set-up."""
+        from mdmem.remote.connection import kept_servers, server_at, server_in_use
 
-        return None if self._client else server_in_use(self.named, self.cwd, self._environ)
+        server = server_in_use(self.named, self.cwd, self._environ)
+        agent, folder, *_ = self.caller
+        if server or self.named or not (agent and folder and kept_servers(AppDirs())):
+            return server
+        from mdmem.clients.setup import server_of
+
+        url = server_of(AppDirs(), agent, folder)
+        return server_at(url, self._environ) if url else None
 
     def require_own_vault(self) -> None:
         if self.server:

@@ -12,6 +12,7 @@ from mdmem.cli.app import App
 from mdmem.cli.command import command
 from mdmem.cli.output import dim, report, report_list, safe, strong
 from mdmem.config.settings import RULES, known
+from mdmem.remote.protocol import OWN_SETTINGS
 
 if TYPE_CHECKING:
     from mdmem.results.settings import Setting, SettingChange
@@ -101,6 +102,8 @@ def get(app: App, as_json: bool, key: str) -> None:
 def _change(
     app: App, as_json: bool, key: str, value: str | None, *, shared: bool | None, add: bool
 ) -> None:
+    if value is not None and key in RULES and not key.startswith(OWN_SETTINGS):
+        app.require_own_vault()
     with app.vault_to_set_up() as vault:
         warnings = vault.configure(key, value, shared=shared, add=add)
     setting = _setting(app, key)

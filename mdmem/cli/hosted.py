@@ -17,7 +17,7 @@ from mdmem.cli.hook import logged_reply, report_in
 from mdmem.cli.invocation import Invocation
 from mdmem.cli.main import command_named
 from mdmem.cli.output import Output, Recording
-from mdmem.clients.hook import answer_in
+from mdmem.clients.hook import PROBE, answer_in
 from mdmem.config.location import VaultLocation, find_location
 from mdmem.config.settings import load_settings, overrides_in
 from mdmem.config.switches import hooks_are_off
@@ -63,7 +63,7 @@ def _prepare(invocation: Invocation, client: Client, recording: Recording) -> Ru
 
 
 def _prepare_hook(invocation: Invocation, client: Client) -> Run | None:
-    if hooks_are_off(invocation.environ):
+    if hooks_are_off(invocation.environ) or invocation.payload == PROBE:
         return None
     report = report_in(invocation)
     location = find_location(invocation.vault, report.cwd, environ=invocation.environ)
@@ -88,7 +88,7 @@ def _prepare_command(invocation: Invocation, client: Client, recording: Recordin
     if not command or is_own or not os.path.isdir(folder):
         return None
     app = App(invocation.vault, folder, invocation.environ, client)
-    if app.location.root != client.location.root:
+    if app.server or app.location.root != client.location.root:
         return None
     ctx = command.make_context(command.name, invocation.words, obj=app, help_option_names=[])
 

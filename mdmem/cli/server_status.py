@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mdmem.cli.app import App
-from mdmem.cli.output import report, safe
+from mdmem.cli.output import report, safe, warn
 from mdmem.config.dirs import AppDirs
 from mdmem.errors import MdmemError
-from mdmem.remote.connection import Server
+from mdmem.remote.connection import Server, kept_servers
 from mdmem.remote.outbox import Outbox
 from mdmem.remote.runner import ANSWER_SECONDS
 from mdmem.text import counted
@@ -40,4 +40,7 @@ def report_server(app: App, server: Server, as_json: bool) -> None:
             message = f"{error.message}, so this machine keeps {counted(waiting, 'event')} for it"
             raise MdmemError(error.code, message, error.hint) from None
         raise
+    for other in kept_servers(AppDirs()):
+        if other.url != server.url and (left := len(Outbox(AppDirs(), other).waiting())):
+            warn(f"this machine also keeps {counted(left, 'event')} for {other.url}")
     report(ServerStatus(server.url, status.notes, status.sync.summary, sent), as_json, _lines)

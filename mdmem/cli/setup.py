@@ -46,7 +46,7 @@ print_option = click.option(
 )
 
 
-def _plan(app: App, server: Server | None = None) -> Plan:
+def _plan(app: App) -> Plan:
     from mdmem.clients.launcher import this_launcher
     from mdmem.clients.setup import Plan
     from mdmem.config.dirs import AppDirs
@@ -54,7 +54,7 @@ def _plan(app: App, server: Server | None = None) -> Plan:
     named = app.named or os.environ.get("MDMEM_VAULT")
     if named:
         named = str(Path(named).expanduser().resolve())
-    return Plan(AppDirs(), this_launcher(named, server.url if server else None))
+    return Plan(AppDirs(), this_launcher(named))
 
 
 def _project_folder(app: App) -> str:
@@ -84,12 +84,9 @@ def _file_lines(files: list[PrintedFile]) -> Iterator[str]:
         yield safe(each.text)
 
 
-def _print(
-    plan: Plan, clients: list[str], project: str | None, as_json: bool, *, hooks: bool
-) -> None:
-    from mdmem.clients.setup import Connection, printed
+def _print(plan: Plan, connections: list[Connection], as_json: bool) -> None:
+    from mdmem.clients.setup import printed
 
-    connections = [Connection(name, project, hooks) for name in clients]
     report_list("files", printed(connections, plan.mdmem), as_json, _file_lines)
 
 
@@ -137,6 +134,10 @@ def _next_steps(plan: Plan, connections: list[Connection], *, local: bool) -> li
         step = connection.wiring(plan.mdmem).next_step
         if step and connection.hooks:
             steps.append(step)
+        if connection.server and not connection.hooks:
+            steps.append(
+                f"With no hooks, {connection.client} gets your directives only when it asks."
+            )
     if local:
         steps.append("These files hold this machine's paths, so do not commit them.")
     steps.append("`mdmem doctor` checks that it all works.")
@@ -161,6 +162,8 @@ def _server(app: App, url: str | None, *, allow_http: bool) -> Server | None:
 def _with_server(app: App, plan: Plan, server: Server, result: SetupResult) -> SetupResult:
     """A server that is away may come later, as when a container is built. A wrong token stays."""
     from mdmem.api.vault import Vault
+    from mdmem.remote.connection import kept_servers
+    from mdmem.remote.outbox import Outbox
     from mdmem.remote.runner import ServerRunner
     from mdmem.remote.transport import AWAY
 
@@ -171,6 +174,9 @@ def _with_server(app: App, plan: Plan, server: Server, result: SetupResult) -> S
             raise
         warn(str(error))
     if not result.dry_run:
+        for other in kept_servers(plan.dirs):
+            if other.token == server.token and other.url != server.url:
+                Outbox(plan.dirs, server).take_over(Outbox(plan.dirs, other))
         server.remember(plan.dirs)
         plan.apply()
     return replace(result, server=server.url)
@@ -241,17 +247,24 @@ def setup(
     from mdmem.clients.setup import Connection
 
     server = _server(app, url, allow_http=allow_http)
-    plan = _plan(app, server)
+    plan = _plan(app)
     project = _project_folder(app) if local else None
     names = list(dict.fromkeys(clients)) or plan.detected()
     if not names:
         raise MdmemError(
             "not_found", "no agent is installed here", "name one of: " + ", ".join(NAMES)
         )
+    # A client keeps its server until it is given another, or a vault.
+    kept = (
+        {} if app.named else {c.client: c.server for c in plan.connections if c.project == project}
+    )
+    connections = [
+        Connection(name, project, not no_hooks, server.url if server else kept.get(name))
+        for name in names
+    ]
     if show:
-        _print(plan, names, project, as_json, hooks=not no_hooks)
+        _print(plan, connections, as_json)
         return
-    connections = [Connection(name, project, not no_hooks) for name in names]
     for each in connections:
         plan.connect(each)
     result = SetupResult(
@@ -264,7 +277,14 @@ def setup(
     )
     if server:
         result = _with_server(app, plan, server, result)
+    elif all(each.server for each in connections):
+        if not dry_run:
+            plan.apply()
+        result = replace(result, server=connections[0].server)
     else:
+        result.next_steps[:0] = [
+            f"{c.client} still uses {c.server}." for c in connections if c.server
+        ]
         result = _with_vault(app, plan, result, imports, yes=yes, is_quiet=as_json)
     _finish(result, as_json, setup_lines)
 
@@ -296,6 +316,7 @@ def uninstall(
     """
     app.require_owner("disconnect agents")
     from mdmem.clients import purge as purging
+    from mdmem.clients.setup import Connection
     from mdmem.remote.connection import forget_servers
 
     if purge and (clients or local):
@@ -305,7 +326,7 @@ def uninstall(
     plan = _plan(app)
     project = _project_folder(app) if local else None
     if show:
-        _print(plan, list(clients) or plan.detected(), project, as_json, hooks=True)
+        _print(plan, [Connection(name, project) for name in clients or plan.detected()], as_json)
         return
     targets = [(name, project) for name in clients or NAMES]
     if purge:
@@ -314,7 +335,7 @@ def uninstall(
         plan.disconnect(name, folder)
     if not dry_run:
         plan.apply()
-        if not plan.connections:
+        if not any(each.server for each in plan.connections):
             forget_servers(plan.dirs)
     purged: list[str] = []
     kept: list[str] = []

@@ -36,9 +36,10 @@ class Launcher(NamedTuple):
     program: list[str]
     env: dict[str, str]
 
-    @property
-    def uses_server(self) -> bool:
-        return SERVER in self.env
+    def through(self, server: str | None) -> "Launcher":
+        """Return the launcher of a client that uses this server, if it uses one."""
+        env = {name: value for name, value in self.env.items() if name != "MDMEM_VAULT"}
+        return self._replace(env=env | {SERVER: server}) if server else self
 
     def server(self) -> dict[str, Any]:
         command, *args = self.program
@@ -56,7 +57,7 @@ class Launcher(NamedTuple):
         return " ".join(map(shell_word, self.hook_words(*words))) + " ; exit 0"
 
 
-def this_launcher(vault: str | None, server: str | None = None) -> Launcher:
+def this_launcher(vault: str | None) -> Launcher:
     """Return the launcher for this installation of mdmem.
 
     A vault that was named is pinned as a variable, so that routes still come first.
@@ -64,8 +65,6 @@ def this_launcher(vault: str | None, server: str | None = None) -> Launcher:
     script = Path(sysconfig.get_path("scripts"), "mdmem.exe" if os.name == "nt" else "mdmem")
     program = [str(script)] if script.exists() else [sys.executable, "-P", "-m", "mdmem"]
     env = pinned_folders()
-    if server:
-        env[SERVER] = server
-    elif vault:
+    if vault:
         env["MDMEM_VAULT"] = vault
     return Launcher(program, env)

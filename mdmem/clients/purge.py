@@ -19,7 +19,7 @@ from mdmem.files.state import read_json
 # Named one by one, as `MDMEM_HOME` may be a folder that holds other things too.
 _OWN = """
     run daemons summariser last-events hooks.log setup.json device device.lock earlier-settings.json
-    server.json first-commits turns
+    server.json agents-tokens.json first-commits turns
 """
 _ONLY_COPIES = ("history.git", "unversioned")
 

@@ -80,6 +80,7 @@ def _to_send(event: Event, report: Report, settings: Settings, workspace: Worksp
         describe(workspace),
         spool.as_kept(settings, workspace, as_it_happened(event, report, workspace)),
         _uncommitted(workspace.repository) if is_change else None,
+        settings.capture_skip_projects,
     )
 
 

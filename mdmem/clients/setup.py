@@ -22,9 +22,11 @@ class Connection(NamedTuple):
     client: str
     project: str | None = None
     hooks: bool = True
+    server: str | None = None
 
     def wiring(self, mdmem: Launcher) -> Wiring:
-        return CLIENTS[self.client](mdmem, Path(self.project) if self.project else None)
+        project = Path(self.project) if self.project else None
+        return CLIENTS[self.client](mdmem.through(self.server), project)
 
     def parts(self, mdmem: Launcher) -> list[Part]:
         wiring = self.wiring(mdmem)
@@ -33,9 +35,24 @@ class Connection(NamedTuple):
             skill = (templates_folder() / "agents" / "SKILL.md").read_text("utf-8")
             parts.append(FilePart(wiring.skills / "mdmem" / "SKILL.md", SKILL, skill))
         is_briefed = self.hooks and wiring.briefed_by_hook
-        if wiring.instructions and not is_briefed and not mdmem.uses_server:
+        if wiring.instructions and not is_briefed and not self.server:
             parts.append(SectionPart(wiring.instructions))
         return parts
+
+
+def connections(dirs: AppDirs) -> list[Connection]:
+    return [Connection(*each) for each in read_json(dirs.state / RECORD).get("connections", ())]
+
+
+def server_of(dirs: AppDirs, client: str, folder: str) -> str | None:
+    """Return the server that a client uses in this folder. A project's own set-up comes first."""
+    here = Path(folder).resolve()
+    own = [
+        c
+        for c in connections(dirs)
+        if c.client == client and here.is_relative_to(c.project or here)
+    ]
+    return max(own, key=lambda each: len(each.project or "")).server if own else None
 
 
 @dataclass
@@ -63,7 +80,7 @@ class Plan:
 
     def __post_init__(self) -> None:
         record = read_json(self.dirs.state / RECORD)
-        self.connections = [Connection(*each) for each in record.get("connections", ())]
+        self.connections = connections(self.dirs)
         self.made: dict[str, Made] = record.get("made", {})
         self.created: list[str] = record.get("created", [])
         self.before: dict[Path, str | None] = {}
@@ -76,7 +93,10 @@ class Plan:
 
     def connect(self, wanted: Connection) -> None:
         others = [each for each in self.connections if each[:2] != wanted[:2]]
-        unwanted = wanted._replace(hooks=not wanted.hooks).parts(self.mdmem)
+        unwanted = wanted._replace(hooks=not wanted.hooks, server=None).parts(self.mdmem)
+        # What is wanted again, with other variables, is renewed where it stands.
+        places = {(part.file, part.what) for part in wanted.parts(self.mdmem)}
+        unwanted = [part for part in unwanted if (part.file, part.what) not in places]
         self._change(wanted.client, [*others, wanted], unwanted, wanted.parts(self.mdmem))
 
     def disconnect(self, client: str, project: str | None) -> None:

@@ -75,6 +75,8 @@ def _check_connection(
     else:
         answers = "MCP answers"
         again = f"run `mdmem setup {name}`"
+    if connection.server:
+        answers += f" through {connection.server}"
     try:
         _check_files(connection, plan.mdmem, connection.project or cwd)
     except MdmemError as error:

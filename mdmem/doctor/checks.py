@@ -52,8 +52,7 @@ def examine(vault: str | None, server: Server | None, caller: Caller) -> list[Ch
         attempt("index", lambda: _index(location))
         attempt("daemon", lambda: _daemon(location))
         attempt("capture", lambda: _capture(location))
-    launcher = this_launcher(vault, server.url if server else None)
-    attempt("agents", lambda: check_agents(AppDirs(), launcher, caller.cwd))
+    attempt("agents", lambda: check_agents(AppDirs(), this_launcher(vault), caller.cwd))
     return checks
 
 

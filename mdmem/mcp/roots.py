@@ -13,7 +13,10 @@ from mcp.server.context import ServerRequestContext
 from mdmem.git.repository import find_repository
 from mdmem.mcp.router import Router
 
-ANSWER_SECONDS = 5.0
+ANSWER_SECONDS = 10.0
+NO_ROOTS = (
+    "Note: the client did not say which folder is open. For a project's notes, give `project`."
+)
 _KEY = "roots"
 
 
@@ -23,6 +26,8 @@ class Roots:
     def __init__(self, router: Router) -> None:
         self._router = router
         self._is_known = False
+        self.have_failed = False
+        """The client offers roots, and did not give them."""
 
     async def on_change(self, context: ServerRequestContext[Any], params: object) -> None:
         self._is_known = False
@@ -48,6 +53,7 @@ class Roots:
         return None
 
     def _take(self, answer: object) -> None:
+        self.have_failed = not isinstance(answer, types.ListRootsResult)
         roots = answer.roots if isinstance(answer, types.ListRootsResult) else []
         own = Path(self._router.caller.cwd or "").resolve()
         self._router.folder = _working_folder((str(root.uri) for root in roots), own)
@@ -74,7 +80,7 @@ def _working_folder(uris: Iterable[str], own: Path) -> str | None:
         url2pathname(("" if each.netloc in ("", "localhost") else f"//{each.netloc}") + each.path)
         for each in addresses
     )
-    folders = [path for path in paths if os.path.isdir(path)]
+    folders = [p if os.path.isdir(p) else os.path.dirname(p) for p in paths if os.path.exists(p)]
     if own != Path.home().resolve() and any(own.is_relative_to(Path(f).resolve()) for f in folders):
         return None
     in_repository = (each for each in folders if find_repository(Path(each).resolve()))

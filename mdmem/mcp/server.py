@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 from mdmem.errors import MdmemError, storage_errors
 from mdmem.mcp import resources
 from mdmem.mcp.instructions import INSTRUCTIONS, READING
-from mdmem.mcp.roots import Roots
+from mdmem.mcp.roots import NO_ROOTS, Roots
 from mdmem.mcp.router import Router
 from mdmem.mcp.schema import Opener, Tool
 from mdmem.mcp.tools import tools_for
@@ -95,6 +95,8 @@ def make_server(router: Router, *, read_only: bool, admin: bool = False) -> Serv
             text = await _as_agent(router, context, work)
         except MdmemError as error:
             return _tool_result(f"Error ({error.code}): {error}", is_error=True)
+        if roots.have_failed and not (params.arguments or {}).get("project"):
+            text += f"\n{NO_ROOTS}"
         return _tool_result(text, is_error=False)
 
     async def list_resources(

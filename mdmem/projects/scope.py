@@ -136,5 +136,7 @@ def goes_by(project: Project, name: str) -> bool:
 
 
 def _out_of_reach() -> MdmemError:
-    hint = "the user can allow that with `mdmem config set agents.cross_project true`"
+    hint = (
+        "the user can allow that where the vault is: `mdmem config set agents.cross_project true`"
+    )
     return MdmemError("forbidden", "this agent does not reach other projects", hint)

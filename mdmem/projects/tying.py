@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mdmem.anchors.anchors import Anchor, fingerprints_of, glob_problem, is_glob, parse_anchor
-from mdmem.anchors.checkout import inside, lines_of
+from mdmem.anchors.checkout import LARGEST_CODE_BYTES, inside, lines_of
 from mdmem.anchors.symbols import definitions_of, names_in
 from mdmem.errors import invalid
 from mdmem.git.repository import Repository
@@ -107,6 +107,9 @@ def _ambiguity(anchor: Anchor, file: Path) -> str | None:
 
 def _fingerprints(anchor: Anchor, file: Path) -> str:
     lines = lines_of(file)
+    if not lines and file.is_file() and file.stat().st_size > LARGEST_CODE_BYTES:
+        message = f"{anchor.file} is over {LARGEST_CODE_BYTES:,} bytes, so its lines are not read"
+        raise invalid(message, "name the whole file")
     if not lines:
         raise invalid(f"there is no text file {anchor.file} in the repository", "check its name")
     if not (span := anchor.span_in(lines)):

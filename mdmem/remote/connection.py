@@ -14,7 +14,10 @@ from mdmem.files.state import read_json, write_json
 
 TOKEN = "MDMEM_SERVE_TOKEN"
 _RECORD = "server.json"
-TOKEN_HINT = f"put the agents' token, which `mdmem serve` prints, in {TOKEN}"
+TOKEN_HINT = (
+    f"put the agents' token, which `mdmem serve` prints, in {TOKEN},"
+    " and run `mdmem setup --server URL`"
+)
 
 
 class Server(NamedTuple):
@@ -30,8 +33,8 @@ class Server(NamedTuple):
         except ValueError:
             is_address = False
         if not is_address or parts.username or parts.query or parts.fragment:
-            hint = "give only its address, such as https://memory.example.com"
-            raise MdmemError("server", f"{SERVER} is not the address of a server", hint)
+            hint = "give only its start, such as http://localhost:6336, with no token in it"
+            raise MdmemError("server", "that is not the address of a server", hint)
         if not (parts.scheme == "https" or is_loopback(self.url) or self.allow_http):
             hint = (
                 "use https or an ssh tunnel; on a network that you trust, pass --allow-http"
@@ -66,6 +69,14 @@ def server_in_use(vault: str | None, cwd: str | None, environ: Mapping[str, str]
         ):
             return None
     return server_at(url, environ) if url else None
+
+
+def kept_servers(dirs: AppDirs) -> list[Server]:
+    return [Server(url, *kept) for url, kept in read_json(dirs.state / _RECORD).items()]
+
+
+def kept_tokens(dirs: AppDirs) -> set[str]:
+    return {server.token for server in kept_servers(dirs)}
 
 
 def forget_servers(dirs: AppDirs) -> None:

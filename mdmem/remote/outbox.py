@@ -35,6 +35,11 @@ class Outbox:
         name = f"{time.time_ns():020}-{os.urandom(4).hex()}.json"
         write_state(self._folder / name, json.dumps(event).encode())
 
+    def take_over(self, other: "Outbox") -> None:
+        """Take the events that wait for the same server under another address."""
+        for file in other.waiting():
+            file.replace(private_folder(self._folder) / file.name)
+
     def waiting(self) -> list[Path]:
         return sorted(self._folder.glob("[0-9]*"))
 

@@ -18,6 +18,18 @@ SERVED = frozenset(
 )
 """The operations that the agents' token may call. None takes a file of the server's."""
 
+OWN_SETTINGS = (
+    "capture.enabled",
+    "capture.skip_",
+    "privacy.",
+    "hooks.",
+    "recall.tools",
+    "limits.hook",
+    "limits.field",
+    "vault.",
+)
+"""How the settings start that a machine with no vault applies itself."""
+
 
 class RemoteCaller(NamedTuple):
     agent: str
@@ -33,6 +45,8 @@ class RemoteEvent(NamedTuple):
     checkout: RemoteCheckout
     event: Event
     uncommitted: UncommittedWork | None
+    skipped: tuple[str, ...]
+    """That machine's `capture.skip_projects`, as only the server knows the projects' names."""
 
 
 def only_on_server(url: str) -> MdmemError:

@@ -3,10 +3,12 @@
 import json
 import os
 import time
+from dataclasses import replace
 from typing import Any
 
 from mdmem.api.codec import decode, encode
 from mdmem.api.operation import Call
+from mdmem.api.vault import Vault
 from mdmem.config.dirs import AppDirs
 from mdmem.config.location import VaultLocation
 from mdmem.config.routes import route_of
@@ -18,10 +20,11 @@ from mdmem.projects.workspace import Workspace
 from mdmem.remote import checkout
 from mdmem.remote.connection import Server
 from mdmem.remote.protocol import CALLS, SERVED, RemoteCaller, only_on_server
+from mdmem.remote.redaction import redacted
 from mdmem.remote.transport import post
 from mdmem.results.remote import Questions
 
-ANSWER_SECONDS = 60.0
+ANSWER_SECONDS = 30.0
 # Answers can change what a briefing shows, and so bring new questions.
 MOST_ROUNDS = 8
 
@@ -43,13 +46,19 @@ class ServerRunner:
     def run(self, call: Call) -> Any:
         if call.name not in SERVED:
             raise only_on_server(self.server.url)
+        settings = load_settings(AppDirs())
+        vault = Vault(self, call.caller)
+        call, removals = redacted(call, settings, lambda ref: vault.text(ref).text)
+        result = self._send(call, Redactor(settings.privacy_patterns))
+        return replace(result, warnings=(*result.warnings, *removals)) if removals else result
+
+    def _send(self, call: Call, redact: Redactor) -> Any:
         workspace, project = _workspace_and_project(call.caller)
         require_no_route(workspace)
         caller = RemoteCaller(
             *(call.caller.agent or "shell", call.caller.session, project, call.caller.team),
             checkout.describe(workspace),
         )
-        redact = Redactor(load_settings(AppDirs()).privacy_patterns)
         request = {"caller": caller, "call": encode([call.name, call.args, call.kwargs])}
         answers: dict[str, Any] = {}
         for _ in range(MOST_ROUNDS):

@@ -45,7 +45,8 @@ def post(server: Server, route: str, body: bytes, seconds: float) -> Any:
 
 def _refusal(url: str, status: int, said: str) -> MdmemError:
     if status == 401:
-        return MdmemError("server", f"{url} does not take the token", TOKEN_HINT)
+        hint = f"check the address; else {TOKEN_HINT}"
+        return MdmemError("server", f"{url} does not take the token", hint)
     if status in (403, 413):
         return MdmemError("server", f"{url} says: {' '.join(said.split()).rstrip('.')}")
     return _away(url, f"answered {status}") if status >= 500 else _not_mdmem(url)

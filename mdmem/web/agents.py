@@ -23,6 +23,7 @@ from mdmem.config.routes import OFF, route_of
 from mdmem.config.settings import load_settings
 from mdmem.daemon.client import Client
 from mdmem.errors import MdmemError, forbidden, invalid, storage_errors
+from mdmem.files.patterns import fold
 from mdmem.projects.caller import Caller, agent_name, session_name
 from mdmem.projects.workspace import Workspace
 from mdmem.remote.protocol import CALLS, EVENTS, SERVED, VERSION_HEADER, RemoteCaller, RemoteEvent
@@ -77,7 +78,7 @@ def events(site: Site, body: bytes) -> list[dict[str, str] | None]:
             event = _EVENT.validate_python(json.loads(line))
             with storage_errors():
                 client = _client_for(site, event.checkout)
-                _record(client.location, event)
+                _record(client, event)
             if event.event.kind in (ANSWER, END):
                 finished.add(client)
         except (ValueError, RecursionError):
@@ -91,7 +92,18 @@ def events(site: Site, body: bytes) -> list[dict[str, str] | None]:
     return faults
 
 
-def _record(location: VaultLocation, sent: RemoteEvent) -> None:
+def _is_skipped(client: Client, caller: Caller, names: tuple[str, ...]) -> bool:
+    projects = client.vault(caller).projects() if names else ()
+    own = (
+        each for project in projects if project.current for each in (project.name, *project.folders)
+    )
+    return not {fold(each.rstrip("/")) for each in own}.isdisjoint(
+        fold(n.rstrip("/")) for n in names
+    )
+
+
+def _record(client: Client, sent: RemoteEvent) -> None:
+    location = client.location
     if not location.init_record or not location.root.is_dir():
         raise MdmemError(
             "no_vault", f"the server has no vault at {location.root}", "run `mdmem init` there"
@@ -100,7 +112,8 @@ def _record(location: VaultLocation, sent: RemoteEvent) -> None:
     caller = _as_agent(sent.agent, sent.session, sent.checkout)
     workspace = Workspace.of(location, caller)
     agent, session, event = caller.agent or "", caller.session, sent.event
-    if session and event.kind in KINDS and spool.is_captured(settings, workspace, agent):
+    is_captured = event.kind in KINDS and spool.is_captured(settings, workspace, agent)
+    if session and is_captured and not _is_skipped(client, caller, sent.skipped):
         who = {"agent": agent, "session": session}
         spool.record(location, settings, workspace, event, uncommitted=sent.uncommitted, **who)
 

@@ -19,10 +19,11 @@ from mdmem.config.dirs import templates_folder
 from mdmem.config.location import VaultLocation
 from mdmem.config.settings import load_settings
 from mdmem.errors import MdmemError
-from mdmem.files.state import private_folder
+from mdmem.files.state import private_folder, read_json, short_hash, write_json
 from mdmem.mcp.router import Router
 from mdmem.mcp.server import make_server
 from mdmem.projects.caller import Caller
+from mdmem.remote.connection import kept_tokens
 from mdmem.web import agents, conflicts, editor, notes, operations, overviews, programs, upkeep
 from mdmem.web import settings as settings_page
 from mdmem.web.guard import Guard, Keys
@@ -42,7 +43,18 @@ def token_for(location: VaultLocation) -> str:
         token = secrets.token_urlsafe(24)
         file.touch(0o600)
         file.write_text(token)
+    _refuse_agents_token(location, token)
     return token
+
+
+def _refuse_agents_token(location: VaultLocation, token: str) -> None:
+    """Agents' machines keep their token in the same variable, and a shell's profile is shared."""
+    file = location.dirs.state / "agents-tokens.json"
+    known = read_json(file)
+    if short_hash(token.encode(), 32) in known or token in kept_tokens(location.dirs):
+        message = "MDMEM_SERVE_TOKEN has the agents' token, and would make it the owner's"
+        raise MdmemError("serve", message, "unset it here")
+    write_json(file, known | {short_hash(Keys(token).for_agents.encode(), 32): True})
 
 
 def make_app(location: VaultLocation, token: str, host: str, cwd: str | None = None) -> Starlette:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from mdmem.capture.tools import tool_event
 from mdmem.clients import wiring
 from mdmem.clients.launcher import Launcher
 from mdmem.clients.payloads import ADAPTERS
@@ -98,6 +99,18 @@ def test_on_macos_desktop_programs_ignore_xdg(monkeypatch, tmp_path):
     support = Path.home() / "Library/Application Support"
     assert server_files("vscode") == [support / "Code/User/mcp.json"]
     assert server_files("claude-desktop") == [support / "Claude/claude_desktop_config.json"]
+
+
+def test_doctor_passes_every_client_beside_a_daemon(machine):
+    person = machine("person", daemon=True).init()
+    person.run("setup", *wiring.CLIENTS, "--no-import")
+    assert person.json("doctor")["ok"]
+
+
+@pytest.mark.parametrize("command", ["cat .env && false", "head -3 ~/.aws/credentials; make"])
+def test_the_output_of_a_command_that_prints_a_key_file_is_not_kept(command):
+    event = tool_event("Bash", {"command": command}, {"stdout": "FOO=bar", "exit_code": 1})
+    assert (event.text, event.failed, event.output) == (command, True, "")
 
 
 def test_doctor_finds_a_hook_that_succeeds_without_starting_mdmem(tmp_path):

@@ -61,7 +61,8 @@ async def test_a_client_that_refuses_to_give_its_roots_is_still_served(solo):
         return types.ErrorData(code=types.INTERNAL_ERROR, message="No folder is open")
 
     async with solo.mcp(mode="legacy", list_roots_callback=roots) as client:
-        assert "8443" in await caller(client)("search", query="listens")
+        found = await caller(client)("search", query="listens")
+        assert "8443" in found and "did not say which folder" in found
 
 
 @pytest.mark.parametrize(("mode", "missing"), [("legacy", -32002), ("auto", -32602)])

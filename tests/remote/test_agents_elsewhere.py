@@ -213,6 +213,57 @@ async def test_no_route_gives_the_agents_token_a_file_of_the_servers(world):
     assert b"Tell the kingfisher" not in server.on_disk()
 
 
+def test_this_machines_own_protections_hold_or_are_refused(world):
+    box, repo, vault = world.box, world.repo, world.vault
+    owners = vault.add("Keys", "The old ticket is CLI-1111.\n\nMore.").path
+    box.run("config", "set", "privacy.patterns", r"CLI-\d{4}")
+    said = box.run("add", "Ticket CLI-2222", f"In {repo}, <private>Contoso</private>", cwd=repo)
+    assert "removed from the text" in said.stderr
+    box.run("handoff", "begin", "--summary", "Half of CLI-3333", cwd=repo)
+    body = box.json("show", owners, cwd=repo)["body"].replace("More.", "And CLI-4444.")
+    box.run("edit", owners, "--body", body, cwd=repo)
+    assert "CLI-1111" in vault.read(owners).body
+    for word in ("CLI-2222", "CLI-3333", "CLI-4444", "Contoso", str(box.home)):
+        assert word not in world.tap.everything
+    assert "on that server" in box.run("config", "set", "agents.hide", "diary/", status=1).stderr
+    vault.rename_project("api", "backend")
+    box.run("config", "set", "capture.skip_projects", "backend")
+    Session(box, repo).whole("Rename the retry helper", "helper.py")
+    assert not vault.notes(type="session")
+
+
+def test_a_client_keeps_its_server_beside_a_vault_and_after_a_change_of_address(world):
+    box, repo = world.box, world.repo
+    url, token = box.env.pop("MDMEM_SERVER"), box.env.pop("MDMEM_SERVE_TOKEN")
+    box.run("init", box.root)
+    world.tap.mode = "away"
+    box.run("setup", "claude-code", "--server", url, MDMEM_SERVE_TOKEN=token)
+    Session(box, repo, MDMEM_SERVER=url).whole("Rename the retry helper", "helper.py")
+    box.run("setup", "claude-code", "--server", world.site.url, MDMEM_SERVE_TOKEN=token)
+    assert (
+        f"claude-code still uses {world.site.url}"
+        in box.run("setup", "claude-code", "codex").stdout
+    )
+    assert world.site.url in (box.home / ".claude/settings.json").read_text()
+    assert box.json("status", cwd=repo, CLAUDECODE="1")["sent"] == 4
+    assert world.vault.notes(type="session")
+    for title, env in {
+        "Theirs": {"CLAUDECODE": "1"},
+        "Codex": {"CODEX_CI": "1"},
+        "Mine": {},
+    }.items():
+        box.run("add", title, "A note.", cwd=repo, **env)
+    assert [note.title for note in world.vault.notes(type="note")] == ["Theirs"]
+    box.run("--vault", box.root, "setup", "claude-code")
+    assert "MDMEM_SERVER" not in (box.home / ".claude.json").read_text()
+    assert "MDMEM_SERVER" not in (box.home / ".claude/settings.json").read_text()
+
+
+def test_the_agents_token_never_becomes_the_owners(world):
+    said = world.server.run("serve", "--port", "0", MDMEM_SERVE_TOKEN=world.token, status=1)
+    assert "agents' token" in said.stderr
+
+
 def test_every_question_can_be_answered():
     declaring = (
         file for file in CHECKOUT.glob("mdmem/**/*.py") if b"@question(" in file.read_bytes()
