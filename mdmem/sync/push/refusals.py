@@ -5,6 +5,7 @@ Each attempt is a replay on the side. The branch moves to one only if that has h
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 from mdmem.git.objects import blob_id
 from mdmem.sync.checkout import Checkout
@@ -13,9 +14,9 @@ from mdmem.sync.gate.holds import Holds, on_disk
 from mdmem.sync.history import Commit
 from mdmem.sync.push.replay import replace_head, replay, versions_to_send
 from mdmem.sync.remote import MOST_REASON, Refused, Remote
-from mdmem.sync.repo import Outrun
+from mdmem.sync.repo import Outrun, Repo
 
-MOST_ATTEMPTS, NAMED_ATTEMPTS = 5, 2
+MOST_ATTEMPTS = 4
 _ABOUT_SECRETS = re.compile(r"secret|token|credential|password|leak|sensitive|\bkeys?\b", re.I)
 
 
@@ -30,6 +31,16 @@ def named_paths(refusal: Refused, versions: set[Version]) -> set[str]:
     }
 
 
+def _earlier_names(repo: Repo, commits: list[Commit], paths: set[str]) -> set[str]:
+    """Return what these files were called before the unpushed commits, or merges, renamed them."""
+    names = set(paths)
+    for commit in commits if paths else ():
+        sides = (repo.diff(parent, commit.id, renames=True) for parent in commit.parents)
+        changes = chain(*sides) if len(commit.parents) > 1 else commit.changes
+        names |= {change.source for change in changes if change.path in names}
+    return names - paths
+
+
 def send_without_refused(
     checkout: Checkout, remote: Remote, theirs: str | None, commits: list[Commit], first: Refused
 ) -> None:
@@ -42,13 +53,13 @@ def send_without_refused(
     left_out: set[Version] = set()
     refused: dict[str, str] = {}
     refusal, needs_parts = first, False
-    for attempt in range(MOST_ATTEMPTS):
+    for _ in range(MOST_ATTEMPTS):
         named = named_paths(refusal, versions)
         is_about_content = refusal.too_large or _ABOUT_SECRETS.search(refusal.reason)
         suspects = {each for each in versions - left_out if each[0] in named or not named}
-        # A host names one file, and a merge can bring its text back from an earlier name.
-        if named and (not suspects or attempt >= NAMED_ATTEMPTS):
-            suspects |= versions - left_out - current
+        # A merge would bring the text back from the file's earlier name.
+        before = _earlier_names(repo, commits, named)
+        suspects |= {each for each in versions - left_out - current if each[0] in before}
         # One refusal for no stated cause may be the host's own trouble, and must cost no history.
         if suspects - current and (named or is_about_content or earlier not in (None, head)):
             left_out |= suspects - current
