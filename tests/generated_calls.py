@@ -27,6 +27,7 @@ VALID = {
     "at": ["HEAD", "HEAD~1", "HEAD~2", "HEAD~3", "2099-01-01"],
     "detail": ["index", "snippets"],
     "expand": ["passage", "section"],
+    "foci": [[], [("app.py", ["common = 1"])]],
     "if_hash": [None],
     "lines": ["1:9"],
     "mode": ["keyword"],

@@ -5,7 +5,7 @@ import json
 import os
 import subprocess
 import sys
-import tarfile
+import zipfile
 
 import pytest
 from hook_session import Session
@@ -19,12 +19,21 @@ LINES = "One\n\nTwo\n\nThree\n"
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
-    command = ["git", "-C", CHECKOUT, "-c", "core.autocrlf=false", "archive", RELEASE]
+    command = [
+        "git",
+        "-C",
+        CHECKOUT,
+        "-c",
+        "core.autocrlf=false",
+        "archive",
+        "--format=zip",
+        RELEASE,
+    ]
     done = subprocess.run(command, capture_output=True)
     if done.returncode:
         pytest.skip("this checkout does not have the history")
-    with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
-        archive.extractall(folder := tmp_path_factory.mktemp("release"), filter="data")
+    with zipfile.ZipFile(io.BytesIO(done.stdout)) as archive:
+        archive.extractall(folder := tmp_path_factory.mktemp("release"))
     return folder
 
 

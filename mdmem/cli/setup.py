@@ -25,16 +25,13 @@ from mdmem.cli.setup_report import (
     uninstall_lines,
 )
 from mdmem.errors import MdmemError
-from mdmem.projects.caller import Caller
 
 if TYPE_CHECKING:
     from mdmem.clients.setup import Connection, Plan, PrintedFile
-    from mdmem.remote.connection import Server
     from mdmem.results.transfer import Transfer
 
 R = TypeVar("R", bound=Outcome)
 
-SERVER_SECONDS = 10.0
 NAMES = "claude-code codex gemini opencode cursor vscode antigravity claude-desktop".split()
 clients_argument = click.argument(
     "clients", nargs=-1, type=click.Choice(NAMES), metavar="[CLIENT]..."
@@ -144,44 +141,6 @@ def _next_steps(plan: Plan, connections: list[Connection], *, local: bool) -> li
     return steps
 
 
-def _server(app: App, url: str | None, *, allow_http: bool) -> Server | None:
-    from mdmem.remote.connection import server_at
-
-    if url is not None and app.named:
-        raise click.UsageError("give either --vault or --server")
-    server = app.server if url is None else server_at(url)
-    if not server:
-        if allow_http:
-            raise click.UsageError("--allow-http goes with --server")
-        return None
-    server = server._replace(allow_http=server.allow_http or allow_http)
-    server.check()
-    return server
-
-
-def _with_server(app: App, plan: Plan, server: Server, result: SetupResult) -> SetupResult:
-    """A server that is away may come later, as when a container is built. A wrong token stays."""
-    from mdmem.api.vault import Vault
-    from mdmem.remote.connection import kept_servers
-    from mdmem.remote.outbox import Outbox
-    from mdmem.remote.runner import ServerRunner
-    from mdmem.remote.transport import AWAY
-
-    try:
-        Vault(ServerRunner(server, SERVER_SECONDS), Caller(cwd=os.path.expanduser("~"))).projects()
-    except MdmemError as error:
-        if error.code != AWAY:
-            raise
-        warn(str(error))
-    if not result.dry_run:
-        for other in kept_servers(plan.dirs):
-            if other.token == server.token and other.url != server.url:
-                Outbox(plan.dirs, server).take_over(Outbox(plan.dirs, other))
-        server.remember(plan.dirs)
-        plan.apply()
-    return replace(result, server=server.url)
-
-
 def _with_vault(
     app: App, plan: Plan, result: SetupResult, imports: bool | None, *, yes: bool, is_quiet: bool
 ) -> SetupResult:
@@ -244,9 +203,10 @@ def setup(
       mdmem setup
     """
     app.require_owner("connect agents")
+    from mdmem.cli.setup_server import chosen_server, keep_server, try_server
     from mdmem.clients.setup import Connection
 
-    server = _server(app, url, allow_http=allow_http)
+    server = chosen_server(app, url, allow_http=allow_http)
     plan = _plan(app)
     project = _project_folder(app) if local else None
     names = list(dict.fromkeys(clients)) or plan.detected()
@@ -276,8 +236,10 @@ def setup(
         next_steps=_next_steps(plan, connections, local=local),
     )
     if server:
-        result = _with_server(app, plan, server, result)
-    elif all(each.server for each in connections):
+        try_server(server)
+    if all(each.server for each in connections):
+        if server and not dry_run:
+            keep_server(plan.dirs, server)
         if not dry_run:
             plan.apply()
         result = replace(result, server=connections[0].server)
