@@ -21,8 +21,8 @@ _TELLING = re.compile(r"(?i)\b(\d+ (passed|failed|tests?|errors?)|\w*error|fatal
 # git prints this of each commit that it makes.
 _COMMIT = re.compile(r"(?m)^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.+)")
 _SMALL_TALK = re.compile(
-    r"(?i)(?:\W*+\b(?:hi|hello|hey|thanks?|you|ok(?:ay)?|yes|good|great|nice|cool|perfect|bye"
-    r"|go on|continue)\b)*+\W*+|/[\w:-]+"
+    r"(?i)(?>(?:\W*+\b(?:hi|hello|hey|thanks?|you|ok(?:ay)?|yes|good|great|nice|cool|perfect|bye"
+    r"|go on|continue)\b)*)\W*+|/[\w:-]+"
 )
 # An agent's answer must not pass for what the user said, or for what was seen to happen.
 _LIKE_A_RECORD = re.compile(r"(?m)^(?:- (?:The user:|Fixed `|Committed `)|> Approved plan:)")

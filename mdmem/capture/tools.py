@@ -42,7 +42,7 @@ def text_in(value: Any, depth: int = 0) -> str:
 def _only_looks(command: str) -> bool:
     """Tell whether a command line only looks around, and changes nothing."""
     bare = re.sub(r"""'[^']*'|"[^"]*"|\d?>&\d|\d?> ?/dev/null""", "", command)
-    bare = re.sub(r"\b(?:env|xargs)(?: +(?:-\S+|\w+=\S*))*+", "", bare)
+    bare = re.sub(r"\b(?:env|xargs)(?>(?: +(?:-\S+|\w+=\S*))*)", "", bare)
     changes = re.search(
         r">| -(?:delete|exec)\b|\bgit (?:branch (?:-[dDmM]|\w)|remote (?!-v)\w)", bare
     )

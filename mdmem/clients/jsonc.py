@@ -9,7 +9,8 @@ from typing import Any
 from mdmem.files.sections import newline_of
 
 _TOKEN = re.compile(
-    r'[\s\ufeff]+|//[^\r\n]*|/\*.*?\*/|("(?:[^"\\]++|\\.)*+"|[{}\[\]:,]|[^\s{}\[\]:,"/]+|.)', re.S
+    r'[\s\ufeff]+|//[^\r\n]*|/\*.*?\*/|("(?>(?:[^"\\]++|\\.)*)"|[{}\[\]:,]|[^\s{}\[\]:,"/]+|.)',
+    re.S,
 )
 
 

@@ -26,8 +26,8 @@ ALIAS_KEYS = ("aliases", "alias")
 _TEXT_KEYS = frozenset(("title", "description", "summary", *TAG_KEYS, *ALIAS_KEYS))
 LONGEST_TITLE = 300
 _BETWEEN_TAGS = r"[,，]|(?<!\S)#|(?<=\]\])\s*(?=\[\[)"
-_TARGET = r"(?:\((?:[^()\n]|\([^()\n]{0,200}+\)){0,2000}+\)|\[[^\[\]\n]{0,200}+\])"
-_IMAGE = rf"!\[(?:[^\[\]\n]|\[[^\[\]\n]{{0,500}}+\]){{0,500}}+\]{_TARGET}?"
+_TARGET = r"(?:\((?>(?:[^()\n]|\([^()\n]{0,200}+\)){0,2000})\)|\[[^\[\]\n]{0,200}+\])"
+_IMAGE = rf"!\[(?>(?:[^\[\]\n]|\[[^\[\]\n]{{0,500}}+\]){{0,500}})\]{_TARGET}?"
 # Comments, images, badges, markup and tags may stand above a title.
 _NO_PROSE = re.compile(
     r"(?s:<!--.{0,2000}?-->|%%.{0,2000}?%%)|<[^<>]{1,500}+>|#[^\s#]++"

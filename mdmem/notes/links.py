@@ -19,7 +19,7 @@ _WIKILINK = re.compile(
 )
 _DOTTED_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)+")
 _DESTINATION = (
-    r"(?:<([^<>\n#]{0,500}+)[^<>\n]{0,300}+>|((?:[^\s()<>#\0]|\([^\s()]{0,100}+\)){1,500}+))"
+    r"(?:<([^<>\n#]{0,500}+)[^<>\n]{0,300}+>|((?>(?:[^\s()<>#\0]|\([^\s()]{0,100}+\)){1,500})))"
 )
 _INLINE = re.compile(rf"\]\([ \t]{{0,8}}{_DESTINATION}")
 _DEFINITION = re.compile(

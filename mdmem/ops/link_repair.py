@@ -27,7 +27,7 @@ _NOT_IN_A_NAME = r"[\[\]|#]"
 # Outside double quotes, these would change what the YAML means.
 _NOT_IN_A_HEADER = r"[\[\]|#{},'\"]|^[@`&*!%>]"
 
-_IN_A_CANVAS = re.compile(rb'("(file|background|text)"\s*:\s*)("(?:[^"\\]++|\\.)*+")')
+_IN_A_CANVAS = re.compile(rb'("(file|background|text)"\s*:\s*)("(?>(?:[^"\\]++|\\.)*)")')
 
 
 def plan_repair(view: VaultView, moves: Mapping[str, str]) -> "LinkRepair":

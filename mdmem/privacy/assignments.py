@@ -13,9 +13,9 @@ MOST_NAMES_IN_VALUE = 3
 """A bare value is judged only as far as this many more names, or `a=b=c=…` would be quadratic."""
 _LETTER = r"""(?:[^\s"'`,;&\\<]|&(?!\w+=|[&\s]))"""
 VALUE = (
-    r"""(?:[bru@]?"((?:[^"\\\n]|\\.){1,2000}+)"|[bru]?'((?:[^'\\\n]|\\.|''){1,2000}+)'"""
+    r"""(?:[bru@]?"((?>(?:[^"\\\n]|\\.){1,2000}))"|[bru]?'((?>(?:[^'\\\n]|\\.|''){1,2000}))'"""
     # These have no escapes, or are themselves inside a literal.
-    r"""|[bru@]?\\?"((?:\\\\\\"|[^"\\\n]|\\[^"\n]){1,2000}+)\\?"|[bru]?'([^'\n]{1,2000}+)'"""
+    r"""|[bru@]?\\?"((?>(?:\\\\\\"|[^"\\\n]|\\[^"\n]){1,2000}))\\?"|[bru]?'([^'\n]{1,2000}+)'"""
     rf"|`([^`\s]{{1,2000}}+)`|({_LETTER}{{1,2000}}+))"
 )
 """A literal in one of three kinds of quotes, or in the last group a bare word."""
@@ -24,7 +24,7 @@ _OPENING_QUOTE = r"""[bru@]?\\?["'`]"""
 _NEXT_FIELD = r"[\w.-]{1,40}[=:]|[A-Z][a-z]+(?: [A-Za-z][a-z]+| ID){1,2}="
 # Signs that end a value in code, but are part of it in a settings file.
 _INNER_SIGN = rf"""[,;]++(?!{_NEXT_FIELD})|<(?!/|br\b)|\\(?![nrtu])|["'`](?=[^\W_])"""
-_WHOLE_WORD = rf"{_LETTER}++(?:(?:{_INNER_SIGN}){_LETTER}++)*+"
+_WHOLE_WORD = rf"{_LETTER}++(?>(?:(?:{_INNER_SIGN}){_LETTER}++)*)"
 _WITH_FIELD = r"([^\s,;]{1,200}+)[,;](?![A-Z_]{3,40}=)\w{1,40}[=:]\S{0,200}+(?= *+(?:[\r\n#]|\Z))"
 _LABEL = r"(?i)pass(?:word|phrase)|secret|token|\bkey|auth"
 _SENTENCE = r"\b(?:must|should|cannot|can't|not|too|required|invalid|please|mot de passe)\b"

@@ -22,7 +22,7 @@ _NO_SECRET = (
     r"|using \w*[rd]sa key |user\.signingkey|site-verification|- task: "
 )
 _ADDRESS = r"\.[a-z]{2,4}/|\?\w+$|/[\w.-]+@[\da-f]{40}$"
-_WORD = r"(?:[A-Za-z0-9!#$%*+@^~_/.?>-]|&(?!\w{1,40}+=)){8,}+=*+"
+_WORD = r"(?>(?:[A-Za-z0-9!#$%*+@^~_/.?>-]|&(?!\w{1,40}+=)){8,})=*+"
 _BASE64 = r"[A-Za-z0-9+/]*+"
 # What leads up to a value when someone hands it over, as in "it's now `…`".
 _HANDED_OVER = (

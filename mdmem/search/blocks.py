@@ -16,7 +16,7 @@ _BARE_LINK = re.compile(
     r"(?:!\[[^\[\]]*+|\[[^\[\]]{0,30}+)\]\([^()]*+\)|!\[\[[^\[\]]*+\]\]|<?https?://\S++"
 )
 _AROUND_LINKS = re.compile(
-    r"(?:[-*_=>.,:\s]|(?i:source|via|see|h/t)(?=:? *\0)|\0)*+|\[[^\]]+\]: \S.*"
+    r"(?>(?:[-*_=>.,:\s]|(?i:source|via|see|h/t)(?=:? *\0)|\0)*)|\[[^\]]+\]: \S.*"
 )
 # Comments, the ids of blocks, and what Logseq keeps for itself.
 _BOOKKEEPING = re.compile(

@@ -16,7 +16,7 @@ from mdmem.notes.markdown import TAG, is_tag, parse_structure
 from mdmem.results.links import WrittenLink
 from mdmem.web.cleaning import is_html
 
-_WIKILINK = re.compile(r"(!?)\[\[((?:[^\[\]\n]|\[[^\[\]\n]{0,99}+\]){1,600}+)\]\]")
+_WIKILINK = re.compile(r"(!?)\[\[((?>(?:[^\[\]\n]|\[[^\[\]\n]{0,99}+\]){1,600}))\]\]")
 _HIGHLIGHT = re.compile(r"==(?=[^=])(.{1,2000}?)==", re.S)
 _COMMENT_MARK = re.compile(r"(`+)[^`\n]{0,500}+\1|%%")
 _CALLOUT = re.compile(r"\[!([^\[\]|\n]{1,40})(?:\|[^\]\n]{0,80})?\]([+-]?)[ \t]*(.*)\n?")
