@@ -4,7 +4,8 @@ import re
 
 from machines import CHECKOUT
 
-POSSESSIVE_GROUP = re.compile(r"(?<!\\)\)(?:[*+?]|\{+[\d,]+\}+)\+(?!,)")
+# What an f-string puts in may be a group too.
+POSSESSIVE_GROUP = re.compile(r"(?:(?<!\\)\)|\{[A-Z_a-z]+\})(?:[*+?]|\{+[\d,]+\}+)\+(?!,)")
 
 
 def test_groups_are_made_atomic_instead():

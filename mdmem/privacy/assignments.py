@@ -12,11 +12,12 @@ LONGEST_NAME, LONGEST_LINK, LONGEST_VALUE = 80, 220, 2000
 MOST_NAMES_IN_VALUE = 3
 """A bare value is judged only as far as this many more names, or `a=b=c=…` would be quadratic."""
 _LETTER = r"""(?:[^\s"'`,;&\\<]|&(?!\w+=|[&\s]))"""
+_LETTERS = f"(?>{_LETTER}+)"
 VALUE = (
     r"""(?:[bru@]?"((?>(?:[^"\\\n]|\\.){1,2000}))"|[bru]?'((?>(?:[^'\\\n]|\\.|''){1,2000}))'"""
     # These have no escapes, or are themselves inside a literal.
     r"""|[bru@]?\\?"((?>(?:\\\\\\"|[^"\\\n]|\\[^"\n]){1,2000}))\\?"|[bru]?'([^'\n]{1,2000}+)'"""
-    rf"|`([^`\s]{{1,2000}}+)`|({_LETTER}{{1,2000}}+))"
+    rf"|`([^`\s]{{1,2000}}+)`|((?>{_LETTER}{{1,2000}})))"
 )
 """A literal in one of three kinds of quotes, or in the last group a bare word."""
 _BARE = 6
@@ -24,7 +25,7 @@ _OPENING_QUOTE = r"""[bru@]?\\?["'`]"""
 _NEXT_FIELD = r"[\w.-]{1,40}[=:]|[A-Z][a-z]+(?: [A-Za-z][a-z]+| ID){1,2}="
 # Signs that end a value in code, but are part of it in a settings file.
 _INNER_SIGN = rf"""[,;]++(?!{_NEXT_FIELD})|<(?!/|br\b)|\\(?![nrtu])|["'`](?=[^\W_])"""
-_WHOLE_WORD = rf"{_LETTER}++(?>(?:(?:{_INNER_SIGN}){_LETTER}++)*)"
+_WHOLE_WORD = rf"{_LETTERS}(?>(?:(?:{_INNER_SIGN}){_LETTERS})*)"
 _WITH_FIELD = r"([^\s,;]{1,200}+)[,;](?![A-Z_]{3,40}=)\w{1,40}[=:]\S{0,200}+(?= *+(?:[\r\n#]|\Z))"
 _LABEL = r"(?i)pass(?:word|phrase)|secret|token|\bkey|auth"
 _SENTENCE = r"\b(?:must|should|cannot|can't|not|too|required|invalid|please|mot de passe)\b"
@@ -110,7 +111,7 @@ def _bare_secret(kind: str, form: str, text: str, name: Span, word: re.Match[str
     if kind == PASSWORD and (line := _whole_variable(text, name, start)):
         return line
     is_argument = text.endswith(("(", ",", "{"), 0, name[0])
-    whole = _compiled(f"{_LETTER}++" if is_argument or kind == UNSURE else _WHOLE_WORD)
+    whole = _compiled(_LETTERS if is_argument or kind == UNSURE else _WHOLE_WORD)
     span = _trimmed(word)
     if not _is_secret(kind, form, text, name, span, quoted=False):
         longer = whole.match(text, start, min(word.endpos, start + LONGEST_VALUE))
