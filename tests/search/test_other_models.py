@@ -89,6 +89,9 @@ def test_nothing_private_goes_to_another_machine(machine, server, daemon):
     token = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
     one.write("secret.md", "---\nprivate: true\n---\nzebra1 ![[scan.pdf]]")
     write_pdf(one.root / "scan.pdf", ["zebra2"])
+    one.write(".gitignore", "drafts/\n")
+    one.write("drafts/a.md", "![[draft.pdf]]")
+    write_pdf(one.root / "draft.pdf", ["zebra8"])
     for number, path in enumerate(("diary/a.md", "here/a.md", "secret 2.md"), 3):
         one.write(path, f"zebra{number}")
     one.write("pasted.md", f"Sign in with {token} now.")
@@ -103,7 +106,7 @@ def test_nothing_private_goes_to_another_machine(machine, server, daemon):
     (warning,) = one.vault.configure("search.model", f"ollama:m:cloud@{server.url}")
     assert server.url in warning
     one.run(*(("daemon", "start") if daemon else ("index",)))
-    eventually(lambda: "scan.pdf" in one.run("search", "type:pdf").stdout)
+    eventually(lambda: len(one.json("search", "type:pdf")["hits"]) == 2)
     eventually(lambda: one.json("status")["pending"] == 0)
     one.run("add", "zebra6", "--type", "decision", "cat sofa", "--path", "diary/b.md")
     prompt = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(one.home)}
