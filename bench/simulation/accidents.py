@@ -190,6 +190,10 @@ def leak_a_password_and_remove_it(run, clone, dice):
     """It is pushed and pulled. Then it is purged, or history is rewritten by hand."""
     secret = _random_word(dice, 14)
     _append_secret(run, clone, dice, secret)
+    if clone.root != clone.vault:  # A team's remote must not get it at all.
+        run.oracle.secrets.add(secret)
+        run.chores.append(lambda: run.attend(clone))
+        return
     for each in (clone, *run.clones):
         run.sync(each)
     if dice.random() < 0.5 and clone.can("purge"):
