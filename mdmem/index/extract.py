@@ -21,6 +21,7 @@ from mdmem.index.scan import FileState, Seen, is_racy, stamp_of
 from mdmem.notes import repo_doc
 from mdmem.notes.dates import timestamp
 from mdmem.notes.document import Document, parse_note, unbracketed
+from mdmem.notes.links import files_in_header
 from mdmem.notes.markdown import Structure
 from mdmem.notes.metadata import author_of, metadata_of, to_stored
 from mdmem.notes.names import DOCUMENT_SUFFIX, is_document, without_suffix
@@ -197,7 +198,7 @@ def _facets(note: Document) -> Iterator[tuple[str, str]]:
         parts = tag.split("/")[:8]
         yield from (("tag", "/".join(parts[:depth])) for depth in range(1, len(parts)))
         yield "tag", tag
-    for link in note.links:
+    for link in (*note.links, *files_in_header(note.header)):
         for each in filter(None, (link, link.after_bar)):
             # Every name that the target may go by, so that backlinks can be looked up.
             yield "link", without_suffix(each.target.rpartition("/")[2])

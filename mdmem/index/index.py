@@ -28,7 +28,7 @@ from mdmem.notes.daily import USUAL_FORMAT, in_obsidian
 from mdmem.notes.names import is_document, is_note
 
 # Raise it with any change to the tables, the terms or the passages.
-SCHEMA_VERSION = 4
+SCHEMA_VERSION = 5
 MOST_HINTS = 200
 MOST_TRIES = 20
 SURVEY_ROWS, SURVEY_FILES = 2000, 50

@@ -6,11 +6,12 @@ Every repetition in these patterns is bounded, since a note may be megabytes of 
 import re
 from collections.abc import Iterator
 from html import unescape
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 from mdmem.config.sources import NAME
 from mdmem.notes.header import Header
+from mdmem.notes.names import is_attachment
 
 WIKILINK, EMBED, MARKDOWN, HTML = "wikilink", "embed", "markdown", "html"
 _WIKILINK = re.compile(
@@ -27,11 +28,12 @@ _DEFINITION = re.compile(
     r"(?:#\S*+)?[ \t]*+(?:[\"'(]|\r?$)",
     re.M,
 )
-_IN_A_TAG = re.compile(
-    r"<(?:a|img|audio|video|source|embed|object|iframe)\s(?:[^<>]{0,500}?\s)??(href|src|data)="
-    r"""(?:"([^"<>#?\n]{1,500}+)|'([^'<>#?\n]{1,500}+)|([^\s"'<>#?]{1,500}+))""",
-    re.I,
-)
+_TAG = re.compile(r"<(?:a|img|audio|video|source|embed|object|iframe)\s[^<>]{0,2000}+", re.I)
+_ATTRIBUTE = re.compile(r"""(?<=\s)([\w:-]++)=(?:"([^"]*+)|'([^']*+)|([^\s"']++))""")
+_WITH_A_PATH = ("href", "src", "data", "poster")
+# An address ends at a space, and may hold commas. Its size runs to the next comma.
+_IN_A_SRCSET = re.compile(r"([^\s,](?:\S*[^\s,])?)[^,]*+")
+_PATH_IN_A_TAG = re.compile(r"([^#?\n]{1,500}+)")
 _ANCHOR = re.compile(r"""#([^\s()<>"']{1,300}+)""")
 # `acme:global/x.md` is a note of another source, and no address.
 _ELSEWHERE = re.compile(rf"(?!{NAME}:[^/].*\.md$)[A-Za-z][A-Za-z0-9+.-]*:|//")
@@ -56,6 +58,8 @@ class Link(NamedTuple):
     """In `[[label|a.b]]`, the dotted name: the target in Dendron, but a label in Obsidian."""
     anchor: str = ""
     """The heading or `^block` after the `#`."""
+    escaping: Literal["markdown", "html", "none"] = "markdown"
+    """How a path's spaces and punctuation are written here."""
 
     def shifted(self, by: int) -> "Link":
         other = self.after_bar and self.after_bar.shifted(by)
@@ -100,27 +104,46 @@ def links_in(prose: str) -> list[Link]:
 
 def _by_path(kind: str, match: re.Match[str], group: int) -> Link:
     anchor = _ANCHOR.match(match.string, match.end(group))
-    target = unquote(unescape(match[group]) if match.re is _IN_A_TAG else match[group])
+    target = unquote(match[group])
     return Link(kind, target, *match.span(group), True, None, unquote(anchor[1]) if anchor else "")
 
 
+def _addresses_in_html(text: str, start: int, end: int) -> Iterator[tuple[str, tuple[int, int]]]:
+    """Yield where each address lies, with the name of its attribute."""
+    for tag in _TAG.finditer(text, start, end):
+        for attribute in _ATTRIBUTE.finditer(text, *tag.span()):
+            name, value = attribute[1].lower(), attribute.span(attribute.lastindex or 0)
+            if name == "srcset":
+                yield from ((name, each.span(1)) for each in _IN_A_SRCSET.finditer(text, *value))
+            elif name in _WITH_A_PATH:
+                yield name, value
+
+
 def links_in_html(text: str, start: int, end: int) -> Iterator[Link]:
-    """Yield the `href` and `src` of the tags in a span of `text`."""
-    for match in _IN_A_TAG.finditer(text, start, end):
-        group = next(number for number in (2, 3, 4) if match[number])
-        if not _ELSEWHERE.match(match[group]):
-            yield _by_path(HTML if match[1].lower() == "href" else EMBED, match, group)
+    """Yield the links of the tags in a span of `text`."""
+    for name, span in _addresses_in_html(text, start, end):
+        match = _PATH_IN_A_TAG.match(text, *span)
+        if match and not _ELSEWHERE.match(match[1]):
+            link = _by_path(HTML if name == "href" else EMBED, match, 1)
+            yield link._replace(target=unquote(unescape(match[1])), escaping="html")
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
 
 
 def _whole_values(key: str, source: str, value: object) -> Iterator[Link]:
-    """Yield a link for each value that is nothing but the path of a note."""
+    """Yield a link for each of a key's values that could be a path."""
     at = len(key)
-    items = value if isinstance(value, list) else [value]
-    for item in items:
-        if isinstance(item, str) and (found := source.find(item, at)) >= 0:
+    for item in _texts(value):
+        if (found := source.find(item, at)) >= 0:
             at = found + len(item)
-            if item.endswith(".md") and not re.search(r"[\[\]:,\n]", item):
-                yield Link(key, item, found, at)
+            if not re.search(r"[\[\]:,\n]", item):
+                yield Link(key, item, found, at, escaping="none")
 
 
 def links_in_header(header: Header) -> Iterator[Link]:
@@ -131,6 +154,23 @@ def links_in_header(header: Header) -> Iterator[Link]:
         if key and key.lower() not in _NO_LINKS:
             found = [link._replace(kind=key) for link in links_in(source)]
             if key.lower() not in _NO_PATHS:
-                found += _whole_values(key, source, header.values.get(key))
+                values = _whole_values(key, source, header.values.get(key))
+                found += [link for link in values if link.target.endswith(".md")]
             yield from (link.shifted(offset) for link in sorted(found, key=lambda link: link.start))
+        offset += len(source)
+
+
+def files_in_header(header: Header) -> Iterator[Link]:
+    """Yield each value that is nothing but the path of an attachment, as in `cover: a.png`.
+
+    A move keeps these true. They are no links, as they may mean a file outside the vault.
+    """
+    if not any(map(is_attachment, _texts(header.values))):
+        return
+    offset = len(header.opening)
+    for key, source in header.entries():
+        if key and key.lower() not in (*_NO_LINKS, *_NO_PATHS):
+            for link in _whole_values(key, source, header.values.get(key)):
+                if is_attachment(link.target):
+                    yield link._replace(is_path=True).shifted(offset)
         offset += len(source)

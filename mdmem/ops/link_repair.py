@@ -18,7 +18,7 @@ from mdmem.errors import invalid
 from mdmem.files.patterns import fold
 from mdmem.index.scan import is_ignored
 from mdmem.notes.document import Document, parse_note
-from mdmem.notes.links import Link
+from mdmem.notes.links import Link, files_in_header
 from mdmem.notes.names import is_note, without_suffix
 from mdmem.ops.attachments import Attachments
 from mdmem.search.graph import NAMESPACE, Target, beside
@@ -108,7 +108,8 @@ class LinkRepair:
         return found[0] if new == value else found[1] + json.dumps(new, ensure_ascii=False).encode()
 
     def _repaired(self, note: Document, *, visible: bool) -> bytes:
-        found = (self._new_target(note, link, visible=visible) for link in note.links)
+        links = sorted((*note.links, *files_in_header(note.header)), key=lambda link: link.start)
+        found = (self._new_target(note, link, visible=visible) for link in links)
         targets = list(filter(None, found))
         for link, written in targets:
             _check_spelling(note, link, written)
@@ -204,9 +205,9 @@ def _check_spelling(note: Document, link: Link, written: str) -> None:
 
 def spelled_for(note: Document, link: Link, target: str) -> str:
     """Return a new target as this link has to write it."""
-    if not link.is_path or note.text[link.start - 1] == "<":
+    if not link.is_path or link.escaping == "none" or note.text[link.start - 1] == "<":
         return target
-    if note.text[link.start - 1] in "\"'=":  # It is in a tag.
+    if link.escaping == "html":
         return re.sub(r"""[ %#?<>"'&]""", lambda found: quote(found[0]), target)
     if re.search(r"%[C-F][0-9A-F]", note.text[link.start : link.end], re.I):
         return quote(target, "/:")

@@ -103,7 +103,7 @@ def _effects_on_settings(view: VaultView, old: str, moves: dict[str, str]) -> It
 
 
 def _mentions(view: VaultView, old: str, new: str) -> Iterator[str]:
-    """Warn of notes that spell the old path where no link is, as in `cover:` or `srcset`."""
+    """Warn of notes that spell the old path where no link is, as in prose or CSS."""
     ending = "/" if (view.root / new).is_dir() else ""
     name = posixpath.basename(old)
     naming = []

@@ -127,17 +127,51 @@ def test_a_short_note_keeps_its_history_though_git_sees_no_rename(solo):
     assert solo.vault.history(brief=True) == solo.vault.history()
 
 
+@pytest.mark.parametrize(
+    ("text", "separator"),
+    [
+        ("---\ncover: {} # Wide.\nsource: trip/my p.png\n---\n", " "),
+        ('---\ncover:\n  alt: A hill\n  image: "{}"\n---\n', " "),
+        ("---\nphotos: [https://example.com/my p.png, {0}, {0}]\n---\n", " "),
+        ("+++\ncover = '{}'\n+++\n", " "),
+        ('<video src="https://example.com/a.mp4" poster="{}" controls></video>', "%20"),
+        ('<img alt="a src=b" srcset="{0} 1x,{0}?v=2 2x, {0}, {0}" src="{0}">', "%20"),
+        ('<img srcset="https://example.com/w_9,trip/my%20p.png 9w, {} 20w">', "%20"),
+    ],
+)
+def test_a_file_that_a_property_or_a_later_attribute_names(solo, text, separator):
+    def naming(path):
+        return text.format(path.replace(" ", separator))
+
+    solo.write("trip/my p.png", PICTURE)
+    solo.write("day.md", naming("trip/my p.png"))
+    assert solo.vault.move_files("trip/my p.png", "img/a hill.png").repaired == ("day.md",)
+    assert solo.read("day.md") == naming("img/a hill.png")
+    solo.vault.move("day.md", "days/day.md")
+    assert solo.read("days/day.md") == naming("../img/a hill.png")
+    assert not solo.vault.loose_ends().broken
+
+
+def test_a_cover_that_moves_with_its_note_or_names_no_file_is_left_alone(solo):
+    text = "---\ncover: img/p.png\nimage: /site/p.png\n---\n"
+    solo.write("post/img/p.png", PICTURE)
+    solo.write("post/index.md", text)
+    solo.vault.move_files("post", "blog/post")
+    assert solo.read("blog/post/index.md") == text
+    assert not solo.vault.loose_ends().broken
+
+
 def test_a_move_says_what_it_could_not_repair(solo):
     solo.write("trip/my p.png", PICTURE)
     solo.write("trip/day.md", "![](my%20p.png)")
     solo.write("fine.md", "![](trip/my%20p.png) on a trip")
-    solo.write("cover.md", "---\ncover: trip/my p.png\n---\n")
-    solo.write("a/video.md", '<video poster="../trip/my%20p.png"></video>')
+    solo.write("prose.md", "The picture is `trip/my p.png`.")
+    solo.write("a/style.md", '<p style="background: url(../trip/my%20p.png)"></p>')
     solo.write(".obsidian/daily-notes.json", '{"folder": "trip"}')
     solo.vault.configure("sync.local", ["old/"])
     local, daily, named = solo.vault.move_files("trip", "old/trip").warnings[:3]
     assert "sync.local" in local and "daily notes in trip" in daily
-    assert named.endswith(" in a/video.md, cover.md")
+    assert named.endswith(" in a/style.md, prose.md")
 
 
 def test_an_agents_move_does_not_show_which_hidden_file_is_there(solo):
