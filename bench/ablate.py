@@ -96,7 +96,7 @@ def main() -> None:
             say(" ".join(cells))
             return cells
 
-        rows = [row("As released")]
+        rows = [row("No change")]
         for module, name, *values in VARIANTS:
             for value in values:
                 label = f"`{name}` {getattr(module, name)} → {value if value >= 0.01 else 'off'}"
