@@ -1,6 +1,7 @@
 """Inputs that once broke a parser."""
 
 import json
+import tomllib
 
 import pytest
 from fuzz_targets import TARGETS
@@ -46,6 +47,23 @@ def test_an_unreadable_json_header_still_hides_its_note():
 def test_deep_settings_stay_two_files(levels):
     base, a, b = (f"a = {nested(levels)}\nb = {n}\n".encode() for n in range(3))
     assert merge_file(VAULT_CONFIG, base, a, b) is None
+
+
+def test_a_broken_toml_header_that_both_sides_mend_is_merged():
+    base, a, b = (f"+++\ntags = {tags}\n+++\nText\n".encode() for tags in ("[", '["a"]', '["b"]'))
+    assert sorted(parse_note("a.md", merge_file("a.md", base, a, b).data).tags) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [
+        ("a.b = 1\n", 'a.b = 1\nc.d = 1\nformat = "x"\n', 'format = "x"\n[a.b]\nformat = "x"\n'),
+        ("b = 1\na.c = 2\n", "b = 1\na.b.c = 3\nc.d = 1\n", 'a.c = 2\n[[a.b]]\na = "x"\n'),
+    ],
+)
+def test_settings_with_dotted_keys_and_tables_are_toml_or_stay_two_files(sides):
+    merged = merge_file(VAULT_CONFIG, *map(str.encode, sides))
+    assert merged is None or tomllib.loads(merged.data.decode())["c"] == {"d": 1}
 
 
 def test_a_deep_tool_input_is_text():

@@ -120,10 +120,13 @@ def _note(
         return None
     else:
         if kinds == {"toml"}:
-            before = old.header.text if old.header.kind == "toml" else ""
+            is_usable = old.header.kind == "toml" and not old.header.problem
+            before = old.header.text if is_usable else ""
             inside = merge_toml(before, one.header.text, other.header.text, values.values)
         else:
             inside = merge_entries(old.header, one.header, other.header, values)
+        if inside is None:
+            return None
         fences = [(note.header.opening, note.header.closing) for note in notes]
         fenced = [pair for pair in fences[1:] if pair[1]] or fences[1:]
         opening, closing = _pick(fences[0], fenced[0], fenced[-1])
@@ -152,7 +155,8 @@ def _settings(
     if isinstance(merge.losers.get("format"), int) and isinstance(merge.values["format"], int):
         merge.values["format"] = max(merge.losers.pop("format"), merge.values["format"])
     lost = "".join(f"# Lost a merge: {key} = {json.dumps(v)}\n" for key, v in merge.losers.items())
-    return merge_toml(base or "", a, b, merge.values) + lost, SAME_KEY if merge.clashed else None
+    text = merge_toml(base or "", a, b, merge.values)
+    return None if text is None else (text + lost, SAME_KEY if merge.clashed else None)
 
 
 def _plain(

@@ -116,9 +116,10 @@ def _toml_comment(item: Any) -> str:
     return str(trivia.comment_ws + trivia.comment) if trivia and trivia.comment else ""
 
 
-def merge_toml(base: str, a: str, b: str, values: dict[str, Any]) -> str:
-    """Return TOML that holds `values`, with the comments of both sides."""
+def merge_toml(base: str, a: str, b: str, values: dict[str, Any]) -> str | None:
+    """Return TOML that holds `values`, with the comments of both sides, if it can be written."""
     import tomlkit
+    from tomlkit.exceptions import TOMLKitError
 
     woven = merge_text(base, a, b).lines
     if _holds("toml", "".join(woven), values):
@@ -145,8 +146,13 @@ def merge_toml(base: str, a: str, b: str, values: dict[str, Any]) -> str:
                 item.trivia.comment_ws, item.trivia.comment = "", _merged_comment(old, *new)
 
     start = min(a, b)
-    document = tomlkit.parse(start)
-    assign(document, load_values("toml", start), values)
-    comment(document, [tomlkit.parse(text) for text in (base, a, b)])
+    # tomlkit can fail, or write other values, where dotted keys and tables share a name.
+    try:
+        document = tomlkit.parse(start)
+        assign(document, load_values("toml", start), values)
+        comment(document, [tomlkit.parse(text) for text in (base, a, b)])
+    except (TOMLKitError, LookupError):
+        return None
     text = tomlkit.dumps(document)
-    return "".join(x for x in woven if x.startswith("#") and x not in text) + text
+    text = "".join(x for x in woven if x.startswith("#") and x not in text) + text
+    return text if _holds("toml", text, values) else None
