@@ -190,7 +190,7 @@ def leak_a_password_and_remove_it(run, clone, dice):
     """It is pushed and pulled. Then it is purged, or history is rewritten by hand."""
     secret = _random_word(dice, 14)
     _append_secret(run, clone, dice, secret)
-    if clone.root != clone.vault:  # A team's remote must not get it at all.
+    if clone.is_of_a_team:  # Its remote must not get it at all.
         run.oracle.secrets.add(secret)
         run.chores.append(lambda: run.attend(clone))
         return
@@ -311,7 +311,9 @@ def set_odd_settings(run, clone, dice):
     with suppress(Failed):
         clone.call("configure", "sync.mode", "history")
         clone.write(f"{run.unique('meanwhile')}.md", run.new_note())
-        run.oracle.report("got stuck", run.sync(clone, judged=False))
+        error = run.sync(clone, judged=False)
+        # The mode is that of one's own vault, so a team's still needs the network.
+        run.oracle.report("got stuck", None if clone.is_of_a_team and clone.offline else error)
         clone.call("configure", "sync.mode", None)
 
 

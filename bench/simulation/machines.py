@@ -93,6 +93,7 @@ class Clone:
     """A machine that runs the mdmem of this checkout."""
 
     can_be_interrupted = True
+    is_of_a_team = False
 
     def __init__(self, folder):
         self.root, self.state, self.home = folder / "notes", folder / "state", folder / "home"

@@ -40,6 +40,8 @@ def share(run, clone, dice):
 class Member(Clone):
     """One of three people. What is simulated is their clone of the team's vault."""
 
+    is_of_a_team = True
+
     def __init__(self, folder):
         super().__init__(folder)
         super().call("init")
